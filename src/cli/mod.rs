@@ -1,0 +1,34 @@
+//! The command line: one file a command, and the only place that wires the parts together.
+
+mod exit;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use exit::{Exit, Stop};
+
+/// Load-tests a game server that you run with a swarm of bots, and compares the reports of builds.
+#[derive(Parser)]
+#[command(name = "tickswarm", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+fn execute(command: Command) -> Result<Exit, Stop> {
+    match command {}
+}
+
+/// Runs the `tickswarm` command with the arguments of this process.
+pub fn main() -> ExitCode {
+    let exit = execute(Arguments::parse().command).unwrap_or_else(|stop| {
+        terminal::note(format_args!("error: {}", stop.message));
+        stop.exit
+    });
+    ExitCode::from(exit.code())
+}

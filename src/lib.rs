@@ -1,0 +1,12 @@
+//! A headless load-testing swarm for game servers.
+//!
+//! The product is the `tickswarm` command, so its entry point is the only public item.
+
+mod cli;
+mod model;
+mod net;
+mod practice;
+mod profile;
+mod protocol;
+
+pub use cli::main;

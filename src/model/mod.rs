@@ -1,0 +1,37 @@
+//! The words that every other part shares: time, metrics, intents and the `Session` trait.
+//!
+//! Nothing here imports the rest of the crate, touches a socket or reads a clock.
+
+mod address;
+mod catalog;
+mod failure;
+mod ground;
+mod identity;
+mod intent;
+mod interval;
+mod outbox;
+mod relay;
+mod server;
+mod session;
+mod template;
+mod text;
+mod time;
+mod web;
+
+pub use address::Address;
+pub use catalog::{Catalog, Counter, Metric};
+pub use failure::Failure;
+pub use ground::{Block, Ground};
+pub use identity::Identity;
+pub use intent::{Act, Gesture, Intent, Point, Pose, Probe};
+pub use interval::{ErrorCount, Interval, Latencies};
+pub use outbox::Outbox;
+pub use relay::{Beacon, RelayBoard};
+pub use server::ServerFacts;
+pub use session::{
+    Carrier, Computed, Input, Job, Link, Output, Placement, Session, SessionFactory, Ticket,
+};
+pub use template::{Piece, Template};
+pub use text::printable;
+pub use time::Moment;
+pub use web::{WebRequest, WebResponse};

@@ -1,0 +1,60 @@
+//! Where a session puts its outputs. A worker has one, so a bot keeps no queue of its own.
+
+use super::{Counter, Link, Output};
+
+#[derive(Default)]
+pub struct Outbox {
+    pub outputs: Vec<Output>,
+    /// The bytes of every `Output::Transmit`, one after another.
+    pub wire: Vec<u8>,
+    /// Whether anyone reads `Output::Traced`.
+    pub tracing: bool,
+}
+
+impl Outbox {
+    pub fn push(&mut self, output: Output) {
+        self.outputs.push(output);
+    }
+
+    pub fn count(&mut self, counter: Counter, amount: u64) {
+        self.push(Output::Counted(counter, amount));
+    }
+
+    /// Sends what `fill` appends on a stream. Writes to one link in a row share a system call.
+    pub fn write(&mut self, link: Link, fill: impl FnOnce(&mut Vec<u8>)) {
+        let added = self.append(fill);
+        let last = self.outputs.iter_mut().rev().find(|output| {
+            matches!(
+                output,
+                Output::Transmit { .. } | Output::Connect(..) | Output::Disconnect(_)
+            )
+        });
+        match last {
+            Some(Output::Transmit { link: same, length }) if *same == link => *length += added,
+            _ if added == 0 => {}
+            _ => self.push(Output::Transmit {
+                link,
+                length: added,
+            }),
+        }
+    }
+
+    /// Sends what `fill` appends as one datagram.
+    pub fn datagram(&mut self, link: Link, fill: impl FnOnce(&mut Vec<u8>)) {
+        let length = self.append(fill);
+        self.push(Output::Transmit { link, length });
+    }
+
+    fn append(&mut self, fill: impl FnOnce(&mut Vec<u8>)) -> usize {
+        let before = self.wire.len();
+        fill(&mut self.wire);
+        self.wire.len() - before
+    }
+
+    /// Describes a packet for `check --trace`; `line` runs only then. Keep secrets out of it.
+    pub fn trace(&mut self, line: impl FnOnce() -> String) {
+        if self.tracing {
+            self.push(Output::Traced(line()));
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! Decides which addresses the swarm may send to. Every connection and web request asks here.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+use crate::model::{Address, Failure};
+
+#[derive(Clone, Debug, Default)]
+pub struct Guard {
+    allow_public: bool,
+    named_hosts: Vec<String>,
+}
+
+enum Reach {
+    Private,
+    Public,
+    Forbidden(&'static str),
+}
+
+impl Guard {
+    /// `named_hosts` are those that the user wrote in a flag or the profile.
+    pub fn new(allow_public: bool, named_hosts: impl IntoIterator<Item = String>) -> Self {
+        let named_hosts = named_hosts.into_iter().map(|host| plain(&host)).collect();
+        Self {
+            allow_public,
+            named_hosts,
+        }
+    }
+
+    /// Whether to send to `address`, which `host` resolved to.
+    pub fn check(&self, host: &str, address: IpAddr) -> Result<(), Failure> {
+        let shown = match address.to_string() {
+            address if address == plain(host) => address,
+            address => format!("{host} ({address})"),
+        };
+        let named = self.named_hosts.contains(&plain(host));
+        let (message, hint) = match reach(address) {
+            Reach::Private => return Ok(()),
+            Reach::Public if named && self.allow_public => return Ok(()),
+            Reach::Public if named => (
+                format!("{shown} is a public address"),
+                "tickswarm is for servers that you run. If this one is yours, add --allow-public.",
+            ),
+            Reach::Public => (
+                format!(
+                    "the server sent the bots on to {shown}, a public host that you did not name"
+                ),
+                "If that server is yours too, list it in `hosts` in the profile and add --allow-public.",
+            ),
+            Reach::Forbidden(class) => (
+                format!("{shown} is {class} address"),
+                "tickswarm never sends there. Give the address of one server that you run.",
+            ),
+        };
+        let refusal = Failure::new("refused_address", message).with_hint(hint);
+        Err(refusal.without_retry())
+    }
+}
+
+fn plain(host: &str) -> String {
+    Address::new(host.trim().trim_end_matches('.'), 0).host
+}
+
+fn reach(address: IpAddr) -> Reach {
+    match address.to_canonical() {
+        IpAddr::V4(address) => reach_v4(address),
+        IpAddr::V6(address) => reach_v6(address),
+    }
+}
+
+fn reach_v4(address: Ipv4Addr) -> Reach {
+    match address.octets() {
+        _ if address.is_link_local() => Reach::Forbidden("a link-local"),
+        _ if address.is_multicast() => Reach::Forbidden("a multicast"),
+        _ if address.is_broadcast() => Reach::Forbidden("a broadcast"),
+        [0, ..] => Reach::Forbidden("an unspecified"),
+        _ if address.is_loopback() || address.is_private() => Reach::Private,
+        [100, 64..128, ..] => Reach::Private,
+        _ => Reach::Public,
+    }
+}
+
+fn reach_v6(address: Ipv6Addr) -> Reach {
+    match address {
+        _ if address.is_unicast_link_local() => Reach::Forbidden("a link-local"),
+        _ if address.is_multicast() => Reach::Forbidden("a multicast"),
+        _ if address.is_unspecified() => Reach::Forbidden("an unspecified"),
+        _ if address.is_loopback() || address.is_unique_local() => Reach::Private,
+        _ => Reach::Public,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn allowed(allow_public: bool, host: &str, address: &str) -> bool {
+        let guard = Guard::new(allow_public, ["Mine.Example.".to_owned()]);
+        guard.check(host, address.parse().unwrap()).is_ok()
+    }
+
+    #[test]
+    fn private_addresses_need_no_flag() {
+        let addresses = "127.0.0.1 127.9.9.9 10.1.2.3 172.16.0.1 172.31.255.1 192.168.1.1 \
+                         100.64.0.1 100.127.255.1 ::1 fd12::1 fc00::1 ::ffff:10.0.0.1";
+        for address in addresses.split_whitespace() {
+            assert!(allowed(false, "any", address), "{address}");
+        }
+    }
+
+    #[test]
+    fn public_addresses_need_the_flag_and_the_users_own_naming() {
+        let addresses =
+            "203.0.113.5 172.32.0.1 100.63.0.1 100.128.0.1 2001:db8::1 ::ffff:203.0.113.5";
+        for address in addresses.split_whitespace() {
+            assert!(!allowed(false, "mine.example", address), "{address}");
+            assert!(!allowed(true, "stranger.example", address), "{address}");
+            assert!(allowed(true, "mine.example", address), "{address}");
+        }
+    }
+
+    #[test]
+    fn some_addresses_are_refused_whatever_the_flag() {
+        let addresses = "169.254.1.1 224.0.0.1 255.255.255.255 0.0.0.0 fe80::1 ff02::1 :: \
+                         ::ffff:169.254.1.1";
+        for address in addresses.split_whitespace() {
+            assert!(!allowed(true, "mine.example", address), "{address}");
+        }
+    }
+
+    #[test]
+    fn the_refusal_says_what_the_tool_is_for() {
+        let guard = Guard::new(false, ["203.0.113.5".to_owned()]);
+        let refusal = guard.check("203.0.113.5", "203.0.113.5".parse().unwrap());
+        let text = refusal.unwrap_err().to_string();
+        assert!(text.contains("servers that you run") && text.contains("--allow-public"));
+    }
+}

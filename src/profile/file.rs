@@ -1,0 +1,33 @@
+//! Reads a text file the same however an editor saved it.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use super::Problem;
+
+/// The text of a UTF-8 or (with its byte order mark) UTF-16 file, with `\n` ending each line.
+pub fn read_text(path: &Path, most_mebibytes: u64) -> Result<String, Problem> {
+    let problem = |cause: String| Problem::new(format!("{}: {cause}", path.display()));
+    let most_bytes = most_mebibytes << 20;
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(most_bytes + 1).read_to_end(&mut bytes))
+        .map_err(|error| problem(format!("cannot be read: {error}")))?;
+    if bytes.len() as u64 > most_bytes {
+        return Err(problem(format!(
+            "is over the limit of {most_mebibytes} MiB"
+        )));
+    }
+    let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let unreadable = |c| c == '\0' || (damaged && c == char::REPLACEMENT_CHARACTER);
+    match text.lines().position(|line| line.contains(unreadable)) {
+        None => Ok(text),
+        Some(index) => Err(Problem::new(format!(
+            "{}:{}: this is not UTF-8 text; save the file as UTF-8",
+            path.display(),
+            index + 1
+        ))),
+    }
+}

@@ -1,0 +1,12 @@
+//! The profile: a TOML file and its overrides, checked once and then plain data.
+
+mod file;
+mod node;
+mod problem;
+mod reader;
+mod units;
+
+pub use file::read_text;
+pub use node::{Node, Origin, Value};
+pub use problem::{Problem, suggestion};
+pub use units::{Bandwidth, Secret, Share, Time};

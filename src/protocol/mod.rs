@@ -1,0 +1,84 @@
+//! The protocols that bots speak. Each is one folder of pure state machines, and one line in `ALL`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::model::{
+    Act, Address, Catalog, Failure, Identity, Moment, RelayBoard, ServerFacts, Session,
+    SessionFactory,
+};
+use crate::profile::{Node, Problem};
+
+pub const ALL: &[Entry] = &[];
+
+pub struct Entry {
+    /// The value of `protocol` in a profile, and the name of the protocol's own table there.
+    pub name: &'static str,
+    pub default_port: u16,
+    /// The DNS service, such as `_minecraft._tcp`, that a target without a port is looked up under.
+    pub service_record: Option<&'static str>,
+    /// Reads and checks the protocol's table for one group of bots, before anything is sent.
+    pub read: fn(&Node, &Demands<'_>, &mut Catalog) -> Result<Box<dyn Protocol>, Problem>,
+    /// The JSON Schema of the protocol's table; the reference page of keys is made from it.
+    pub schema: fn(&mut schemars::SchemaGenerator) -> schemars::Schema,
+}
+
+/// What the rest of the profile asks of one group's sessions.
+#[derive(Clone, Copy, Debug)]
+pub struct Demands<'a> {
+    pub ticks_per_second: f64,
+    /// Of each kind, for each bot; 0 means that `relay` is not wanted either.
+    pub probes_per_second: f64,
+    pub probe_timeout: Duration,
+    pub join_timeout: Duration,
+    /// Chat lines and commands that each bot's script sends.
+    pub chats_per_second: f64,
+    /// Whether the bots follow the ground.
+    pub terrain: bool,
+    /// Whether a script waits for messages, so that `Output::Heard` is wanted.
+    pub listens: bool,
+    /// The most bots that the plan has at once, and when it first has them.
+    pub bots: u64,
+    pub full_load_at: Moment,
+    /// The accounts' columns beside `name`.
+    pub columns: &'a [Arc<str>],
+}
+
+/// What is known once the target has been found and surveyed.
+pub struct Setup<'a> {
+    pub target: &'a Address,
+    /// The survey's outcome; `None` where the protocol has no survey.
+    pub server: Option<Result<&'a ServerFacts, &'a Failure>>,
+    /// One for all groups of the process.
+    pub relay: &'a Arc<RelayBoard>,
+}
+
+/// A protocol with its settings for one group of bots.
+pub trait Protocol {
+    /// The table with its defaults filled in and without secrets, for `run.json`.
+    fn settings(&self) -> serde_json::Value;
+
+    /// Hosts that the user named in the table, as in a login URL. `--allow-public` covers them.
+    fn named_hosts(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// What the user should know before the run, each with its remedy.
+    fn warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Refuses an account that cannot work, such as a name that the protocol forbids.
+    fn check_account(&self, identity: &Identity) -> Result<(), String>;
+
+    /// Refuses a script's step that the protocol has no way to send.
+    fn check_act(&self, act: &Act) -> Result<(), String>;
+
+    /// A session that asks the server about itself, and ends in `Output::Described`.
+    fn survey(&self, _target: &Address) -> Option<Box<dyn Session>> {
+        None
+    }
+
+    /// Fails if the server cannot be tested, as when its release is unknown.
+    fn prepare(&self, setup: &Setup<'_>) -> Result<Arc<dyn SessionFactory>, Failure>;
+}

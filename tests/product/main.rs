@@ -1,0 +1,5 @@
+//! Runs the built `tickswarm` command as a user would, against real processes on loopback.
+//!
+//! These tests run in real time on a shared machine, so they check counts and wide bounds only.
+
+mod support;

@@ -2,6 +2,7 @@
 //!
 //! The product is the `tickswarm` command, so its entry point is the only public item.
 
+mod bot;
 mod cli;
 mod model;
 mod net;

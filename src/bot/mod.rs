@@ -1,0 +1,3 @@
+//! What a player does, in no protocol's terms.
+
+mod walker;

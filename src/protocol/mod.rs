@@ -1,5 +1,7 @@
 //! The protocols that bots speak. Each is one folder of pure state machines, and one line in `ALL`.
 
+pub mod minecraft;
+
 use std::sync::Arc;
 use std::time::Duration;
 

@@ -1,0 +1,5 @@
+//! Minecraft Java Edition, in every release from 1.8 on.
+
+pub mod ids;
+pub mod uuid;
+pub mod wire;

@@ -1,0 +1,124 @@
+//! AES-128 in CFB8 mode, which costs a whole AES block for each byte.
+//!
+//! A byte is decrypted by the 16 bytes of ciphertext before it, and by nothing else. So many bytes
+//! can be decrypted at once, and bytes that nobody reads need not be decrypted at all.
+
+mod portable;
+#[cfg(target_arch = "x86_64")]
+mod vaes;
+
+/// The last 16 bytes of ciphertext in one direction.
+type Window = [u8; 16];
+
+enum Key {
+    #[cfg(target_arch = "x86_64")]
+    Vaes(vaes::Key),
+    Portable(Box<portable::Key>),
+}
+
+/// Both directions of one connection.
+pub struct Cipher {
+    key: Key,
+    sent: Window,
+    received: Window,
+}
+
+impl Cipher {
+    pub fn new(secret: &[u8; 16]) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(key) = vaes::Key::new(secret) {
+            return Self::with(Key::Vaes(key), secret);
+        }
+        Self::portable(secret)
+    }
+
+    /// The cipher that any processor can run.
+    pub fn portable(secret: &[u8; 16]) -> Self {
+        Self::with(Key::Portable(Box::new(portable::Key::new(secret))), secret)
+    }
+
+    /// The game uses the secret as the initialisation vector too.
+    fn with(key: Key, secret: &[u8; 16]) -> Self {
+        let (sent, received) = (*secret, *secret);
+        Self {
+            key,
+            sent,
+            received,
+        }
+    }
+
+    pub fn encrypt(&mut self, bytes: &mut [u8]) {
+        match &self.key {
+            #[cfg(target_arch = "x86_64")]
+            Key::Vaes(key) => key.encrypt(&mut self.sent, bytes),
+            Key::Portable(key) => key.encrypt(&mut self.sent, bytes),
+        }
+    }
+
+    pub fn decrypt(&mut self, bytes: &mut [u8]) {
+        let window = self.received;
+        self.skip(bytes);
+        match &self.key {
+            #[cfg(target_arch = "x86_64")]
+            Key::Vaes(key) => key.decrypt(window, bytes),
+            Key::Portable(key) => key.decrypt(window, bytes),
+        }
+    }
+
+    /// Passes over received bytes without decrypting them.
+    pub fn skip(&mut self, ciphertext: &[u8]) {
+        if let Some(last) = ciphertext.last_chunk() {
+            self.received = *last;
+        } else {
+            self.received.copy_within(ciphertext.len().., 0);
+            self.received[16 - ciphertext.len()..].copy_from_slice(ciphertext);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use rand::{RngExt, SeedableRng};
+
+    fn both(secret: &[u8; 16]) -> [Cipher; 2] {
+        [Cipher::new(secret), Cipher::portable(secret)]
+    }
+
+    /// NIST SP 800-38A, F.3.7.
+    #[test]
+    fn matches_the_published_vector() {
+        let plain = *b"\x6b\xc1\xbe\xe2\x2e\x40\x9f\x96\xe9\x3d\x7e\x11\x73\x93\x17\x2a\xae\x2d";
+        let sealed = *b"\x3b\x79\x42\x4c\x9c\x0d\xd4\x36\xba\xce\x9e\x0e\xd4\x58\x6a\x4f\x32\xb9";
+        for mut cipher in both(&0x2b7e_1516_28ae_d2a6_abf7_1588_09cf_4f3c_u128.to_be_bytes()) {
+            cipher.sent = std::array::from_fn(|index| index as u8);
+            cipher.received = cipher.sent;
+            let mut bytes = plain;
+            cipher.encrypt(&mut bytes);
+            assert_eq!(bytes, sealed);
+            cipher.decrypt(&mut bytes);
+            assert_eq!(bytes, plain);
+        }
+    }
+
+    #[test]
+    fn any_mix_of_reading_and_skipping_gives_the_plain_text() {
+        let mut random = rand::rngs::Xoshiro256PlusPlus::seed_from_u64(1);
+        let secret = random.random();
+        for mut cipher in both(&secret) {
+            let mut sender = Cipher::portable(&secret);
+            for _ in 0..300 {
+                let length = random.random_range(0..150);
+                let plain: Vec<u8> = (0..length).map(|_| random.random()).collect();
+                let mut bytes = plain.clone();
+                sender.encrypt(&mut bytes);
+                if random.random_bool(0.3) {
+                    cipher.skip(&bytes);
+                } else {
+                    cipher.decrypt(&mut bytes);
+                    assert_eq!(bytes, plain);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! CFB8 on x86 processors with VAES, with every block kept in registers.
+//!
+//! `benches/minecraft_cipher.rs` measures what this gains over the portable way.
+
+use std::arch::x86_64::{
+    __m128i, __m256i, _mm_aesenc_si128, _mm_aesenclast_si128, _mm_alignr_epi8, _mm_cvtsi32_si128,
+    _mm_cvtsi128_si32, _mm_set1_epi32, _mm_shuffle_epi8, _mm_slli_si128, _mm_xor_si128,
+    _mm256_aesenc_epi128, _mm256_aesenclast_epi128, _mm256_alignr_epi8,
+    _mm256_broadcastsi128_si256, _mm256_permute2x128_si256, _mm256_setzero_si256, _mm256_xor_si256,
+};
+use std::mem::transmute;
+
+use super::Window;
+
+/// The round keys. One exists only on a processor that has the instructions used here.
+pub struct Key([__m128i; 11]);
+
+impl Key {
+    pub fn new(secret: &[u8; 16]) -> Option<Self> {
+        let is_supported = is_x86_feature_detected!("aes")
+            && is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("vaes");
+        // SAFETY: the processor has the features, as checked above.
+        is_supported.then(|| Self(unsafe { expand(*secret) }))
+    }
+
+    pub fn encrypt(&self, window: &mut Window, bytes: &mut [u8]) {
+        // SAFETY: `new` checked the processor's features.
+        unsafe { encrypt(&self.0, window, bytes) }
+    }
+
+    pub fn decrypt(&self, window: Window, bytes: &mut [u8]) {
+        // SAFETY: `new` checked the processor's features.
+        unsafe { decrypt(&self.0, window, bytes) }
+    }
+}
+
+fn vector(bytes: [u8; 16]) -> __m128i {
+    // SAFETY: both types are 16 bytes for which any value is valid.
+    unsafe { transmute(bytes) }
+}
+
+#[target_feature(enable = "aes,avx2")]
+fn expand(secret: [u8; 16]) -> [__m128i; 11] {
+    let mut keys = [vector(secret); 11];
+    let constants = [1, 2, 4, 8, 16, 32, 64, 128, 0x1b, 0x36];
+    for (round, constant) in constants.into_iter().enumerate() {
+        let mut key = keys[round];
+        // With the rotated last word in all four columns, a last round is just the S-box.
+        let rotated = _mm_shuffle_epi8(key, _mm_set1_epi32(0x0c0f_0e0d));
+        let substituted = _mm_aesenclast_si128(rotated, _mm_set1_epi32(constant));
+        key = _mm_xor_si128(key, _mm_slli_si128::<4>(key));
+        key = _mm_xor_si128(key, _mm_slli_si128::<8>(key));
+        keys[round + 1] = _mm_xor_si128(key, substituted);
+    }
+    keys
+}
+
+#[target_feature(enable = "aes,avx2")]
+fn encrypt(keys: &[__m128i; 11], window: &mut Window, bytes: &mut [u8]) {
+    let mut before = vector(*window);
+    for byte in bytes {
+        let mut block = _mm_xor_si128(before, keys[0]);
+        for &key in &keys[1..10] {
+            block = _mm_aesenc_si128(block, key);
+        }
+        // Each byte waits for the one before; folded into the last key, the XOR adds no wait.
+        let last_key = _mm_xor_si128(keys[10], _mm_cvtsi32_si128(i32::from(*byte)));
+        block = _mm_aesenclast_si128(block, last_key);
+        before = _mm_alignr_epi8::<1>(block, before);
+        *byte = _mm_cvtsi128_si32(block) as u8;
+    }
+    // SAFETY: both types are 16 bytes for which any value is valid.
+    *window = unsafe { transmute::<__m128i, Window>(before) };
+}
+
+#[target_feature(enable = "avx2,vaes")]
+fn decrypt(keys: &[__m128i; 11], window: Window, bytes: &mut [u8]) {
+    let mut previous = _mm256_broadcastsi128_si256(vector(window));
+    let (groups, tail) = bytes.as_chunks_mut();
+    for group in groups {
+        previous = decrypt_group(keys, previous, group);
+    }
+    if !tail.is_empty() {
+        let mut group = [0; 32];
+        group[..tail.len()].copy_from_slice(tail);
+        decrypt_group(keys, previous, &mut group);
+        tail.copy_from_slice(&group[..tail.len()]);
+    }
+}
+
+/// Decrypts 32 bytes, 16 in each half of a register, and returns their ciphertext.
+#[inline]
+#[target_feature(enable = "avx2,vaes")]
+fn decrypt_group(keys: &[__m128i; 11], previous: __m256i, group: &mut [u8; 32]) -> __m256i {
+    // SAFETY: both types are 32 bytes for which any value is valid.
+    let ciphertext = unsafe { transmute::<[u8; 32], __m256i>(*group) };
+    let before = _mm256_permute2x128_si256::<0x21>(previous, ciphertext);
+    let mut stream = _mm256_setzero_si256();
+    // Eight blocks at a time keep the AES units busy and still fit in the registers.
+    macro_rules! bytes_at {
+        ($($offset:literal)*) => {
+            let mut blocks = [$(_mm256_alignr_epi8::<$offset>(ciphertext, before)),*];
+            encrypt_blocks(keys, &mut blocks);
+            for block in blocks {
+                stream = _mm256_alignr_epi8::<1>(block, stream);
+            }
+        };
+    }
+    bytes_at!(0 1 2 3 4 5 6 7);
+    bytes_at!(8 9 10 11 12 13 14 15);
+    // SAFETY: both types are 32 bytes for which any value is valid.
+    *group = unsafe { transmute::<__m256i, [u8; 32]>(_mm256_xor_si256(ciphertext, stream)) };
+    ciphertext
+}
+
+#[inline]
+#[target_feature(enable = "avx2,vaes")]
+fn encrypt_blocks(keys: &[__m128i; 11], blocks: &mut [__m256i; 8]) {
+    let key = |round: usize| _mm256_broadcastsi128_si256(keys[round]);
+    for block in blocks.iter_mut() {
+        *block = _mm256_xor_si256(*block, key(0));
+    }
+    for round in 1..10 {
+        for block in blocks.iter_mut() {
+            *block = _mm256_aesenc_epi128(*block, key(round));
+        }
+    }
+    for block in blocks {
+        *block = _mm256_aesenclast_epi128(*block, key(10));
+    }
+}

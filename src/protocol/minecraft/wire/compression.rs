@@ -1,0 +1,59 @@
+//! zlib for packets, with one inflater and one deflater a thread rather than one a bot.
+
+use std::cell::RefCell;
+
+use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress, Status};
+
+use super::Malformed;
+
+/// The game's own limit on a packet once inflated.
+const MOST_INFLATED_BYTES: usize = 8 << 20;
+
+const CORRUPT: Malformed = Malformed("a compressed packet is corrupt");
+
+thread_local! {
+    static INFLATER: RefCell<Decompress> = RefCell::new(Decompress::new(true));
+    static DEFLATER: RefCell<Compress> = RefCell::new(Compress::new(Compression::default(), true));
+}
+
+/// Fills `head` with the first bytes of a packet, from the first bytes of its compressed form.
+pub fn inflate_head(compressed: &[u8], head: &mut [u8]) -> Result<(), Malformed> {
+    INFLATER.with_borrow_mut(|inflater| {
+        inflater.reset(true);
+        let outcome = inflater.decompress(compressed, head, FlushDecompress::None);
+        let is_full = outcome.is_ok() && inflater.total_out() == head.len() as u64;
+        is_full.then_some(()).ok_or(CORRUPT)
+    })
+}
+
+/// Inflates a whole packet of `size` bytes into the start of `buffer`, which only ever grows.
+pub fn inflate<'a>(
+    compressed: &[u8],
+    size: usize,
+    buffer: &'a mut Vec<u8>,
+) -> Result<&'a [u8], Malformed> {
+    if size > MOST_INFLATED_BYTES {
+        return Err(Malformed("a packet is over 8 MiB when inflated"));
+    }
+    if buffer.len() < size {
+        buffer.resize(size, 0);
+    }
+    let packet = &mut buffer[..size];
+    INFLATER.with_borrow_mut(|inflater| {
+        inflater.reset(true);
+        match inflater.decompress(compressed, packet, FlushDecompress::Finish) {
+            Ok(Status::StreamEnd) if inflater.total_out() == size as u64 => Ok(&*packet),
+            _ => Err(CORRUPT),
+        }
+    })
+}
+
+pub fn deflate(packet: &[u8], compressed: &mut Vec<u8>) {
+    // More than zlib needs for bytes that do not shrink.
+    compressed.reserve(packet.len() + packet.len() / 8 + 64);
+    DEFLATER.with_borrow_mut(|deflater| {
+        deflater.reset();
+        let status = deflater.compress_vec(packet, compressed, FlushCompress::Finish);
+        debug_assert!(matches!(status, Ok(Status::StreamEnd)));
+    });
+}

@@ -1,6 +1,7 @@
 //! The command line: one file a command, and the only place that wires the parts together.
 
 mod exit;
+mod serve;
 mod terminal;
 
 use std::process::ExitCode;
@@ -18,10 +19,15 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Start a built-in practice server
+    Serve(serve::Arguments),
+}
 
 fn execute(command: Command) -> Result<Exit, Stop> {
-    match command {}
+    match command {
+        Command::Serve(arguments) => serve::execute(arguments),
+    }
 }
 
 /// Runs the `tickswarm` command with the arguments of this process.

@@ -1,5 +1,10 @@
 //! The built-in servers, for trying the tool and for testing it against known faults.
 
+mod faults;
+mod host;
 mod service;
+pub mod web;
 
+pub use faults::{Faults, Faulty};
+pub use host::Host;
 pub use service::{Event, Peer, Replies, Reply, Service};

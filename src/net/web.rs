@@ -1,0 +1,239 @@
+//! Makes a session's web requests, each on a connection of its own and only where the guard allows.
+
+use std::collections::HashMap;
+use std::error::Error;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::{fmt, io};
+
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use reqwest::redirect::{Attempt, Policy};
+use reqwest::{Client, Method, Url};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use url::Host;
+
+use super::Guard;
+use crate::model::{Failure, WebRequest, WebResponse};
+
+const MOST_REDIRECTS: usize = 10;
+/// A list of ten thousand servers is about a quarter of this.
+const MOST_KEPT_MEBIBYTES: usize = 4;
+
+#[derive(Clone)]
+pub struct Web {
+    guard: Arc<Guard>,
+    /// By private authority. Each is made on first use, because it loads the system's certificates.
+    clients: Arc<Mutex<HashMap<Option<Arc<str>>, Client>>>,
+}
+
+impl Web {
+    pub fn new(guard: Guard) -> Self {
+        Self {
+            guard: Arc::new(guard),
+            clients: Arc::default(),
+        }
+    }
+
+    /// Any HTTP status is a response. A failure names the host, and nothing else of the request.
+    pub async fn fetch(&self, request: WebRequest) -> Result<WebResponse, Failure> {
+        let url = Url::parse(request.url.trim())
+            .map_err(|error| bad_request(format!("a URL cannot be read: {error}")))?;
+        check_url(&self.guard, &url)?;
+        let site = url.origin().ascii_serialization();
+        let explain = |error| explain(&site, error);
+        let method = Method::from_bytes(request.method.as_bytes())
+            .map_err(|_| bad_request(format!("{:?} is not an HTTP method", request.method)))?;
+        let client = self.client(request.private_authority)?;
+        let mut builder = client.request(method, url).timeout(request.timeout);
+        for (name, value) in request.headers {
+            builder = builder.header(name, value);
+        }
+        if !request.body.is_empty() {
+            builder = builder.body(request.body);
+        }
+        let mut incoming = builder.send().await.map_err(explain)?;
+        let mut response = WebResponse {
+            status: incoming.status().as_u16(),
+            ..WebResponse::default()
+        };
+        while let Some(chunk) = incoming.chunk().await.map_err(explain)? {
+            response.body_bytes += chunk.len() as u64;
+            if !request.keep_body {
+                continue;
+            }
+            if response.body.len() + chunk.len() > MOST_KEPT_MEBIBYTES << 20 {
+                let message = format!("{site} answered with over {MOST_KEPT_MEBIBYTES} MiB");
+                return Err(Failure::new("web_too_large", message)
+                    .with_hint("Check that the URL is that of the API, not of a download."));
+            }
+            response.body.extend_from_slice(&chunk);
+        }
+        Ok(response)
+    }
+
+    fn client(&self, authority: Option<Arc<str>>) -> Result<Client, Failure> {
+        let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(client) = clients.get(&authority) {
+            return Ok(client.clone());
+        }
+        let guard = Arc::clone(&self.guard);
+        let client = Client::builder()
+            .tls_backend_preconfigured(tls(authority.as_deref())?)
+            .dns_resolver(GuardedResolver(Arc::clone(&self.guard)))
+            .redirect(Policy::custom(move |attempt| {
+                match check_redirect(&guard, &attempt) {
+                    Ok(()) => attempt.follow(),
+                    Err(failure) => attempt.error(Carried(failure)),
+                }
+            }))
+            .user_agent(concat!("tickswarm/", env!("CARGO_PKG_VERSION")))
+            .no_proxy()
+            .referer(false)
+            .retry(reqwest::retry::never())
+            .pool_max_idle_per_host(0)
+            .build()
+            .map_err(|error| bad_request(format!("no web client could be made: {error}")))?;
+        clients.insert(authority, client.clone());
+        Ok(client)
+    }
+}
+
+#[expect(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc"
+)]
+pub fn tls_ciphers() -> Arc<rustls::crypto::CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+fn tls(authority: Option<&str>) -> Result<rustls::ClientConfig, Failure> {
+    let mut roots = rustls::RootCertStore::empty();
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    for certificate in CertificateDer::pem_slice_iter(authority.unwrap_or_default().as_bytes()) {
+        let added = certificate.ok().and_then(|parsed| roots.add(parsed).ok());
+        added.ok_or_else(|| bad_request("the private authority is not a PEM certificate"))?;
+    }
+    let mut config = rustls::ClientConfig::builder_with_provider(tls_ciphers())
+        .with_safe_default_protocol_versions()
+        .expect("ring supports the default versions")
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    // Separate players share no TLS session, so each costs the server a full handshake.
+    config.resumption = rustls::client::Resumption::disabled();
+    config.alpn_protocols = vec![b"http/1.1".to_vec()];
+    Ok(config)
+}
+
+/// An IP literal is never looked up, so it has to meet the guard here.
+fn check_url(guard: &Guard, url: &Url) -> Result<(), Failure> {
+    let address = match (url.scheme(), url.host()) {
+        ("http" | "https", Some(Host::Domain(_))) => return Ok(()),
+        ("http" | "https", Some(Host::Ipv4(address))) => IpAddr::from(address),
+        ("http" | "https", Some(Host::Ipv6(address))) => IpAddr::from(address),
+        _ => return Err(bad_request("a URL must start with http:// or https://")),
+    };
+    guard.check(&address.to_string(), address)
+}
+
+fn check_redirect(guard: &Guard, attempt: &Attempt<'_>) -> Result<(), Failure> {
+    let was_secure = attempt.previous().iter().any(|url| url.scheme() == "https");
+    let problem = if attempt.previous().len() > MOST_REDIRECTS {
+        format!("more than {MOST_REDIRECTS} redirects in a row")
+    } else if was_secure && attempt.url().scheme() != "https" {
+        "a redirect from HTTPS to an unprotected URL".to_owned()
+    } else {
+        return check_url(guard, attempt.url());
+    };
+    Err(Failure::new("web_redirect", problem).with_hint("Put the final URL in the profile."))
+}
+
+/// The addresses of `host` that the guard allows, or its first refusal if it allows none.
+fn allowed(guard: &Guard, host: &str, found: Vec<SocketAddr>) -> Result<Vec<SocketAddr>, Failure> {
+    let check = |address: &SocketAddr| guard.check(host, address.ip());
+    let (passed, refused): (Vec<_>, Vec<_>) = found.into_iter().partition(|a| check(a).is_ok());
+    match refused.first() {
+        Some(first) if passed.is_empty() => check(first).map(|()| passed),
+        _ => Ok(passed),
+    }
+}
+
+struct GuardedResolver(Arc<Guard>);
+
+impl Resolve for GuardedResolver {
+    fn resolve(&self, name: Name) -> Resolving {
+        let guard = Arc::clone(&self.0);
+        Box::pin(async move {
+            let found = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
+            let addresses = allowed(&guard, name.as_str(), found).map_err(Carried)?;
+            Ok(Box::new(addresses.into_iter()) as Addrs)
+        })
+    }
+}
+
+/// One of our failures, on its way through the web client's errors.
+#[derive(Debug)]
+struct Carried(Failure);
+
+impl fmt::Display for Carried {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+impl Error for Carried {}
+
+fn bad_request(message: impl Into<String>) -> Failure {
+    Failure::new("web_bad_request", message)
+        .with_hint("Check the request in the profile, and the values that are filled into it.")
+        .without_retry()
+}
+
+fn explain(site: &str, error: reqwest::Error) -> Failure {
+    let error = error.without_url();
+    let causes: Vec<_> = std::iter::successors(Some(&error as &dyn Error), |&cause| {
+        // An I/O error's `source` skips the error that it wraps.
+        match cause.downcast_ref().and_then(io::Error::get_ref) {
+            Some(inner) => Some(inner as &dyn Error),
+            None => cause.source(),
+        }
+    })
+    .collect();
+    if let Some(Carried(failure)) = causes.iter().find_map(|cause| cause.downcast_ref()) {
+        return failure.clone();
+    }
+    let root = causes[causes.len() - 1];
+    if error.is_builder() {
+        return bad_request(format!("a request to {site} cannot be made: {root}"));
+    }
+    let system_error = root.downcast_ref().and_then(io::Error::raw_os_error);
+    let (kind, hint) = match root.downcast_ref::<rustls::Error>() {
+        Some(rustls::Error::InvalidCertificate(_)) => (
+            "web_certificate",
+            "The certificate must be current and name this host. If a private authority signed it, \
+             give that authority's certificate in the profile.",
+        ),
+        Some(_) => (
+            "web_tls",
+            "Check that this port speaks HTTPS, with TLS 1.2 or 1.3.",
+        ),
+        None if matches!(system_error, Some(libc::EMFILE | libc::ENFILE)) => (
+            "out_of_files",
+            "This machine ran out of open files, which is not the server's fault. Raise `ulimit -n`.",
+        ),
+        None if error.is_timeout() => ("web_timeout", "The web server is overloaded or cut off."),
+        None if error.is_dns() => ("web_unknown_host", "Check the host name in the URL."),
+        None if error.is_connect() => (
+            "web_unreachable",
+            "Check that the web server runs, and the URL's host and port.",
+        ),
+        None => (
+            "web_broken",
+            "The web server broke off or does not speak HTTP/1.1; see its log, and check http or https.",
+        ),
+    };
+    Failure::new(kind, format!("{site}: {root}")).with_hint(hint)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,131 @@
+//! Requests go only to hosts that these tests start. Refused addresses meet the checks alone.
+
+use std::net::TcpListener;
+use std::time::Duration;
+
+use super::*;
+use crate::practice::web::{Request, Response, Scheme, WebHost};
+
+fn host(scheme: Scheme) -> WebHost {
+    let handler = |request: Request| match request.path.as_str() {
+        "/echo" => {
+            let (token, key) = (request.header("X-Token"), request.query("key"));
+            let body = String::from_utf8_lossy(&request.body);
+            Response::new(201, format!("{} {token:?} {key:?} {body}", request.method))
+        }
+        "/large" => Response::new(200, vec![7; (MOST_KEPT_MEBIBYTES << 20) + 1]),
+        "/to" => Response::new(302, "").with_header("location", request.query("url").unwrap()),
+        _ => Response::new(302, "").with_header("location", "/loop"),
+    };
+    WebHost::start(([127, 0, 0, 1], 0).into(), scheme, handler).unwrap()
+}
+
+fn get(host: &WebHost, path: &str) -> WebRequest {
+    let mut request = WebRequest::get(format!("{}{path}", host.url()), Duration::from_secs(30));
+    request.private_authority = host.certificate().map(Into::into);
+    request
+}
+
+async fn fetch(request: WebRequest) -> Result<WebResponse, Failure> {
+    Web::new(Guard::default()).fetch(request).await
+}
+
+async fn kind(request: WebRequest) -> &'static str {
+    let failure = fetch(request).await.unwrap_err();
+    assert!(!format!("{failure:?}").contains("hunter2"), "{failure:?}");
+    assert!(!failure.hint.is_empty());
+    failure.kind
+}
+
+#[tokio::test]
+async fn a_request_arrives_whole_by_address_or_name() {
+    for (scheme, name) in [(Scheme::Http, "127.0.0.1"), (Scheme::Https, "localhost")] {
+        let host = host(scheme);
+        let mut request = get(&host, "/echo?key=a%20b");
+        request.url = request.url.replace("127.0.0.1", name);
+        request.method = "POST".to_owned();
+        request.headers = vec![("x-token".to_owned(), "t".to_owned())];
+        request.body = b"body".to_vec();
+        let response = fetch(request).await.unwrap();
+        assert_eq!(response.status, 201);
+        assert_eq!(response.body, br#"POST Some("t") Some("a b") body"#);
+    }
+}
+
+#[tokio::test]
+async fn a_certificate_needs_its_own_authority() {
+    let (server, other) = (host(Scheme::Https), host(Scheme::Https));
+    for authority in [None, other.certificate()] {
+        let mut request = get(&server, "/echo?key=hunter2");
+        request.private_authority = authority.map(Into::into);
+        assert_eq!(kind(request).await, "web_certificate");
+    }
+}
+
+#[tokio::test]
+async fn only_a_download_may_be_large() {
+    let host = host(Scheme::Http);
+    let mut request = get(&host, "/large?key=hunter2");
+    assert_eq!(kind(request.clone()).await, "web_too_large");
+    request.keep_body = false;
+    let response = fetch(request).await.unwrap();
+    assert_eq!((response.body.len(), response.body_bytes), (0, 4_194_305));
+}
+
+#[tokio::test]
+async fn redirects_are_followed_within_bounds() {
+    let (secure, plain) = (host(Scheme::Https), host(Scheme::Http));
+    let response = fetch(get(&secure, "/to?url=/echo")).await.unwrap();
+    assert_eq!(response.status, 201);
+    assert_eq!(kind(get(&plain, "/loop?hunter2")).await, "web_redirect");
+    let downgrade = format!("/to?url={}/echo?hunter2", plain.url());
+    assert_eq!(kind(get(&secure, &downgrade)).await, "web_redirect");
+}
+
+#[tokio::test]
+async fn each_cause_has_its_own_kind_and_hides_the_request() {
+    let plain = host(Scheme::Http);
+    let mut request = get(&plain, "/echo?key=hunter2");
+    request.headers = vec![("x-token".to_owned(), "hunter2\n".to_owned())];
+    assert_eq!(kind(request).await, "web_bad_request");
+
+    let mut request = get(&plain, "/echo?key=hunter2");
+    request.url = request.url.replace("http:", "https:");
+    assert_eq!(kind(request).await, "web_tls");
+
+    let at = |address: SocketAddr, millis| {
+        let url = format!("http://user:hunter2@{address}/?hunter2");
+        WebRequest::get(url, Duration::from_millis(millis))
+    };
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let request = at(silent.local_addr().unwrap(), 100);
+    assert_eq!(kind(request).await, "web_timeout");
+
+    let not_listening = tokio::net::TcpSocket::new_v4().unwrap();
+    not_listening.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let request = at(not_listening.local_addr().unwrap(), 30_000);
+    assert_eq!(kind(request).await, "web_unreachable");
+}
+
+#[test]
+fn every_spelling_of_an_address_meets_the_guard() {
+    let check = |url| check_url(&Guard::default(), &Url::parse(url).unwrap()).map_err(|f| f.kind);
+    for url in [
+        "http://203.0.113.5/",
+        "https://0xcb007105/",
+        "http://[2001:db8::1]/",
+        "http://[::ffff:203.0.113.5]/",
+    ] {
+        assert_eq!(check(url), Err("refused_address"), "{url}");
+    }
+    assert_eq!(check("file:///a"), Err("web_bad_request"));
+    assert_eq!(check("http://10.0.0.5/"), Ok(()));
+}
+
+#[test]
+fn a_name_leads_only_to_its_allowed_addresses() {
+    let [public, private] = ["203.0.113.5:0", "10.0.0.5:0"].map(|text| text.parse().unwrap());
+    let allowed = |found| allowed(&Guard::default(), "a.test", found).map_err(|f| f.kind);
+    assert_eq!(allowed(vec![public, private]), Ok(vec![private]));
+    assert_eq!(allowed(vec![public]), Err("refused_address"));
+}

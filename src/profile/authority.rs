@@ -1,0 +1,51 @@
+//! Reads the certificates of a private authority, which web requests then trust.
+
+use std::sync::Arc;
+
+use rustls::RootCertStore;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+
+use super::{Node, Problem, read_text};
+
+/// `written`, the value of `node`, is the path of a PEM file or the PEM text itself.
+pub fn read_authority(node: &Node, written: &str) -> Result<Arc<str>, Problem> {
+    let text = match written.contains("-----BEGIN") {
+        true => written.to_owned(),
+        false => read_text(&node.path(written), 4).map_err(|problem| {
+            node.problem(format_args!("{problem} (a PEM certificate is needed)"))
+        })?,
+    };
+    // Text that was pasted into a profile is often indented.
+    let text: String = text.lines().flat_map(|line| [line.trim(), "\n"]).collect();
+    let mut roots = RootCertStore::empty();
+    let all_read = CertificateDer::pem_slice_iter(text.as_bytes())
+        .all(|certificate| certificate.is_ok_and(|parsed| roots.add(parsed).is_ok()));
+    if !all_read || roots.is_empty() {
+        return Err(node.problem(
+            "is not a PEM certificate; give a file or text with a whole -----BEGIN CERTIFICATE----- block",
+        ));
+    }
+    Ok(text.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_and_indented_text_read_alike_and_a_key_is_refused() {
+        let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+        let (node, pem) = (Node::default(), made.cert.pem());
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, format!("\u{feff}{}", pem.replace('\n', "\r\n"))).unwrap();
+        for written in [
+            file.path().to_str().unwrap(),
+            pem.replace('\n', "\n  ").trim(),
+        ] {
+            assert_eq!(*read_authority(&node, written).unwrap(), *pem);
+        }
+        assert!(read_authority(&node, &made.signing_key.serialize_pem()).is_err());
+        assert!(read_authority(&node, &pem[..100]).is_err());
+    }
+}

@@ -9,5 +9,9 @@ mod net;
 mod practice;
 mod profile;
 mod protocol;
+mod report;
+mod store;
+#[path = "profile/thresholds/mod.rs"]
+mod thresholds;
 
 pub use cli::main;

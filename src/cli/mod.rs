@@ -1,6 +1,7 @@
 //! The command line: one file a command, and the only place that wires the parts together.
 
 mod exit;
+mod report;
 mod serve;
 mod terminal;
 
@@ -20,12 +21,15 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Rebuild the tables and pages of a run, and judge it again
+    Report(report::Arguments),
     /// Start a built-in practice server
     Serve(serve::Arguments),
 }
 
 fn execute(command: Command) -> Result<Exit, Stop> {
     match command {
+        Command::Report(arguments) => report::execute(&arguments),
         Command::Serve(arguments) => serve::execute(arguments),
     }
 }

@@ -1,0 +1,193 @@
+//! One number about a run, named as in `action.p99`, `disconnects` or `server.tick_ms.max`.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::profile::suggestion;
+
+/// What a run measures, and so what a figure may name.
+#[derive(Clone, Debug, Default)]
+pub struct Names {
+    pub metrics: Vec<String>,
+    pub counters: Vec<String>,
+    pub gauges: Vec<String>,
+    pub stages: Vec<String>,
+}
+
+/// Each name for all bots and then, where there are several groups, once for each group.
+pub fn with_groups(names: &[String], groups: &[String]) -> Vec<String> {
+    let groups = if groups.len() > 1 { groups } else { &[] };
+    let of_groups =
+        (groups.iter()).flat_map(|group| names.iter().map(move |name| format!("{group}.{name}")));
+    names.iter().cloned().chain(of_groups).collect()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Statistic {
+    Min,
+    Mean,
+    /// From 0 to 100.
+    Percentile(f64),
+    Max,
+}
+
+impl Statistic {
+    const COMMON: [&str; 8] = ["min", "mean", "p50", "p90", "p95", "p99", "p999", "max"];
+
+    fn parse(text: &str) -> Option<Self> {
+        let digits = match text {
+            "min" => return Some(Self::Min),
+            "mean" => return Some(Self::Mean),
+            "median" => "50",
+            "max" | "p100" => return Some(Self::Max),
+            _ => text.strip_prefix('p')?,
+        };
+        let percent: f64 = match digits.strip_prefix("99") {
+            Some(rest) if !rest.contains('.') => format!("99.{rest}").parse().ok()?,
+            _ => digits.parse().ok()?,
+        };
+        (percent > 0.0 && percent < 100.0).then_some(Self::Percentile(percent))
+    }
+}
+
+impl fmt::Display for Statistic {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Min => formatter.write_str("min"),
+            Self::Mean => formatter.write_str("mean"),
+            Self::Max => formatter.write_str("max"),
+            Self::Percentile(percent) => {
+                formatter.write_str(&format!("p{percent}").replace("p99.", "p99"))
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Figure {
+    /// The part of the wanted time that bots were online.
+    Online,
+    Latency(String, Statistic),
+    Answers(String),
+    Lost(String),
+    LostPercent(String),
+    Total(String),
+    PerSecond(String),
+    Gauge(String, Statistic),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Milliseconds,
+    Percent,
+    Plain,
+}
+
+impl Figure {
+    /// The error names the nearest valid figure.
+    pub fn parse(text: &str, names: &Names) -> Result<Self, String> {
+        if text.trim().eq_ignore_ascii_case("online") {
+            return Ok(Self::Online);
+        }
+        let text = text.trim();
+        let known = [&names.metrics, &names.counters, &names.gauges];
+        let matches = known.into_iter().flatten().filter_map(|name| {
+            let (head, rest) = text.split_at_checked(name.len())?;
+            let rest = rest.strip_prefix('.').or(rest.is_empty().then_some(""))?;
+            head.eq_ignore_ascii_case(name).then_some((name, rest))
+        });
+        let Some((name, rest)) = matches.max_by_key(|(name, _)| name.len()) else {
+            let metrics = names.metrics.iter().map(|name| format!("{name}.p99"));
+            let others = names.counters.iter().chain(&names.gauges).cloned();
+            let all: Vec<_> = metrics.chain(others).chain(["online".into()]).collect();
+            return Err(format!(
+                "`{text}` is not measured; {}",
+                suggestion(text, &all)
+            ));
+        };
+        let rest = rest.to_lowercase();
+        let (is_metric, is_counter) = (names.metrics.contains(name), names.counters.contains(name));
+        let is_gauge = !is_metric && !is_counter;
+        let name = name.clone();
+        Ok(match (rest.as_str(), Statistic::parse(&rest)) {
+            (_, Some(statistic)) if is_metric => Self::Latency(name, statistic),
+            ("count", _) if is_metric => Self::Answers(name),
+            ("lost", _) if is_metric => Self::Lost(name),
+            ("lost_percent", _) if is_metric => Self::LostPercent(name),
+            ("" | "total", _) if is_counter => Self::Total(name),
+            ("per_second", _) if is_counter => Self::PerSecond(name),
+            (_, Some(statistic)) if is_gauge => Self::Gauge(name, statistic),
+            ("", _) if is_gauge => Self::Gauge(name, Statistic::Mean),
+            ("", _) => return Err(format!("name a statistic too, as in `{name}.p99`")),
+            _ => {
+                let valid = match (is_metric, is_counter) {
+                    (true, _) => [&Statistic::COMMON[..], &["count", "lost"]].concat(),
+                    (_, true) => vec!["total", "per_second"],
+                    _ => Statistic::COMMON.to_vec(),
+                };
+                let advice = suggestion(&rest, &valid);
+                return Err(format!("`{name}` has no `{rest}`; {advice}"));
+            }
+        })
+    }
+
+    /// The metric, counter or gauge.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Online => "online",
+            Self::Latency(name, _)
+            | Self::Answers(name)
+            | Self::Lost(name)
+            | Self::LostPercent(name)
+            | Self::Total(name)
+            | Self::PerSecond(name)
+            | Self::Gauge(name, _) => name,
+        }
+    }
+
+    pub fn statistic(&self) -> String {
+        match self {
+            Self::Latency(_, statistic) | Self::Gauge(_, statistic) => statistic.to_string(),
+            Self::Online => "percent".into(),
+            Self::Answers(_) => "count".into(),
+            Self::Lost(_) => "lost".into(),
+            Self::LostPercent(_) => "lost_percent".into(),
+            Self::Total(_) => "total".into(),
+            Self::PerSecond(_) => "per_second".into(),
+        }
+    }
+
+    pub fn unit(&self) -> Unit {
+        match self {
+            Self::Latency(..) => Unit::Milliseconds,
+            Self::Online | Self::LostPercent(_) => Unit::Percent,
+            _ => Unit::Plain,
+        }
+    }
+
+    /// Joins happen in the ramp, so these figures are taken over the whole run.
+    pub fn is_about_joining(&self) -> bool {
+        let name = self.name().rsplit('.').next().unwrap_or_default();
+        let joining = [
+            "auth",
+            "connect",
+            "handshake",
+            "join",
+            "joins",
+            "join_failures",
+        ];
+        !matches!(self, Self::Gauge(..)) && joining.contains(&name)
+    }
+}
+
+impl fmt::Display for Figure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Online | Self::Total(_) => formatter.write_str(self.name()),
+            _ => write!(formatter, "{}.{}", self.name(), self.statistic()),
+        }
+    }
+}

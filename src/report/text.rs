@@ -1,0 +1,100 @@
+//! Numbers and tables as people read them.
+
+use std::time::Duration;
+
+use crate::profile::Time;
+use crate::thresholds::Unit;
+
+/// About three significant digits, with thousands grouped.
+pub fn number(value: f64) -> String {
+    let size = value.abs();
+    if !size.is_finite() {
+        return value.to_string();
+    }
+    if size < 99.95 && size.fract() != 0.0 {
+        let decimals = (2 - size.log10().floor() as i32).clamp(0, 6) as usize;
+        return format!("{value:.decimals$}");
+    }
+    let mut digits = format!("{size:.0}");
+    for place in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(place, ',');
+    }
+    format!("{}{digits}", if value < 0.0 { "-" } else { "" })
+}
+
+pub fn amount(value: Option<f64>, unit: Unit) -> String {
+    match (value, unit) {
+        (None, _) => "-".into(),
+        (Some(value), _) if value.is_infinite() => number(value),
+        (Some(value), Unit::Milliseconds) => format!("{} ms", number(value)),
+        // Rounding must not turn "nearly all" into "all".
+        (Some(value), Unit::Percent) if (99.9..100.0).contains(&value) => {
+            format!("{:.2}%", (value * 100.0).floor() / 100.0)
+        }
+        (Some(value), Unit::Percent) => format!("{}%", number(value)),
+        (Some(value), Unit::Plain) => number(value),
+    }
+}
+
+pub fn span(length: Duration) -> String {
+    Time::millis((length.as_millis() as u64 + 50) / 100 * 100).to_string()
+}
+
+/// As in `1 run` and `2 runs`.
+pub fn counted(count: u64, noun: &str) -> String {
+    let ending = if count == 1 { "" } else { "s" };
+    format!("{} {noun}{ending}", number(count as f64))
+}
+
+#[derive(Clone, Debug, Default, serde::Serialize)]
+pub struct Table {
+    /// A heading that starts with `>` is that of numbers, which go to the right.
+    columns: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    pub fn new(columns: &[impl AsRef<str>]) -> Self {
+        Self {
+            columns: columns.iter().map(|name| name.as_ref().into()).collect(),
+            rows: Vec::new(),
+        }
+    }
+
+    fn headings(&self) -> Vec<String> {
+        (self
+            .columns
+            .iter()
+            .map(|name| name.trim_start_matches('>').into()))
+        .collect()
+    }
+
+    pub fn plain(&self) -> String {
+        let headings = self.headings();
+        let rows = || [&headings].into_iter().chain(&self.rows);
+        let widest = |column: usize| rows().map(|row| row[column].chars().count()).max();
+        let widths: Vec<_> = (0..headings.len()).filter_map(widest).collect();
+        let line = |row: &Vec<String>| {
+            let cells = row.iter().zip(&widths).zip(&self.columns);
+            let padded = cells.map(|((cell, &width), column)| match column.starts_with('>') {
+                true => format!("{cell:>width$}"),
+                false => format!("{cell:<width$}"),
+            });
+            padded.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
+        };
+        rows().map(line).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_keep_three_digits_and_group_thousands() {
+        let values = [0.0, 0.01234, 2.5, 20.04, 99.97, 1234.5678, -1234567.0];
+        let expected = ["0", "0.0123", "2.50", "20.0", "100", "1,235", "-1,234,567"];
+        assert_eq!(values.map(number), expected);
+        assert_eq!(amount(Some(99.999), Unit::Percent), "99.99%");
+    }
+}

@@ -1,0 +1,138 @@
+//! Names new result folders, and finds old ones by path or label.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use super::{Error, JOURNAL, MANIFEST, Manifest};
+use crate::profile::suggestion;
+
+const RESULTS: &str = "results";
+/// `results/NAME/base/1` is the deepest that a run is put.
+const DEEPEST: usize = 3;
+
+/// Makes `results/<UTC time>-<name>`, with a number after it if that is taken.
+pub fn fresh_folder(name: &str, now: Timestamp) -> Result<PathBuf, Error> {
+    let results = Path::new(RESULTS);
+    fs::create_dir_all(results).map_err(|error| Error::unwritable(results, error))?;
+    let plain = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_' | '.');
+    let name = name.trim().chars().take(48);
+    let name: String = name.map(|c| if plain(c) { c } else { '-' }).collect();
+    let stem = format!(
+        "{}-{}",
+        now.strftime("%Y%m%dT%H%M%SZ"),
+        name.trim_end_matches('.')
+    );
+    let (mut folder, mut number) = (results.join(&stem), 1);
+    loop {
+        match fs::create_dir(&folder) {
+            Ok(()) => return Ok(folder),
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
+            Err(error) => return Err(Error::unwritable(&folder, error)),
+        }
+        folder = results.join(format!("{stem}-{number}"));
+    }
+}
+
+pub(super) fn taken(folder: &Path) -> Error {
+    Error::unreadable(
+        folder,
+        "already holds a run; pick another folder with --out",
+    )
+}
+
+/// Refuses a folder that holds a run, or the runs of `--repeat`.
+pub fn check_free(folder: &Path) -> Result<(), Error> {
+    match is_run(folder) || folder.join(JOURNAL).exists() || is_run(&folder.join("1")) {
+        true => Err(taken(folder)),
+        false => Ok(()),
+    }
+}
+
+/// Where a file is written before it takes the place of `path`.
+pub(super) fn draft_of(path: &Path) -> PathBuf {
+    path.with_added_extension(format!("{}.part", std::process::id()))
+}
+
+/// Writes a file so that a reader, or a kill, never meets half of it.
+pub fn replace_file(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Error> {
+    let draft = draft_of(path);
+    let written = (path.parent().map_or(Ok(()), fs::create_dir_all))
+        .and_then(|()| fs::write(&draft, content))
+        .and_then(|()| fs::rename(&draft, path));
+    written.map_err(|error| {
+        let _ = fs::remove_file(&draft);
+        Error::unwritable(path, error)
+    })
+}
+
+fn is_run(folder: &Path) -> bool {
+    folder.join(MANIFEST).exists()
+}
+
+/// The runs at most `depth` folders down, with `2` before `10`.
+fn runs_within(folder: &Path, depth: usize) -> Vec<PathBuf> {
+    if is_run(folder) {
+        return vec![folder.to_owned()];
+    }
+    let Some(depth) = depth.checked_sub(1) else {
+        return Vec::new();
+    };
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut children: Vec<_> = entries.map(|entry| entry.file_name()).collect();
+    children.sort_by_key(|name| (name.to_string_lossy().parse::<u64>().ok(), name.clone()));
+    let within = |name| runs_within(&folder.join(name), depth);
+    children.into_iter().flat_map(within).collect()
+}
+
+/// The run in a folder, the runs right under it, or the newest run or repeats with that label.
+/// The list is never empty.
+pub fn find_runs(folder_or_label: &Path) -> Result<Vec<PathBuf>, Error> {
+    find_under(Path::new(RESULTS), folder_or_label)
+}
+
+pub(super) fn find_under(results: &Path, wanted: &Path) -> Result<Vec<PathBuf>, Error> {
+    if wanted.as_os_str().is_empty() {
+        return Err(Error::Refused("the name of a run is empty".into()));
+    }
+    let runs = match wanted.parent() {
+        Some(folder) if wanted.is_file() && is_run(folder) => vec![Path::new(".").join(folder)],
+        _ => runs_within(wanted, 1),
+    };
+    if !runs.is_empty() {
+        return Ok(runs);
+    }
+    let label = wanted.to_string_lossy();
+    let known: Vec<_> = (runs_within(results, DEEPEST).into_iter())
+        .filter_map(|folder| Some((Manifest::load(&folder).ok()?, folder)))
+        .collect();
+    let labelled = || (known.iter()).filter(|(manifest, _)| manifest.title() == label.trim());
+    let is_repeat = |folder: &Path| {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        folder.parent() != Some(results) && name.parse::<u64>().is_ok()
+    };
+    if let Some((_, newest)) = labelled().max_by_key(|(manifest, _)| manifest.started) {
+        let folders = labelled().map(|(_, folder)| folder.clone());
+        return Ok(match is_repeat(newest) {
+            true => folders
+                .filter(|run| run.parent() == newest.parent())
+                .collect(),
+            false => vec![newest.clone()],
+        });
+    }
+    let by_name = runs_within(&results.join(wanted), 1);
+    if !by_name.is_empty() {
+        return Ok(by_name);
+    }
+    let mut labels: Vec<_> = known.iter().map(|(manifest, _)| manifest.title()).collect();
+    labels.sort();
+    labels.dedup();
+    let advice = match labels.is_empty() {
+        true => "`tickswarm run` makes one".to_owned(),
+        false => suggestion(&label, &labels),
+    };
+    let cause = format!("is no folder with a run, and no label under {RESULTS}/; {advice}");
+    Err(Error::unreadable(wanted, cause))
+}

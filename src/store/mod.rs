@@ -1,0 +1,33 @@
+//! The result folder: a manifest, two append-only logs that are the source of truth, and the CSV
+//! tables that are derived from them.
+
+mod distribution;
+mod error;
+mod folders;
+mod histogram_log;
+mod machine;
+mod manifest;
+mod reader;
+mod record;
+mod sheet;
+mod tables;
+#[cfg(test)]
+pub mod tests;
+mod timeline;
+mod totals;
+mod writer;
+
+pub use distribution::{Distribution, Pool};
+pub use error::Error;
+pub use folders::{check_free, find_runs, fresh_folder, replace_file};
+pub use manifest::{Judgement, Manifest, Shard, Stage, Status, ThresholdOutcome};
+pub use reader::Reader;
+pub use record::Record;
+pub use sheet::{decimal, json_number, spreadsheet_safe};
+pub use tables::{Contents, ErrorRow, rebuild_tables};
+pub use totals::{Stages, Totals};
+pub use writer::Writer;
+
+const MANIFEST: &str = "run.json";
+const JOURNAL: &str = "journal.jsonl";
+const HISTOGRAMS: &str = "histograms.hlog";

@@ -1,0 +1,126 @@
+//! Streams a run's records back, in constant memory.
+
+use std::fs::{File, TryLockError};
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use super::histogram_log::{Decoder, is_header};
+use super::{Distribution, Error, HISTOGRAMS, JOURNAL, Manifest, Record, Status};
+
+const MOST_LINE_BYTES: u64 = 64 << 20;
+
+struct Lines {
+    path: PathBuf,
+    file: BufReader<File>,
+    line: Vec<u8>,
+    number: u64,
+}
+
+impl Lines {
+    fn open(path: PathBuf) -> Result<Self, Error> {
+        let file = File::open(&path).map_err(|error| {
+            Error::unreadable(&path, format!("{error}; copy the run's whole folder"))
+        })?;
+        Ok(Self {
+            path,
+            file: BufReader::with_capacity(1 << 16, file),
+            line: Vec::new(),
+            number: 0,
+        })
+    }
+
+    /// False at the end, and at a last line that a killed run left unfinished.
+    fn advance(&mut self) -> Result<bool, Error> {
+        self.line.clear();
+        let mut bounded = self.file.by_ref().take(MOST_LINE_BYTES);
+        let read = bounded.read_until(b'\n', &mut self.line);
+        let length = read.map_err(|error| Error::unreadable(&self.path, error))?;
+        if length as u64 == MOST_LINE_BYTES {
+            return Err(self.damaged());
+        }
+        let is_whole = self.line.ends_with(b"\n");
+        self.number += u64::from(is_whole);
+        self.line.truncate(self.line.trim_ascii_end().len());
+        Ok(is_whole)
+    }
+
+    fn damaged(&self) -> Error {
+        let cause = format!("line {} is damaged; copy the run again", self.number);
+        Error::unreadable(&self.path, cause)
+    }
+}
+
+pub struct Reader {
+    /// The status of a run that was killed reads as `Interrupted`.
+    pub manifest: Manifest,
+    journal: Lines,
+    histograms: Lines,
+    decoder: Decoder,
+    is_wanted: fn(&str) -> bool,
+}
+
+impl Reader {
+    pub fn open(folder: &Path) -> Result<Self, Error> {
+        let mut manifest = Manifest::load(folder)?;
+        let journal = Lines::open(folder.join(JOURNAL))?;
+        if manifest.status == Status::Running {
+            let lock = journal.file.get_ref().try_lock_shared();
+            if !matches!(lock, Err(TryLockError::WouldBlock)) {
+                // It may have finished since the first look.
+                manifest = Manifest::load(folder)?;
+                if manifest.status == Status::Running {
+                    manifest.status = Status::Interrupted;
+                }
+            }
+        }
+        Ok(Self {
+            manifest,
+            journal,
+            histograms: Lines::open(folder.join(HISTOGRAMS))?,
+            decoder: Decoder::new(),
+            is_wanted: |_| true,
+        })
+    }
+
+    /// Saves the work of decoding the answers of the other metrics.
+    pub fn only(self, is_wanted: fn(&str) -> bool) -> Self {
+        Self { is_wanted, ..self }
+    }
+
+    /// The next record, or `None` at the end.
+    pub fn read(&mut self) -> Result<Option<Record>, Error> {
+        if !self.journal.advance()? {
+            let expected = self.manifest.journal_lines.unwrap_or(0);
+            return self.end(&self.journal, self.journal.number < expected);
+        }
+        let record = serde_json::from_slice(&self.journal.line);
+        let mut record: Record = record.map_err(|_| self.journal.damaged())?;
+        for metric in &record.histograms {
+            loop {
+                if !self.histograms.advance()? {
+                    return self.end(&self.histograms, self.manifest.journal_lines.is_some());
+                }
+                if !is_header(&self.histograms.line) {
+                    break;
+                }
+            }
+            if (self.is_wanted)(metric) {
+                let buckets = self.decoder.decode(&self.histograms.line, metric);
+                let buckets = buckets.ok_or_else(|| self.histograms.damaged())?;
+                (record.latencies).insert(metric.clone(), Distribution::new(buckets, 0));
+            }
+        }
+        for (metric, &lost) in &record.lost {
+            record.latencies.entry(metric.clone()).or_default().lost = lost;
+        }
+        Ok(Some(record))
+    }
+
+    fn end(&self, lines: &Lines, is_early: bool) -> Result<Option<Record>, Error> {
+        let cause = "is shorter than the run left it; copy the run again";
+        match is_early {
+            true => Err(Error::unreadable(&lines.path, cause)),
+            false => Ok(None),
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Derives the CSV tables from the logs, in one pass.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::sheet::Sheet;
+use super::timeline::Timeline;
+use super::{Error, Manifest, Reader, Record, Stages, Totals, decimal, spreadsheet_safe};
+use crate::model::printable;
+use crate::thresholds::{Figure, Names, Statistic, WHOLE_RUN};
+
+/// A kick reason may hold a name or a time, and so differ for every bot.
+const MOST_MESSAGES_OF_A_KIND: usize = 50;
+const OTHER_MESSAGES: &str = "(other messages)";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ErrorRow {
+    pub phase: String,
+    pub kind: String,
+    pub message: String,
+    pub hint: String,
+    pub count: u64,
+    pub first_s: u64,
+    pub last_s: u64,
+}
+
+/// A run, added up.
+pub struct Contents {
+    pub manifest: Manifest,
+    pub stages: Stages,
+    pub whole: Totals,
+    pub at_full_load: Totals,
+    /// The most frequent first; their text is printable.
+    pub errors: Vec<ErrorRow>,
+}
+
+/// The rows of each phase and kind.
+#[derive(Default)]
+struct Errors(BTreeMap<(String, String), Vec<ErrorRow>>);
+
+impl Errors {
+    fn add(&mut self, record: &Record) {
+        let second = record.start.as_secs();
+        for error in &record.errors {
+            let (phase, kind) = (printable(&error.phase), printable(&error.kind));
+            let rows = self.0.entry((phase.clone(), kind.clone())).or_default();
+            let mut message = printable(&error.message);
+            let mut known = rows.iter().position(|row| row.message == message);
+            if known.is_none() && rows.len() >= MOST_MESSAGES_OF_A_KIND {
+                message = OTHER_MESSAGES.into();
+                known = (rows.len() > MOST_MESSAGES_OF_A_KIND).then_some(MOST_MESSAGES_OF_A_KIND);
+            }
+            match known.map(|index| &mut rows[index]) {
+                Some(row) => {
+                    (row.count, row.last_s) = (row.count.saturating_add(error.count), second)
+                }
+                None => rows.push(ErrorRow {
+                    phase,
+                    kind,
+                    message,
+                    hint: printable(&error.hint),
+                    count: error.count,
+                    first_s: second,
+                    last_s: second,
+                }),
+            }
+        }
+    }
+
+    fn into_rows(self) -> Vec<ErrorRow> {
+        let mut rows: Vec<_> = self.0.into_values().flatten().collect();
+        rows.sort_by_key(|row| (Reverse(row.count), row.first_s));
+        rows
+    }
+}
+
+/// Writes every table of the run that `reader` reads, and shows each record to `observe`.
+pub fn rebuild_tables(
+    folder: &Path,
+    mut reader: Reader,
+    mut observe: impl FnMut(&Record),
+) -> Result<Contents, Error> {
+    let mut timeline = Timeline::create(folder, &reader.manifest)?;
+    let (mut stages, mut errors) = (Stages::default(), Errors::default());
+    while let Some(record) = reader.read()? {
+        stages.add(&record);
+        errors.add(&record);
+        observe(&record);
+        timeline.add(record)?;
+    }
+    timeline.finish()?;
+    let contents = Contents {
+        whole: stages.whole(),
+        at_full_load: stages.at_full_load(&reader.manifest),
+        manifest: reader.manifest,
+        stages,
+        errors: errors.into_rows(),
+    };
+    let names = contents.manifest.names();
+    let mut stages: Vec<_> = contents.stages.iter().collect();
+    stages.push((WHOLE_RUN, &contents.whole));
+    write_latencies(folder, &names, &stages)?;
+    write_throughput(folder, &names, &stages)?;
+    write_errors(folder, &contents.errors)?;
+    Ok(contents)
+}
+
+fn sheet(folder: &Path, name: &str, columns: &str) -> Result<Sheet, Error> {
+    Sheet::create(&folder.join(name), &columns.split(',').collect::<Vec<_>>())
+}
+
+fn write_latencies(folder: &Path, names: &Names, stages: &[(&str, &Totals)]) -> Result<(), Error> {
+    let columns =
+        "stage,metric,count,lost,min_ms,mean_ms,p50_ms,p90_ms,p95_ms,p99_ms,p999_ms,max_ms";
+    let mut latency = sheet(folder, "latency.csv", columns)?;
+    let mut histogram = sheet(
+        folder,
+        "histogram.csv",
+        "stage,metric,upper_ms,count,percentile",
+    )?;
+    let mut statistics = vec![Statistic::Min, Statistic::Mean];
+    statistics.extend([50.0, 90.0, 95.0, 99.0, 99.9].map(Statistic::Percentile));
+    statistics.push(Statistic::Max);
+    for (stage, totals) in stages {
+        for metric in &names.metrics {
+            let of = totals.distribution(metric);
+            if of.asked() == 0 {
+                continue;
+            }
+            let key = [spreadsheet_safe(stage), spreadsheet_safe(metric)];
+            let counts = [of.answers().to_string(), of.lost.to_string()];
+            let values = statistics.iter().map(|&which| decimal(of.millis(which)));
+            latency.row(key.clone().into_iter().chain(counts).chain(values))?;
+            let mut so_far = 0;
+            let lost = (of.lost > 0).then_some((f64::INFINITY, of.lost));
+            for (upper_ms, count) in of.buckets().chain(lost) {
+                so_far += count;
+                let percentile = (1e8 * so_far as f64 / of.asked() as f64).floor() / 1e6;
+                let cells = [decimal(upper_ms), count.to_string(), percentile.to_string()];
+                histogram.row(key.clone().into_iter().chain(cells))?;
+            }
+        }
+    }
+    latency.finish()?;
+    histogram.finish()
+}
+
+fn write_throughput(folder: &Path, names: &Names, stages: &[(&str, &Totals)]) -> Result<(), Error> {
+    let mut sheet = sheet(folder, "throughput.csv", "stage,counter,total,per_second")?;
+    for (stage, totals) in stages {
+        for counter in &names.counters {
+            sheet.row([
+                spreadsheet_safe(stage),
+                spreadsheet_safe(counter),
+                totals.counter(counter).to_string(),
+                decimal(totals.figure(&Figure::PerSecond(counter.clone()))),
+            ])?;
+        }
+    }
+    sheet.finish()
+}
+
+fn write_errors(folder: &Path, errors: &[ErrorRow]) -> Result<(), Error> {
+    let mut sheet = sheet(
+        folder,
+        "errors.csv",
+        "phase,kind,message,count,first_s,last_s,hint",
+    )?;
+    for row in errors {
+        sheet.row([
+            spreadsheet_safe(&row.phase),
+            spreadsheet_safe(&row.kind),
+            spreadsheet_safe(&row.message),
+            row.count.to_string(),
+            row.first_s.to_string(),
+            row.last_s.to_string(),
+            spreadsheet_safe(&row.hint),
+        ])?;
+    }
+    sheet.finish()
+}

@@ -1,0 +1,152 @@
+//! Records added up: over a stage, a block of seconds or a whole run.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::distribution::rank;
+use super::{Distribution, Manifest, Pool, Record};
+use crate::thresholds::{Figure, Statistic};
+
+#[derive(Clone, Debug, Default)]
+pub struct Totals {
+    pub length: Duration,
+    pub time_wanted: Duration,
+    pub time_online: Duration,
+    pub most_wanted: u64,
+    pub latencies: BTreeMap<String, Pool>,
+    pub counters: BTreeMap<String, u64>,
+    /// Every reading.
+    pub gauges: BTreeMap<String, Vec<f64>>,
+}
+
+/// Like `entry(..).or_default()`, but copies the name only when it is new.
+fn slot<'a, T: Default>(map: &'a mut BTreeMap<String, T>, name: &str) -> &'a mut T {
+    if !map.contains_key(name) {
+        map.insert(name.to_owned(), T::default());
+    }
+    map.get_mut(name).expect("inserted above")
+}
+
+impl Totals {
+    pub fn add(&mut self, record: &Record) {
+        self.length += record.length;
+        self.time_wanted += record.time_wanted;
+        self.time_online += record.time_online;
+        self.most_wanted = self.most_wanted.max(record.bots_wanted);
+        for (name, distribution) in &record.latencies {
+            slot(&mut self.latencies, name).add(distribution);
+        }
+        self.count(&record.counters);
+        for (name, &reading) in &record.gauges {
+            slot(&mut self.gauges, name).push(reading);
+        }
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        self.length += other.length;
+        self.time_wanted += other.time_wanted;
+        self.time_online += other.time_online;
+        self.most_wanted = self.most_wanted.max(other.most_wanted);
+        for (name, pool) in &other.latencies {
+            slot(&mut self.latencies, name).absorb(pool);
+        }
+        self.count(&other.counters);
+        for (name, readings) in &other.gauges {
+            slot(&mut self.gauges, name).extend(readings);
+        }
+    }
+
+    fn count(&mut self, counters: &BTreeMap<String, u64>) {
+        for (name, &count) in counters {
+            let total = slot(&mut self.counters, name);
+            *total = total.saturating_add(count);
+        }
+    }
+
+    pub fn counter(&self, name: &str) -> u64 {
+        self.counters.get(name).copied().unwrap_or(0)
+    }
+
+    pub fn distribution(&self, metric: &str) -> Distribution {
+        (self.latencies.get(metric).map(Pool::distribution)).unwrap_or_default()
+    }
+
+    /// In the figure's unit; `None` where there are no samples.
+    pub fn figure(&self, figure: &Figure) -> Option<f64> {
+        let ratio = |part: f64, whole: f64| (whole > 0.0).then(|| part / whole);
+        let probes = |metric| Some(self.distribution(metric)).filter(|of| of.asked() > 0);
+        match figure {
+            Figure::Online => {
+                let share = ratio(
+                    self.time_online.as_secs_f64(),
+                    self.time_wanted.as_secs_f64(),
+                );
+                share.map(|share| share.min(1.0) * 100.0)
+            }
+            Figure::Latency(metric, statistic) => probes(metric)?.millis(*statistic),
+            Figure::Answers(metric) => Some(probes(metric)?.answers() as f64),
+            Figure::Lost(metric) => Some(probes(metric)?.lost as f64),
+            Figure::LostPercent(metric) => {
+                probes(metric).and_then(|of| ratio(100.0 * of.lost as f64, of.asked() as f64))
+            }
+            Figure::Total(name) => (!self.length.is_zero()).then(|| self.counter(name) as f64),
+            Figure::PerSecond(name) => ratio(self.counter(name) as f64, self.length.as_secs_f64()),
+            Figure::Gauge(name, statistic) => Some(summarize(self.gauges.get(name)?, *statistic)),
+        }
+    }
+}
+
+fn summarize(readings: &[f64], statistic: Statistic) -> f64 {
+    let count = readings.len();
+    let place = match statistic {
+        Statistic::Mean => return readings.iter().sum::<f64>() / count as f64,
+        Statistic::Min => 1,
+        Statistic::Max => count,
+        Statistic::Percentile(percent) => (rank(percent, count as u64) as usize).min(count),
+    };
+    *(readings
+        .to_vec()
+        .select_nth_unstable_by(place - 1, f64::total_cmp))
+    .1
+}
+
+impl<'a> FromIterator<&'a Self> for Totals {
+    fn from_iter<I: IntoIterator<Item = &'a Self>>(parts: I) -> Self {
+        let mut sum = Self::default();
+        parts.into_iter().for_each(|part| sum.absorb(part));
+        sum
+    }
+}
+
+/// The totals of each stage that the run reached, in order.
+#[derive(Clone, Debug, Default)]
+pub struct Stages(Vec<(String, Totals)>);
+
+impl Stages {
+    pub fn add(&mut self, record: &Record) {
+        let known = self.0.iter().position(|(name, _)| *name == record.stage);
+        let index = known.unwrap_or_else(|| {
+            self.0.push((record.stage.clone(), Totals::default()));
+            self.0.len() - 1
+        });
+        self.0[index].1.add(record);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Totals)> {
+        self.0.iter().map(|(name, totals)| (name.as_str(), totals))
+    }
+
+    /// The sum of the stages whose names are chosen.
+    pub fn sum(&self, is_chosen: impl Fn(&str) -> bool) -> Totals {
+        let chosen = self.iter().filter(|(name, _)| is_chosen(name));
+        chosen.map(|(_, totals)| totals).collect()
+    }
+
+    pub fn whole(&self) -> Totals {
+        self.sum(|_| true)
+    }
+
+    pub fn at_full_load(&self, manifest: &Manifest) -> Totals {
+        self.sum(|stage| manifest.is_judged(stage))
+    }
+}

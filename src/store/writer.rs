@@ -1,0 +1,97 @@
+//! Claims a folder for a run, and appends each interval to it as it comes.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use super::folders::taken;
+use super::{Error, HISTOGRAMS, JOURNAL, Manifest, Record, Status, check_free, histogram_log};
+use crate::model::Interval;
+
+pub struct Writer {
+    folder: PathBuf,
+    /// Changes reach the disk with `save` and `finish`.
+    pub manifest: Manifest,
+    /// Locked for as long as the run lives, which tells a live run from a killed one.
+    journal: File,
+    histograms: File,
+    lines: u64,
+    /// After a failed write a log may end in half a line, and nothing may follow that.
+    failure: Option<String>,
+}
+
+impl Writer {
+    /// Makes the folder if need be. Of several processes that want it, one gets it.
+    pub fn create(folder: &Path, manifest: Manifest) -> Result<Self, Error> {
+        check_free(folder)?;
+        let unwritable = |error| Error::unwritable(folder, error);
+        fs::create_dir_all(folder).map_err(unwritable)?;
+        let journal =
+            File::create_new(folder.join(JOURNAL)).map_err(|error| match error.kind() {
+                ErrorKind::AlreadyExists => taken(folder),
+                _ => unwritable(error),
+            })?;
+        // Some network file systems have no locks; a live run there only looks killed to `report`.
+        let _ = journal.try_lock();
+        let mut histograms = File::create(folder.join(HISTOGRAMS)).map_err(unwritable)?;
+        let header = histogram_log::header(manifest.started);
+        (histograms.write_all(header.as_bytes())).map_err(unwritable)?;
+        manifest.save(folder)?;
+        Ok(Self {
+            folder: folder.to_owned(),
+            manifest,
+            journal,
+            histograms,
+            lines: 0,
+            failure: None,
+        })
+    }
+
+    /// Once this returns, the interval outlives the process.
+    pub fn append(&mut self, interval: &Interval) -> Result<(), Error> {
+        let record = Record::from(interval);
+        let known = self.manifest.gauges.len();
+        for gauge in record.gauges.keys() {
+            if !self.manifest.gauges.contains(gauge) {
+                self.manifest.gauges.push(gauge.clone());
+            }
+        }
+        if self.manifest.gauges.len() > known {
+            self.save()?;
+        }
+        if self.failure.is_none() {
+            self.failure = self.write(interval, &record).err().map(|e| e.to_string());
+        }
+        match &self.failure {
+            Some(cause) => Err(Error::unwritable(&self.folder, cause)),
+            None => Ok(()),
+        }
+    }
+
+    /// The journal's line goes last, so that it never names a histogram that is not there.
+    fn write(&mut self, interval: &Interval, record: &Record) -> io::Result<()> {
+        let lines = (record.histograms.iter())
+            .map(|metric| histogram_log::encode(interval, metric, &interval.latencies[metric]));
+        let lines: String = lines.collect::<io::Result<_>>()?;
+        self.histograms.write_all(lines.as_bytes())?;
+        let line = serde_json::to_string(record)? + "\n";
+        self.journal.write_all(line.as_bytes())?;
+        self.lines += 1;
+        Ok(())
+    }
+
+    pub fn save(&self) -> Result<(), Error> {
+        self.manifest.save(&self.folder)
+    }
+
+    pub fn finish(mut self, status: Status) -> Result<(), Error> {
+        let synced = (self.histograms.sync_data()).and_then(|()| self.journal.sync_data());
+        self.manifest.status = match self.failure {
+            Some(_) => Status::Interrupted,
+            None => status,
+        };
+        self.manifest.journal_lines = Some(self.lines);
+        self.save()?;
+        synced.map_err(|error| Error::unwritable(&self.folder, error))
+    }
+}

@@ -13,5 +13,6 @@ mod report;
 mod store;
 #[path = "profile/thresholds/mod.rs"]
 mod thresholds;
+mod world;
 
 pub use cli::main;

@@ -5,7 +5,8 @@ pub enum Block {
     Free,
     Solid,
     Water,
-    Lava,
+    /// Lava, and whatever else is neither to be entered nor stood on: fire, a cactus, a fence.
+    Hazard,
 }
 
 pub trait Ground {

@@ -15,9 +15,9 @@ pub fn cell(coordinate: f64) -> i32 {
     toward_zero - i32::from(coordinate < f64::from(toward_zero))
 }
 
-/// Lava counts as a wall and a floor, so that not even knockback sinks a bot into it.
+/// A hazard counts as a wall and a floor, so that not even knockback sinks a bot into it.
 pub fn stops(block: Block) -> bool {
-    matches!(block, Block::Solid | Block::Lava)
+    matches!(block, Block::Solid | Block::Hazard)
 }
 
 /// Ordered so that the greatest of several columns decides.
@@ -113,7 +113,7 @@ fn way_into(column: impl Fn(i32) -> Option<Block>, y: f64, footing: Option<i32>)
                 .rev()
                 .map(&column);
             match below.find(|&block| block != Some(Block::Free)) {
-                None | Some(Some(Block::Lava)) => Way::Harmful,
+                None | Some(Some(Block::Hazard)) => Way::Harmful,
                 Some(_) => Way::Open,
             }
         }

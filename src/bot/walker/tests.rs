@@ -127,7 +127,7 @@ fn it_falls_to_the_ground() {
 #[test]
 fn it_turns_at_lava_and_swims_across_water() {
     let mut walker = placed(64.0);
-    assert!(walk(&mut walker, SOUTH, 40, &pool(Block::Lava)).contains(&Step::Blocked));
+    assert!(walk(&mut walker, SOUTH, 40, &pool(Block::Hazard)).contains(&Step::Blocked));
     assert!(walker.pose.position.z < 2.7);
 
     let mut lowest = f64::MAX;

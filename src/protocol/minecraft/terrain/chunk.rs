@@ -1,0 +1,153 @@
+//! Chunk packets: which chunk, which of its sections, and where they lie among what we do not need.
+
+use super::section::{self, LIGHT_BYTES};
+use super::{Terrain, since};
+use crate::model::Moment;
+use crate::protocol::minecraft::wire::{Fields, Malformed};
+use crate::world::{Cells, ChunkPosition, Surroundings};
+
+pub fn position(fields: &mut Fields<'_>) -> Result<ChunkPosition, Malformed> {
+    let (x, z) = (fields.i32()?, fields.i32()?);
+    Ok(ChunkPosition { x, z })
+}
+
+/// Before 1.17 the packet may also replace some sections of a chunk that was sent earlier.
+fn is_whole(protocol: i32, fields: &mut Fields<'_>) -> Result<bool, Malformed> {
+    Ok(protocol >= since::V1_17 || fields.bool()?)
+}
+
+pub fn is_news(
+    protocol: i32,
+    mut head: Fields<'_>,
+    surroundings: &mut Surroundings,
+    now: Moment,
+) -> Result<bool, Malformed> {
+    let position = position(&mut head)?;
+    Ok(!is_whole(protocol, &mut head)? || surroundings.arrives(position, now))
+}
+
+pub fn read(
+    terrain: &Terrain,
+    has_sky: bool,
+    mut fields: Fields<'_>,
+    surroundings: &mut Surroundings,
+    now: Moment,
+) -> Result<(), Malformed> {
+    let protocol = terrain.protocol;
+    let position = position(&mut fields)?;
+    let is_whole = is_whole(protocol, &mut fields)?;
+    // Another bot may have stored it while this one's copy was still on its way.
+    if is_whole && !surroundings.arrives(position, now) {
+        return Ok(());
+    }
+    let present = present(protocol, surroundings.extent().sections, &mut fields)?;
+    if protocol < since::V1_9 && present.is_empty() {
+        // This is how 1.8 unloads a chunk, which other bots may still stand on.
+        return Ok(());
+    }
+    skip_heightmaps(protocol, &mut fields)?;
+    match protocol {
+        since::V1_15..since::V1_16_2 if is_whole => _ = fields.take(4 * 1024)?,
+        since::V1_16_2..since::V1_18 if is_whole => {
+            (0..fields.length()?).try_for_each(|_| fields.varint().map(drop))?;
+        }
+        _ => {}
+    }
+    let sections = sections(terrain, has_sky, present, &mut Fields(fields.bytes()?))?;
+    match is_whole {
+        true => surroundings.store(position, &sections, now),
+        false => surroundings.set_sections(position, &sections),
+    }
+    Ok(())
+}
+
+fn marked(mask: u16) -> Vec<usize> {
+    (0..16).filter(|index| mask >> index & 1 == 1).collect()
+}
+
+/// The sections that the packet holds, from the floor up.
+fn present(protocol: i32, height: u8, fields: &mut Fields<'_>) -> Result<Vec<usize>, Malformed> {
+    let all = 0..usize::from(height);
+    Ok(match protocol {
+        ..since::V1_9 => marked(fields.u16()?),
+        since::V1_9..since::V1_17 => {
+            if (since::V1_16..since::V1_16_2).contains(&protocol) {
+                fields.bool()?;
+            }
+            marked(fields.varint()? as u16)
+        }
+        since::V1_17..since::V1_18 => {
+            let mask = longs(fields)?;
+            let long = |index: usize| mask.get(index).map_or(0, |&long| u64::from_be_bytes(long));
+            all.filter(|index| long(index / 64) >> (index % 64) & 1 == 1)
+                .collect()
+        }
+        _ => all.collect(),
+    })
+}
+
+fn longs<'a>(fields: &mut Fields<'a>) -> Result<&'a [[u8; 8]], Malformed> {
+    let count = fields.length()?;
+    Ok(fields.take(count.saturating_mul(8))?.as_chunks().0)
+}
+
+/// A heightmap gives the roof where a bot needs the floor, and some servers send a false one.
+fn skip_heightmaps(protocol: i32, fields: &mut Fields<'_>) -> Result<(), Malformed> {
+    match protocol {
+        ..since::V1_14 => Ok(()),
+        since::V1_14..since::V1_21_5 => fields.nbt(protocol < since::V1_20_2).map(drop),
+        _ => (0..fields.length()?).try_for_each(|_| {
+            fields.varint()?;
+            longs(fields).map(drop)
+        }),
+    }
+}
+
+fn sections(
+    terrain: &Terrain,
+    has_sky: bool,
+    present: Vec<usize>,
+    data: &mut Fields<'_>,
+) -> Result<Vec<(usize, Cells)>, Malformed> {
+    let mut sections = Vec::with_capacity(present.len());
+    for index in present {
+        sections.push((index, section::read(terrain, has_sky, data)?));
+    }
+    Ok(sections)
+}
+
+/// 1.8 sends several chunks in one packet, with all their positions first.
+pub fn bulk_is_news(
+    mut head: Fields<'_>,
+    surroundings: &mut Surroundings,
+    now: Moment,
+) -> Result<bool, Malformed> {
+    head.bool()?;
+    (0..head.length()?).try_fold(false, |is_news, _| {
+        let position = position(&mut head)?;
+        head.u16()?;
+        Ok(surroundings.arrives(position, now) || is_news)
+    })
+}
+
+pub fn read_bulk(
+    terrain: &Terrain,
+    mut data: Fields<'_>,
+    surroundings: &mut Surroundings,
+    now: Moment,
+) -> Result<(), Malformed> {
+    const HEADER_BYTES: usize = 10;
+    const BIOME_BYTES: usize = 256;
+    let (has_sky, count) = (data.bool()?, data.length()?);
+    let section_bytes = 2 * Cells::COUNT + LIGHT_BYTES * (1 + usize::from(has_sky));
+    let mut headers = Fields(data.take(count.saturating_mul(HEADER_BYTES))?);
+    for _ in 0..count {
+        let (position, present) = (position(&mut headers)?, marked(headers.u16()?));
+        let mut chunk = Fields(data.take(present.len() * section_bytes + BIOME_BYTES)?);
+        if surroundings.arrives(position, now) {
+            let sections = sections(terrain, has_sky, present, &mut chunk)?;
+            surroundings.store(position, &sections, now);
+        }
+    }
+    Ok(())
+}

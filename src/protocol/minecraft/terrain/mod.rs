@@ -1,0 +1,151 @@
+//! Turns a server's chunks and block changes into the ground that bots walk on.
+
+mod blocks;
+mod changes;
+mod chunk;
+mod dimension;
+mod section;
+#[cfg(test)]
+mod tests;
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::sync::Arc;
+
+use super::ids::{Clientbound, Release};
+use super::wire::{Fields, Malformed};
+use crate::model::{Address, Block, Ground, Moment};
+use crate::world::{Atlas, Surroundings};
+use blocks::BlockTable;
+use dimension::DimensionTypes;
+
+/// The protocols in which a layout that we read first appeared.
+mod since {
+    pub const V1_9: i32 = 107;
+    pub const V1_9_1: i32 = 108;
+    pub const V1_13: i32 = 393;
+    pub const V1_14: i32 = 477;
+    pub const V1_15: i32 = 573;
+    pub const V1_16: i32 = 735;
+    pub const V1_16_2: i32 = 751;
+    pub const V1_17: i32 = 755;
+    pub const V1_18: i32 = 757;
+    pub const V1_19: i32 = 759;
+    pub const V1_20: i32 = 763;
+    pub const V1_20_2: i32 = 764;
+    pub const V1_20_5: i32 = 766;
+    pub const V1_21_5: i32 = 770;
+    pub const V26_1: i32 = 775;
+}
+
+/// What all sessions of one release share.
+pub struct Terrain {
+    protocol: i32,
+    blocks: BlockTable,
+    atlas: Arc<Atlas>,
+}
+
+impl Terrain {
+    pub fn new(release: Release, atlas: Arc<Atlas>) -> Self {
+        Self {
+            protocol: release.number(),
+            blocks: BlockTable::of(release.number()),
+            atlas,
+        }
+    }
+}
+
+/// Stands for a name, so that a bot need not keep the text.
+fn digest(name: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(name)
+}
+
+/// The terrain as one connection sees it.
+pub struct View {
+    terrain: Arc<Terrain>,
+    server: u64,
+    dimension_types: DimensionTypes,
+    has_sky: bool,
+    surroundings: Option<Surroundings>,
+}
+
+impl View {
+    pub fn new(terrain: Arc<Terrain>, server: &Address) -> Self {
+        Self {
+            terrain,
+            server: digest(server),
+            dimension_types: DimensionTypes::default(),
+            has_sky: true,
+            surroundings: None,
+        }
+    }
+
+    /// Whether `receive` needs this packet, judging by its first bytes. It must see every chunk.
+    #[inline]
+    pub fn wants(&mut self, packet: Clientbound, head: Fields<'_>, now: Moment) -> bool {
+        let protocol = self.terrain.protocol;
+        // A head that is too short to judge by is wanted.
+        match (packet, &mut self.surroundings) {
+            (Clientbound::Login | Clientbound::Respawn, _) => true,
+            (Clientbound::RegistryData, _) => dimension::holds_types(protocol, head),
+            (Clientbound::BlockChange | Clientbound::MultiBlockChange, Some(_)) => true,
+            (Clientbound::MapChunk, Some(surroundings)) => {
+                chunk::is_news(protocol, head, surroundings, now).unwrap_or(true)
+            }
+            (Clientbound::MapChunkBulk, Some(surroundings)) => {
+                chunk::bulk_is_news(head, surroundings, now).unwrap_or(true)
+            }
+            _ => false,
+        }
+    }
+
+    /// Ignores a packet that is not about terrain. After an error the bot can go on; it walks level
+    /// where it knows no ground.
+    pub fn receive(
+        &mut self,
+        packet: Clientbound,
+        fields: Fields<'_>,
+        now: Moment,
+    ) -> Result<(), Malformed> {
+        let terrain = &*self.terrain;
+        match (packet, &mut self.surroundings) {
+            (Clientbound::Login | Clientbound::Respawn, _) => self.enter(packet, fields),
+            (Clientbound::RegistryData, _) => {
+                self.dimension_types.read_registry(terrain.protocol, fields)
+            }
+            (Clientbound::MapChunk, Some(surroundings)) => {
+                chunk::read(terrain, self.has_sky, fields, surroundings, now)
+            }
+            (Clientbound::MapChunkBulk, Some(surroundings)) => {
+                chunk::read_bulk(terrain, fields, surroundings, now)
+            }
+            (Clientbound::BlockChange, Some(surroundings)) => {
+                changes::read_one(terrain, fields, surroundings)
+            }
+            (Clientbound::MultiBlockChange, Some(surroundings)) => {
+                changes::read_many(terrain, fields, surroundings)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn enter(&mut self, packet: Clientbound, fields: Fields<'_>) -> Result<(), Malformed> {
+        self.surroundings = None;
+        let (types, protocol) = (&mut self.dimension_types, self.terrain.protocol);
+        let world = match packet {
+            Clientbound::Login => types.read_login(protocol, fields)?,
+            _ => types.read_respawn(protocol, fields)?,
+        };
+        self.has_sky = world.has_sky;
+        let atlas = Arc::clone(&self.terrain.atlas);
+        // ViaVersion shows one world to two releases, with other blocks for what the older lacks.
+        let name = (self.server, protocol, world.name, world.seed);
+        self.surroundings = Some(Surroundings::new(atlas, name, world.extent));
+        Ok(())
+    }
+}
+
+impl Ground for View {
+    fn block(&self, x: i32, y: i32, z: i32) -> Option<Block> {
+        self.surroundings.as_ref()?.block(x, y, z)
+    }
+}

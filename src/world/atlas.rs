@@ -1,0 +1,126 @@
+//! Every chunk that the process knows, of every world, within a bound on memory.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use super::chunk::{Chunk, ChunkPosition};
+use crate::model::Moment;
+
+const MOST_BYTES: usize = 256 << 20;
+/// What a chunk costs beside its sections: its entries here, with their tables' spare room.
+const BYTES_AN_ENTRY: usize = 256;
+/// Changes reach us only while some bot has the chunk in view, so an older copy is decoded afresh
+/// when a server sends it again.
+const TRUSTED_FOR: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Key {
+    pub world: u64,
+    pub position: ChunkPosition,
+}
+
+struct Entry {
+    chunk: Arc<Chunk>,
+    decoded: Moment,
+    /// Whether a bot has come by since eviction last passed it.
+    visited: bool,
+}
+
+#[derive(Default)]
+struct Shelves {
+    entries: HashMap<Key, Entry>,
+    oldest_first: VecDeque<Key>,
+    bytes: usize,
+}
+
+pub struct Atlas {
+    shelves: Mutex<Shelves>,
+    most_bytes: usize,
+}
+
+impl Default for Atlas {
+    fn default() -> Self {
+        Self::bounded(MOST_BYTES)
+    }
+}
+
+impl Atlas {
+    pub(super) fn bounded(most_bytes: usize) -> Self {
+        Self {
+            shelves: Mutex::default(),
+            most_bytes,
+        }
+    }
+
+    fn shelves(&self) -> MutexGuard<'_, Shelves> {
+        self.shelves.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether a chunk that a server is sending can be skipped.
+    pub(super) fn is_current(&self, key: Key, now: Moment) -> bool {
+        let mut shelves = self.shelves();
+        shelves.entries.get_mut(&key).is_some_and(|entry| {
+            entry.visited = true;
+            now - entry.decoded < TRUSTED_FOR
+        })
+    }
+
+    pub(super) fn visit(&self, key: Key) -> Option<Arc<Chunk>> {
+        let mut shelves = self.shelves();
+        let entry = shelves.entries.get_mut(&key)?;
+        entry.visited = true;
+        Some(Arc::clone(&entry.chunk))
+    }
+
+    /// Adds a chunk of so many sections if it is new, and has `fill` write all of it.
+    pub(super) fn store(&self, key: Key, sections: usize, now: Moment, fill: impl FnOnce(&Chunk)) {
+        let shelves = &mut *self.shelves();
+        let entry = shelves.entries.entry(key).or_insert_with(|| {
+            let chunk = Arc::new(Chunk::empty(sections));
+            shelves.bytes += chunk.bytes() + BYTES_AN_ENTRY;
+            shelves.oldest_first.push_back(key);
+            Entry {
+                chunk,
+                decoded: now,
+                visited: false,
+            }
+        });
+        entry.decoded = now;
+        shelves.change(key, self.most_bytes, fill);
+    }
+
+    /// Changes a chunk, if it is known.
+    pub(super) fn change(&self, key: Key, change: impl FnOnce(&Chunk)) {
+        self.shelves().change(key, self.most_bytes, change);
+    }
+}
+
+impl Shelves {
+    fn change(&mut self, key: Key, most_bytes: usize, change: impl FnOnce(&Chunk)) {
+        let Some(Entry { chunk, .. }) = self.entries.get(&key) else {
+            return;
+        };
+        let before = chunk.bytes();
+        change(chunk);
+        self.bytes += chunk.bytes() - before;
+        self.evict(most_bytes);
+    }
+
+    /// Drops the oldest chunks, but for those that bots stand in or have lately come by.
+    fn evict(&mut self, most_bytes: usize) {
+        // Two rounds clear every mark; what is left after them is under some bot's feet.
+        for _ in 0..2 * self.oldest_first.len() {
+            let Some(key) = self.oldest_first.pop_front_if(|_| self.bytes > most_bytes) else {
+                return;
+            };
+            let entry = self.entries.get_mut(&key).expect("queued with its entry");
+            if std::mem::take(&mut entry.visited) || Arc::strong_count(&entry.chunk) > 1 {
+                self.oldest_first.push_back(key);
+            } else {
+                self.bytes -= entry.chunk.bytes() + BYTES_AN_ENTRY;
+                self.entries.remove(&key);
+            }
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! Which blocks are solid, liquid or free: one picture of the world for all bots of a process.
+//!
+//! A chunk is decoded by the first bot that gets it, and then changed in place through atomics. So
+//! a bot that holds a chunk reads it without a lock, and never holds an outdated copy.
+
+mod atlas;
+mod chunk;
+mod surroundings;
+
+pub use atlas::Atlas;
+pub use chunk::{Cells, ChunkPosition};
+pub use surroundings::{Extent, Surroundings};

@@ -11,6 +11,7 @@ mod intent;
 mod interval;
 mod outbox;
 mod relay;
+mod seed;
 mod server;
 mod session;
 mod template;
@@ -27,6 +28,7 @@ pub use intent::{Act, Gesture, Intent, Point, Pose, Probe};
 pub use interval::{ErrorCount, Interval, Latencies};
 pub use outbox::Outbox;
 pub use relay::{Beacon, RelayBoard};
+pub use seed::derive_seed;
 pub use server::ServerFacts;
 pub use session::{
     Carrier, Computed, Input, Job, Link, Output, Placement, Session, SessionFactory, Ticket,

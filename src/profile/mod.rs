@@ -1,14 +1,28 @@
 //! The profile: a TOML file and its overrides, checked once and then plain data.
 
+mod accounts;
 mod authority;
 mod file;
+mod group;
+mod load;
 mod node;
 mod problem;
 mod reader;
+mod rules;
+mod script;
+mod source;
 mod units;
+mod whole;
 
+pub use accounts::{AccountSettings, Accounts};
 pub use authority::read_authority;
 pub use file::read_text;
+pub use group::{Group, GroupSettings, Movement, Network, Pattern, Probes};
+pub use load::{Arrivals, Churn, Distribution, Load, Stage};
 pub use node::{Node, Origin, Value};
 pub use problem::{Problem, suggestion};
+pub use rules::{check_name, check_range};
+pub use script::{Repeat, ScriptSettings, Step};
+pub use source::{Override, SHIPPED, shipped};
 pub use units::{Bandwidth, Secret, Share, Time};
+pub use whole::{Profile, Settings};

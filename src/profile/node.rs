@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Problem, reader};
+use super::{Problem, reader, suggestion};
 
 /// Where a value came from: a line of a file, or a flag.
 #[derive(Clone, Debug, Default)]
@@ -189,6 +189,26 @@ impl Node {
         match &self.value {
             Value::Table(entries) => entries,
             _ => &[],
+        }
+    }
+
+    /// The items of a list. One value stands for a list of one.
+    pub fn items(&self) -> &[Self] {
+        match &self.value {
+            Value::List(items) => items,
+            Value::Table(entries) if entries.is_empty() => &[],
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// Refuses a key of this table that is not in `valid`.
+    pub fn check_keys(&self, valid: &[&str]) -> Result<(), Problem> {
+        let mut entries = self.entries().iter();
+        match entries.find(|(name, _)| !valid.contains(&name.as_str())) {
+            Some((name, node)) => {
+                Err(node.problem(format!("unknown key; {}", suggestion(name, valid))))
+            }
+            None => Ok(()),
         }
     }
 

@@ -187,12 +187,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        let items = match &self.0.value {
-            Value::List(items) => items,
-            Value::Table(entries) if entries.is_empty() => &[][..],
-            _ => std::slice::from_ref(self.0),
-        };
-        visitor.visit_seq(Items(items.iter()))
+        visitor.visit_seq(Items(self.0.items().iter()))
     }
 
     fn deserialize_tuple<V: Visitor<'de>>(

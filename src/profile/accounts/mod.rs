@@ -1,0 +1,184 @@
+//! The `[accounts]` table: each bot's name and other columns, from patterns or from a file.
+
+mod sheet;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Node, Problem, Secret, read_text, suggestion};
+use crate::model::{Identity, Template, derive_seed};
+use sheet::Sheet;
+
+const MOST_MEBIBYTES: u64 = 256;
+
+/// Who the bots are. Patterns take `{n}`, `{run}`, random values and, but for the name's, `{name}`.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct AccountSettings {
+    /// The pattern of names, unless the file has a `name` column.
+    pub name: String,
+    /// The pattern of passwords, or `env:NAME` to take it from the environment.
+    pub password: Option<Secret>,
+    /// More columns as patterns, such as `email = "bot{n}@example.test"`; `env:NAME` works here too.
+    pub columns: BTreeMap<String, Secret>,
+    /// A CSV file with a header row, or a list of `name:password`. Bot `n` takes its row `n`.
+    pub file: Option<String>,
+}
+
+impl Default for AccountSettings {
+    fn default() -> Self {
+        Self {
+            name: "bot{n}".to_owned(),
+            password: None,
+            columns: BTreeMap::new(),
+            file: None,
+        }
+    }
+}
+
+enum Column {
+    Pattern(Template),
+    /// The place of a column in the file.
+    Cell(usize),
+}
+
+pub struct Accounts {
+    name: Column,
+    column_names: Vec<Arc<str>>,
+    columns: Vec<Column>,
+    sheet: Option<Sheet>,
+    node: Node,
+}
+
+impl Accounts {
+    pub fn read(settings: &AccountSettings, node: Node) -> Result<Self, Problem> {
+        let sheet = settings.file.as_ref().map(|file| {
+            let path = node.at("file").path(file);
+            Sheet::parse(
+                &path.display().to_string(),
+                &read_text(&path, MOST_MEBIBYTES)?,
+            )
+        });
+        let sheet = sheet.transpose()?;
+        let mut columns = BTreeMap::new();
+        let name = pattern(&node.at("name"), &settings.name, &["n", "run"])?;
+        let password =
+            (settings.password.iter()).map(|text| ("password", node.at("password"), text));
+        let others = settings.columns.iter();
+        let others = others.map(|(name, text)| (name.as_str(), node.at("columns").at(name), text));
+        for (name, node, text) in password.chain(others) {
+            let column = pattern(&node, text.reveal(), &["n", "run", "name"])?;
+            columns.insert(name.to_lowercase(), column);
+        }
+        for (index, name) in sheet
+            .iter()
+            .flat_map(|sheet| sheet.header.iter().enumerate())
+        {
+            if !name.is_empty() {
+                columns.insert(name.clone(), Column::Cell(index));
+            }
+        }
+        Ok(Self {
+            name: columns.remove("name").unwrap_or(name),
+            column_names: columns.keys().map(|name| name.as_str().into()).collect(),
+            columns: columns.into_values().collect(),
+            sheet,
+            node,
+        })
+    }
+
+    /// The columns beside `name`.
+    pub fn column_names(&self) -> &[Arc<str>] {
+        &self.column_names
+    }
+
+    /// Bot `number` on its first attempt. `check` must have passed for a swarm that large.
+    pub fn identity(&self, number: u64, run_seed: u64, run: &Arc<str>) -> Identity {
+        let mut identity = Identity {
+            number,
+            seed: derive_seed(run_seed, number),
+            run: Arc::clone(run),
+            ..Identity::default()
+        };
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(identity.seed);
+        let mut value = |column: &Column, identity: &Identity| match (column, &self.sheet) {
+            (Column::Pattern(pattern), _) => {
+                pattern.render(&mut random, |name| identity.variable(name))
+            }
+            (Column::Cell(index), Some(sheet)) => sheet.rows[number as usize].cells[*index].clone(),
+            (Column::Cell(_), None) => unreachable!("cells come only from a file"),
+        };
+        identity.name = value(&self.name, &identity);
+        for (name, column) in self.column_names.iter().zip(&self.columns) {
+            let value = value(column, &identity);
+            identity.columns.push((Arc::clone(name), value));
+        }
+        identity
+    }
+
+    /// Refuses too few accounts, a name used twice, and whatever `accept` refuses.
+    pub fn check(
+        &self,
+        bots: u64,
+        identity: impl Fn(u64) -> Identity,
+        accept: impl Fn(&Identity) -> Result<(), String>,
+    ) -> Result<(), Problem> {
+        if let Some(sheet) = &self.sheet
+            && (sheet.rows.len() as u64) < bots
+        {
+            let (file, count) = (&sheet.file, sheet.rows.len());
+            let lack = format!("{file} has {count} accounts for {bots} bots");
+            return Err(self
+                .node
+                .at("file")
+                .problem(lack + "; add accounts or lower --bots"));
+        }
+        let line = |number: u64| Some(self.sheet.as_ref()?.rows[number as usize].line);
+        let problem = |number: u64, message: String| match (&self.sheet, line(number)) {
+            (Some(sheet), Some(line)) => Problem::new(format!("{}:{line}: {message}", sheet.file)),
+            _ => self.node.at("name").problem(message),
+        };
+        // Only hashes are kept, so that a shard of a million bots need not hold every name.
+        let hasher = std::hash::RandomState::new();
+        let mut seen: HashMap<(bool, u64), u64> = HashMap::new();
+        for number in 0..bots {
+            let identity = identity(number);
+            if identity.name.is_empty() {
+                return Err(problem(number, "the name is empty".to_owned()));
+            }
+            accept(&identity).map_err(|message| problem(number, message))?;
+            let email = identity.column("email").filter(|email| !email.is_empty());
+            let keys = [(true, Some(identity.name.as_str())), (false, email)];
+            for (is_name, key) in keys.into_iter().filter_map(|(is, key)| Some((is, key?))) {
+                let hash = std::hash::BuildHasher::hash_one(&hasher, key.to_lowercase());
+                if let Some(first) = seen.insert((is_name, hash), number) {
+                    let what = match is_name {
+                        true => format!("the name {key:?}"),
+                        false => "the email".to_owned(),
+                    };
+                    let message = match line(first) {
+                        Some(line) => format!("{what} is already on line {line}"),
+                        None => format!("{what} is given to two bots; put {{n}} in the pattern"),
+                    };
+                    return Err(problem(number, message));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn pattern(node: &Node, text: &str, variables: &[&str]) -> Result<Column, Problem> {
+    let template = Template::parse(text).map_err(|message| node.problem(message))?;
+    let unknown = template.variables().find(|name| !variables.contains(name));
+    if let Some(name) = unknown {
+        let advice = suggestion(name, variables);
+        return Err(node.problem(format!("has a {{variable}} that is not known; {advice}")));
+    }
+    Ok(Column::Pattern(template))
+}

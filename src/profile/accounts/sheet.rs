@@ -1,0 +1,246 @@
+//! Reads an accounts file as people save it: from a spreadsheet, or typed as `name:password`.
+
+use crate::profile::Problem;
+
+const SEPARATORS: [u8; 5] = *b",;\t|:";
+/// How far down the header may stand, below titles and notes.
+const MOST_TITLE_ROWS: usize = 50;
+
+/// The spellings by which a header is recognised, and the column that each stands for.
+const KNOWN_COLUMNS: [(&str, &[&str]); 4] = [
+    (
+        "name",
+        &[
+            "name",
+            "username",
+            "user_name",
+            "user",
+            "player",
+            "nickname",
+        ],
+    ),
+    ("password", &["password", "pass", "passwd", "pwd"]),
+    ("email", &["email", "e_mail", "mail"]),
+    ("token", &["token"]),
+];
+
+#[derive(Debug)]
+pub struct Sheet {
+    pub file: String,
+    /// In lower case; empty for a column without a heading.
+    pub header: Vec<String>,
+    pub rows: Vec<Row>,
+}
+
+#[derive(Debug)]
+pub struct Row {
+    pub line: u64,
+    /// One for each column of the header.
+    pub cells: Vec<String>,
+}
+
+impl Sheet {
+    pub fn parse(file: &str, text: &str) -> Result<Self, Problem> {
+        let headers = SEPARATORS.iter().rev().filter_map(|&separator| {
+            let rows = rows(text, separator).take(MOST_TITLE_ROWS);
+            let scored = rows.map(|row| (known_columns(&row), row.line));
+            let (score, line) = scored.max_by_key(|&(score, line)| (score, u64::MAX - line))?;
+            (score > 0).then_some((score, separator, line))
+        });
+        let sheet = match headers.max_by_key(|&(score, ..)| score) {
+            Some((_, separator, line)) => Self::table(file, text, separator, line),
+            None => Self::list(file, text),
+        };
+        sheet.map_err(|(line, message)| Problem::new(format!("{file}:{line}: {message}")))
+    }
+
+    fn table(file: &str, text: &str, separator: u8, line: u64) -> Result<Self, (u64, String)> {
+        let mut rows = rows(text, separator).skip_while(|row| row.line < line);
+        let written = rows
+            .next()
+            .expect("the header was found on this line")
+            .cells;
+        let header = headings(&written);
+        let is_twice =
+            |(n, name): &(usize, &String)| !name.is_empty() && header[..*n].contains(name);
+        if let Some((_, name)) = header.iter().enumerate().find(is_twice) {
+            return Err((line, format!("two columns are named {name:?}; rename one")));
+        }
+        let mut accounts = Vec::new();
+        // Files that were joined end to end repeat their header.
+        for mut row in rows.filter(|row| row.cells != written) {
+            let mut beyond = row.cells.iter().skip(header.len());
+            if beyond.any(|cell| !cell.is_empty()) {
+                let remedy = "put quotes around a value that holds the separator";
+                return Err((row.line, format!("more values than columns; {remedy}")));
+            }
+            if row.cells.iter().any(|cell| cell.contains('\n')) && is_unclosed(text, row.line) {
+                return Err((row.line, "a quote is opened and never closed".to_owned()));
+            }
+            let mut needed = header.iter().enumerate().skip(row.cells.len());
+            if let Some((_, name)) = needed.find(|(_, name)| canonical(name).is_some()) {
+                return Err((row.line, format!("no {name}; complete or remove this line")));
+            }
+            row.cells.resize(header.len(), String::new());
+            accounts.push(row);
+        }
+        Ok(Self {
+            file: file.to_owned(),
+            header,
+            rows: accounts,
+        })
+    }
+
+    /// Lines of `name:password`, where the password may hold anything, or of names alone.
+    fn list(file: &str, text: &str) -> Result<Self, (u64, String)> {
+        let lines = (1..).zip(text.lines().map(str::trim));
+        let lines = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
+        let has_passwords = lines.clone().any(|(_, line)| line.contains(':'));
+        let mut rows = Vec::new();
+        for (line, text) in lines {
+            let cells: Vec<String> = text.splitn(2, ':').map(|cell| cell.trim().into()).collect();
+            if cells[0].contains([',', ';', '\t', '|']) {
+                let remedy = "add a first row that names the columns, such as name,password";
+                return Err((line, format!("no header row was found; {remedy}")));
+            }
+            match cells.len() {
+                1 if has_passwords && rows.is_empty() => {}
+                1 if has_passwords => return Err((line, "write this as name:password".to_owned())),
+                _ => rows.push(Row { line, cells }),
+            }
+        }
+        let is_mail = rows.first().is_some_and(|row| row.cells[0].contains('@'));
+        let header = [if is_mail { "email" } else { "name" }, "password"];
+        let header = header[..=usize::from(has_passwords)].iter();
+        Ok(Self {
+            file: file.to_owned(),
+            header: header.map(|&name| name.to_owned()).collect(),
+            rows,
+        })
+    }
+}
+
+fn is_unclosed(text: &str, from_line: u64) -> bool {
+    let rest = text.lines().skip(from_line as usize - 1);
+    rest.map(|line| line.matches('"').count()).sum::<usize>() % 2 == 1
+}
+
+/// The rows that hold anything but a `#` comment.
+fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
+    let mut builder = csv::ReaderBuilder::new();
+    builder
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true);
+    let records = builder.from_reader(text.as_bytes()).into_records();
+    let rows = records.map_while(Result::ok).map(move |record| {
+        let start = record
+            .position()
+            .expect("a record that was read has a position");
+        // The reader dates a record from the end of the one before, ahead of any blank lines.
+        let rest = text.as_bytes()[start.byte() as usize..].iter();
+        let blank_lines = rest.take_while(|&&byte| byte == b'\n').count() as u64;
+        Row {
+            line: start.line() + blank_lines,
+            cells: record.iter().map(cell).collect(),
+        }
+    });
+    rows.filter(|row| {
+        let is_comment = row.cells[0].starts_with("# ") || row.cells == ["#"];
+        !is_comment && row.cells.iter().any(|cell| !cell.is_empty())
+    })
+}
+
+/// Spaces around a value do not count, also where they stand outside its quotes.
+fn cell(text: &str) -> String {
+    let value = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    let unquoted = value
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'));
+    let padded = unquoted.filter(|_| text.starts_with(' '));
+    padded.map_or_else(|| value.to_owned(), |inner| inner.replace("\"\"", "\""))
+}
+
+fn plain(heading: &str) -> String {
+    let heading = heading.trim_start_matches('#').trim();
+    heading.to_lowercase().replace([' ', '-'], "_")
+}
+
+fn canonical(heading: &str) -> Option<&'static str> {
+    let mut known = KNOWN_COLUMNS.iter();
+    known.find_map(|(name, spellings)| spellings.contains(&heading).then_some(*name))
+}
+
+/// Another spelling gives way to the column's own name where the header has both.
+fn headings(cells: &[String]) -> Vec<String> {
+    let written: Vec<String> = cells.iter().map(|cell| plain(cell)).collect();
+    let named = |heading: &String| match canonical(heading) {
+        Some(name) if !written.iter().any(|other| other == name) => name.to_owned(),
+        _ => heading.clone(),
+    };
+    written.iter().map(named).collect()
+}
+
+/// How many columns mark this row as a header. A lone `password` is more likely someone's password.
+fn known_columns(row: &Row) -> usize {
+    let known = row.cells.iter().filter_map(|cell| canonical(&plain(cell)));
+    let known: Vec<&str> = known.collect();
+    if known == ["password"] {
+        0
+    } else {
+        known.len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn accounts(text: &str) -> Vec<(String, String)> {
+        let sheet = Sheet::parse("f", text).unwrap();
+        let column = |name| sheet.header.iter().position(|h| h == name).unwrap();
+        let (name, password) = (column("name"), column("password"));
+        let rows = sheet.rows.iter();
+        rows.map(|row| (row.cells[name].clone(), row.cells[password].clone()))
+            .collect()
+    }
+
+    fn refusal(text: &str) -> String {
+        Sheet::parse("f", text).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn every_usual_form_gives_the_same_accounts() {
+        for text in [
+            "name,password\nann,password\nbob,\"a,b;c:d\"\n",
+            "Name;PASSWORD\nann;password\nbob;\"a,b;c:d\"",
+            "sep=\t\n User Name \tpwd\nann\tpassword\n\n\t\nbob\ta,b;c:d\n",
+            "Staging accounts,,\nexported: today,,\n,,\n,password,name\n,password,ann\n,\"a,b;c:d\",bob\n",
+            "name|password|\nann | password|\nname|password|\nbob|a,b;c:d|\n",
+            "ann:password\nbob:a,b;c:d\n",
+            "name:password\nann:password\nbob:\"a,b;c:d\"\n",
+            "Staging accounts\n# made by a script\nann : password\n\nbob:a,b;c:d",
+        ] {
+            let expected = [("ann", "password"), ("bob", "a,b;c:d")];
+            let expected = expected.map(|(name, password)| (name.into(), password.into()));
+            assert_eq!(accounts(text), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn lines_are_counted_as_an_editor_shows_them() {
+        let sheet = Sheet::parse("f", "\ntitle\n\nname,password\n\n\nann,x\nbob,y").unwrap();
+        let lines: Vec<u64> = sheet.rows.iter().map(|row| row.line).collect();
+        assert_eq!(lines, [7, 8]);
+    }
+
+    #[test]
+    fn what_could_be_misread_is_refused_with_its_line() {
+        assert!(refusal("ann,x\nbob,y").starts_with("f:1: no header row"));
+        assert!(refusal("name,password\nann,x,y").starts_with("f:2: more values"));
+        assert!(refusal("name,password\nann,x\nTotal").starts_with("f:3: no password"));
+        assert!(refusal("name,password\nann,\"x\nbob,y\n").starts_with("f:2: a quote"));
+        assert!(refusal("name,Name\na,b").starts_with("f:1: two columns"));
+        assert!(refusal("ann:x\nbob").starts_with("f:2: write this as"));
+    }
+}

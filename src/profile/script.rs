@@ -1,0 +1,134 @@
+//! The `[script]` table as it is written. `bot::Script` checks it and makes it runnable.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::{Pattern, Time};
+
+/// What a bot does beside moving.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct ScriptSettings {
+    /// Steps that run once, in order, each time the bot joins.
+    pub join: Vec<Step>,
+    /// Steps that repeat from then on, on schedule even while earlier rounds still wait.
+    pub repeat: Vec<Repeat>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Repeat {
+    /// The time between rounds. Each bot starts at its own random point in it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub every: Option<Time>,
+    /// Rounds a second for each bot, in place of `every`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate: Option<f64>,
+    /// The steps of one round.
+    pub steps: Vec<Step>,
+}
+
+/// One thing to do, or something to wait for, or both: the wait starts as the thing is done.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Step {
+    /// Says this. With a list, says one of them at random.
+    #[serde(
+        default,
+        skip_serializing_if = "Vec::is_empty",
+        serialize_with = "masked"
+    )]
+    pub chat: Vec<String>,
+    /// Runs this command, with or without its slash. With a list, one of them at random.
+    #[serde(
+        default,
+        skip_serializing_if = "Vec::is_empty",
+        serialize_with = "masked"
+    )]
+    pub command: Vec<String>,
+    /// KCP: sends the message of this name from the `[kcp]` table.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub send: Option<String>,
+    /// KCP: moves on to this `HOST:PORT`, which may hold values captured from replies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub connect: Option<String>,
+    /// Does nothing for this long.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait: Option<Time>,
+    /// Walks to `[x, z]`, then goes on with the next step.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub walk_to: Option<[f64; 2]>,
+    /// Changes the movement pattern, around the place where the bot now is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pattern: Option<Pattern>,
+    /// From here the bot counts as online. Until then it stands still and sends no probes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ready: Option<bool>,
+    /// Minecraft: swings the arm.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub swing: Option<bool>,
+    /// Minecraft: starts or stops sneaking.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sneak: Option<bool>,
+    /// Minecraft: starts or stops sprinting.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sprint: Option<bool>,
+    /// Jumps.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub jump: Option<bool>,
+    /// Minecraft: selects this slot of the hotbar, 0 to 8.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slot: Option<u8>,
+    /// Minecraft: uses the held item.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub use_item: Option<bool>,
+    /// Minecraft: digs the ground in front of the bot.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dig: Option<bool>,
+    /// Minecraft: places the held block in front of the bot.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub place: Option<bool>,
+
+    /// Waits for a message (in KCP, a push's type) that holds this text, in any letter case.
+    /// `*` stands for anything.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait_for: Option<String>,
+    /// Waits until the server moves the bot, which then is no set-back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait_for_teleport: Option<bool>,
+    /// Waits for the first of several messages, and runs that one's steps.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub either: Vec<Alternative>,
+    /// Times the wait as a metric of this name. A wait that times out is `lost`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metric: Option<String>,
+    /// How long to wait; `probes.timeout` unless set. For `walk_to`, twice the straight walk and 10 s.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<Time>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Alternative {
+    /// The text to wait for.
+    pub wait_for: String,
+    /// The steps to run if it comes first.
+    #[serde(default)]
+    pub then: Vec<Step>,
+}
+
+/// Keeps a password that was typed straight into a login command out of the results.
+fn masked<S: Serializer>(lines: &[String], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(lines.iter().map(|line| {
+        let first = line.split_whitespace().next().unwrap_or_default();
+        let verb = first.trim_start_matches('/').to_lowercase();
+        let takes_password = ["l", "log", "reg"].contains(&verb.as_str())
+            || ["login", "register", "pass", "auth"]
+                .iter()
+                .any(|part| verb.contains(part));
+        match takes_password {
+            true => format!("{first} (hidden)"),
+            false => line.clone(),
+        }
+    }))
+}

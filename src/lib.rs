@@ -11,8 +11,6 @@ mod profile;
 mod protocol;
 mod report;
 mod store;
-#[path = "profile/thresholds/mod.rs"]
-mod thresholds;
 mod world;
 
 pub use cli::main;

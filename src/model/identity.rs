@@ -1,6 +1,7 @@
 //! Who a bot is. All of it follows from the profile, the run's seed and the bot's global number.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 #[derive(Clone, Default)]
 pub struct Identity {
@@ -15,6 +16,8 @@ pub struct Identity {
     pub columns: Vec<(Arc<str>, String)>,
     /// A short word that differs from run to run, and is the same in all shards of one.
     pub run: Arc<str>,
+    /// The Unix time of `Moment::START`, for protocols that send the time of day.
+    pub epoch: Duration,
 }
 
 impl Identity {

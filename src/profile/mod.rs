@@ -11,6 +11,7 @@ mod reader;
 mod rules;
 mod script;
 mod source;
+pub mod thresholds;
 mod units;
 mod whole;
 

@@ -1,8 +1,8 @@
 //! Whether a run can be believed: our own faults, and signs that the load was not the one asked for.
 
 use super::text::{amount, counted};
+use crate::profile::thresholds::{Figure, Statistic, Unit};
 use crate::store::{Manifest, Totals};
-use crate::thresholds::{Figure, Statistic, Unit};
 
 /// A real player is set back a few times an hour; this is once in five seconds of walking.
 const MOST_SETBACKS_A_MOVE: f64 = 0.01;

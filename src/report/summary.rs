@@ -6,8 +6,8 @@ use std::path::Path;
 use super::health::is_unsupported;
 use super::text::{Table, amount, counted, number, span};
 use crate::model::printable;
+use crate::profile::thresholds::{Figure, Statistic, Unit};
 use crate::store::{Contents, ErrorRow, Status, ThresholdOutcome, Totals};
-use crate::thresholds::{Figure, Statistic, Unit};
 
 const MOST_METRICS: usize = 12;
 const MOST_ERRORS: usize = 3;

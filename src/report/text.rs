@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::profile::Time;
-use crate::thresholds::Unit;
+use crate::profile::thresholds::Unit;
 
 /// About three significant digits, with thousands grouped.
 pub fn number(value: f64) -> String {

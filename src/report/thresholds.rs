@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::health::is_unsupported;
 use crate::model::Interval;
+use crate::profile::thresholds::{Figure, Threshold, WHOLE_RUN};
 use crate::store::{Judgement, Manifest, Record, Stages, ThresholdOutcome, Totals, json_number};
-use crate::thresholds::{Figure, Threshold, WHOLE_RUN};
 
 fn covers(rule: &Threshold, manifest: &Manifest, stage: &str) -> bool {
     match &rule.stage {

@@ -4,7 +4,7 @@
 //! of seconds be read and added quickly.
 
 use crate::model::Latencies;
-use crate::thresholds::Statistic;
+use crate::profile::thresholds::Statistic;
 
 /// Three significant digits give 1,024 buckets to each doubling.
 const BUCKET_BITS: u32 = 10;

@@ -11,7 +11,7 @@ use super::machine::Machine;
 use super::{Error, MANIFEST, replace_file};
 use crate::model::{Catalog, ServerFacts, printable};
 use crate::profile::read_text;
-use crate::thresholds::{Names, Thresholds, with_groups};
+use crate::profile::thresholds::{Names, Thresholds, with_groups};
 
 const FORMAT: u64 = 1;
 const MOST_MEBIBYTES: u64 = 16;

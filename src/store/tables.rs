@@ -8,7 +8,7 @@ use super::sheet::Sheet;
 use super::timeline::Timeline;
 use super::{Error, Manifest, Reader, Record, Stages, Totals, decimal, spreadsheet_safe};
 use crate::model::printable;
-use crate::thresholds::{Figure, Names, Statistic, WHOLE_RUN};
+use crate::profile::thresholds::{Figure, Names, Statistic, WHOLE_RUN};
 
 /// A kick reason may hold a name or a time, and so differ for every bot.
 const MOST_MESSAGES_OF_A_KIND: usize = 50;

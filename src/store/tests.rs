@@ -11,7 +11,7 @@ use tempfile::tempdir;
 
 use super::*;
 use crate::model::{ErrorCount, Interval, Latencies};
-use crate::thresholds::Statistic;
+use crate::profile::thresholds::Statistic;
 
 pub fn manifest() -> Manifest {
     let stage = |name: &str, judged| Stage {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::sheet::Sheet;
 use super::{Distribution, Error, Manifest, Record, decimal, spreadsheet_safe};
-use crate::thresholds::{Names, Statistic};
+use crate::profile::thresholds::{Names, Statistic};
 
 const OF_A_METRIC: [&str; 5] = ["count", "p50_ms", "p99_ms", "max_ms", "lost"];
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::distribution::rank;
 use super::{Distribution, Manifest, Pool, Record};
-use crate::thresholds::{Figure, Statistic};
+use crate::profile::thresholds::{Figure, Statistic};
 
 #[derive(Clone, Debug, Default)]
 pub struct Totals {

@@ -1,5 +1,7 @@
 //! `tickswarm serve`: the practice servers, one subcommand each.
 
+mod minecraft;
+
 use std::io;
 
 use clap::{Args, Subcommand};
@@ -17,10 +19,15 @@ pub struct Arguments {
 }
 
 #[derive(Subcommand)]
-enum Server {}
+enum Server {
+    /// A Minecraft 1.21.1 server with hills and a tick loop of known cost
+    Minecraft(minecraft::Arguments),
+}
 
 pub fn execute(arguments: Arguments) -> Result<Exit, Stop> {
-    match arguments.server {}
+    match arguments.server {
+        Server::Minecraft(arguments) => minecraft::execute(arguments),
+    }
 }
 
 /// The flags of every server.

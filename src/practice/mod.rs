@@ -2,6 +2,7 @@
 
 mod faults;
 mod host;
+pub mod minecraft;
 mod service;
 pub mod web;
 

@@ -2,4 +2,5 @@
 //!
 //! These tests run in real time on a shared machine, so they check counts and wide bounds only.
 
+mod practice_minecraft;
 mod support;

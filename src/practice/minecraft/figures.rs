@@ -1,0 +1,63 @@
+//! What the server knows of itself, as a page for Prometheus.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    ticks: u64,
+    work: Duration,
+    players: usize,
+    chunks: usize,
+    setbacks: u64,
+}
+
+#[derive(Default)]
+pub struct Figures(Mutex<Counts>);
+
+impl Figures {
+    fn counts(&self) -> MutexGuard<'_, Counts> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn record_tick(&self, work: Duration, players: usize) {
+        let mut counts = self.counts();
+        counts.ticks += 1;
+        counts.work += work;
+        counts.players = players;
+    }
+
+    pub(super) fn record_chunks(&self, chunks: usize) {
+        self.counts().chunks += chunks;
+    }
+
+    pub(super) fn record_setback(&self) {
+        self.counts().setbacks += 1;
+    }
+
+    pub fn page(&self) -> String {
+        let Counts {
+            ticks,
+            work,
+            players,
+            chunks,
+            setbacks,
+        } = *self.counts();
+        let seconds = work.as_secs_f64();
+        format!(
+            "# HELP minecraft_tick_work_seconds The time from a tick being due to its end.\n\
+             # TYPE minecraft_tick_work_seconds summary\n\
+             minecraft_tick_work_seconds_sum {seconds}\n\
+             minecraft_tick_work_seconds_count {ticks}\n\
+             # HELP minecraft_players_online Players in the world.\n\
+             # TYPE minecraft_players_online gauge\n\
+             minecraft_players_online {players}\n\
+             # HELP minecraft_chunks_sent_total Chunks sent to players.\n\
+             # TYPE minecraft_chunks_sent_total counter\n\
+             minecraft_chunks_sent_total {chunks}\n\
+             # HELP minecraft_setbacks_total Moves that were refused.\n\
+             # TYPE minecraft_setbacks_total counter\n\
+             minecraft_setbacks_total {setbacks}\n"
+        )
+    }
+}

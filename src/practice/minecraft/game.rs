@@ -1,0 +1,201 @@
+//! The game loop: who is in the world, what they asked since the last tick, and what a tick does.
+
+use std::sync::Arc;
+
+use super::chunks::Chunks;
+use super::land::Land;
+use super::login::{self, Guest};
+use super::packets::play;
+use super::party::{self, Party, SEATS};
+use super::player::Player;
+use super::{Figures, Peer, Settings};
+use crate::model::Moment;
+use crate::protocol::minecraft::ids::{Clientbound, Serverbound};
+use crate::protocol::minecraft::wire::{Fields, Malformed, Put};
+use crate::world::ChunkPosition;
+
+/// A little over two whole views at the default distance, which keeps a tick short.
+const CHUNKS_A_TICK: usize = 1024;
+const TICKS_A_CLOCK_UPDATE: u64 = 20;
+const MOST_CHAT_CHARACTERS: usize = 256;
+const LEAST_VIEW_DISTANCE: u8 = 2;
+
+/// A player's place among all parties. The lowest free one is taken.
+pub type Seat = usize;
+
+/// What waits for the next tick.
+enum Request {
+    Statistics,
+    Completion(i32),
+    Chat(String),
+    Command(String),
+}
+
+pub struct Game {
+    settings: Settings,
+    figures: Arc<Figures>,
+    land: Land,
+    chunks: Chunks,
+    parties: Vec<Party>,
+    requests: Vec<(Seat, Request)>,
+    online: usize,
+    entities: i32,
+    age: u64,
+}
+
+fn chat_line(mut fields: Fields<'_>) -> Result<String, Malformed> {
+    let line = fields.string()?;
+    let fits = line.chars().count() <= MOST_CHAT_CHARACTERS;
+    (fits.then(|| line.to_owned())).ok_or(Malformed("a chat line is too long"))
+}
+
+impl Game {
+    pub fn new(settings: Settings, figures: Arc<Figures>) -> Self {
+        Self {
+            settings,
+            figures,
+            land: Land::new(settings.flat),
+            chunks: Chunks::default(),
+            parties: Vec::new(),
+            requests: Vec::new(),
+            online: 0,
+            entities: 0,
+            age: 0,
+        }
+    }
+
+    pub fn online(&self) -> usize {
+        self.online
+    }
+
+    pub fn players(&mut self) -> impl Iterator<Item = &mut Player> {
+        self.parties.iter_mut().flatten().flatten()
+    }
+
+    /// The player enters the world on the next tick.
+    pub fn admit(&mut self, peer: Peer, guest: Guest) -> Seat {
+        let free = self.parties.iter().flatten().position(Option::is_none);
+        let seat = free.unwrap_or_else(|| {
+            self.parties.push(Party::default());
+            self.online
+        });
+        self.online += 1;
+        self.entities = self.entities.wrapping_add(1);
+        let player = Player::new(peer, self.entities, guest, self.land.spawn(peer));
+        self.parties[seat / SEATS][seat % SEATS] = Some(player);
+        seat
+    }
+
+    pub fn dismiss(&mut self, seat: Seat) {
+        let party = &mut self.parties[seat / SEATS];
+        if let Some(player) = party[seat % SEATS].take() {
+            self.online -= 1;
+            self.requests.retain(|&(asker, _)| asker != seat);
+            party::see_off(party, &player);
+        }
+    }
+
+    pub fn receive(
+        &mut self,
+        seat: Seat,
+        packet: Serverbound,
+        mut fields: Fields<'_>,
+    ) -> Result<(), Malformed> {
+        let Some(player) = &mut self.parties[seat / SEATS][seat % SEATS] else {
+            return Ok(());
+        };
+        let mut ask = |request| self.requests.push((seat, request));
+        match packet {
+            Serverbound::Position
+            | Serverbound::PositionLook
+            | Serverbound::Look
+            | Serverbound::Flying => {
+                let parts = (
+                    matches!(packet, Serverbound::Position | Serverbound::PositionLook),
+                    matches!(packet, Serverbound::Look | Serverbound::PositionLook),
+                );
+                if !player.move_to(player.claim(parts, fields)?, &self.land) {
+                    self.figures.record_setback();
+                }
+            }
+            Serverbound::TeleportConfirm => player.confirm(fields.varint()?),
+            Serverbound::KeepAlive => player.answer_keep_alive(fields.i64()?),
+            Serverbound::ChunkBatchReceived => player.view.acknowledge(),
+            Serverbound::Settings => {
+                player.guest.view_distance = Some(login::view_distance(fields)?);
+            }
+            Serverbound::ClientCommand if fields.varint()? == 1 => ask(Request::Statistics),
+            Serverbound::TabComplete => ask(Request::Completion(fields.varint()?)),
+            Serverbound::ChatMessage => ask(Request::Chat(chat_line(fields)?)),
+            Serverbound::ChatCommand | Serverbound::ChatCommandSigned => {
+                ask(Request::Command(chat_line(fields)?));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Returns how many players entered the world.
+    pub fn tick(&mut self, now: Moment) -> usize {
+        self.age += 1;
+        let mut entered = 0;
+        for (number, party) in (0..).zip(&mut self.parties) {
+            for seat in 0..SEATS {
+                if let Some(player) = party[seat].as_mut().filter(|new| new.shown.is_none()) {
+                    player.enter(&self.settings, now);
+                    party::introduce(party, seat);
+                    entered += 1;
+                }
+            }
+            // The game relays on every second tick. Parties take turns, to even out the work.
+            if (self.age + number).is_multiple_of(2) {
+                party::relay_moves(party);
+            }
+        }
+        for (seat, request) in std::mem::take(&mut self.requests) {
+            self.answer(seat, request);
+        }
+        self.serve_players(now);
+        entered
+    }
+
+    fn answer(&mut self, seat: Seat, request: Request) {
+        let party = &mut self.parties[seat / SEATS];
+        let Some(Player { outbox, guest, .. }) = &mut party[seat % SEATS] else {
+            return;
+        };
+        match request {
+            Request::Statistics => play(outbox, Clientbound::Statistics, |out| out.length(0)),
+            Request::Completion(id) => play(outbox, Clientbound::TabComplete, |out| {
+                out.varint(id).varint(0).varint(0).length(0)
+            }),
+            Request::Command(command) => party::write_chat(outbox, &format!("Ran /{command}")),
+            Request::Chat(line) => {
+                let line = format!("<{}> {line}", guest.name);
+                party::chat(party, &line);
+            }
+        }
+    }
+
+    fn serve_players(&mut self, now: Moment) {
+        let (mut budget, mut sent) = (CHUNKS_A_TICK, 0);
+        let (age, farthest) = (self.age.cast_signed(), self.settings.view_distance);
+        for player in self.parties.iter_mut().flatten().flatten() {
+            let asked = player.guest.view_distance.unwrap_or(farthest);
+            let radius = asked.max(LEAST_VIEW_DISTANCE).min(farthest);
+            let position = player.pose.position;
+            let centre =
+                ChunkPosition::of_block(position.x.floor() as i32, position.z.floor() as i32);
+            player.view.follow(centre, radius, &mut player.outbox);
+            let source = (&self.land, &mut self.chunks);
+            sent += player.view.deliver(source, &mut budget, &mut player.outbox);
+            if self.age.is_multiple_of(TICKS_A_CLOCK_UPDATE) {
+                play(&mut player.outbox, Clientbound::UpdateTime, |out| {
+                    out.i64(age).i64(age)
+                });
+            }
+            player.watch(self.settings.may_fly, now);
+        }
+        self.figures.record_chunks(sent);
+    }
+}

@@ -1,0 +1,1 @@
+//! Drives the server on a virtual clock.

@@ -1,5 +1,6 @@
 //! The command line: one file a command, and the only place that wires the parts together.
 
+mod compare;
 mod exit;
 mod report;
 mod serve;
@@ -21,6 +22,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Say whether a new build is better, worse or the same as a base
+    Compare(compare::Arguments),
     /// Rebuild the tables and pages of a run, and judge it again
     Report(report::Arguments),
     /// Start a built-in practice server
@@ -29,6 +32,7 @@ enum Command {
 
 fn execute(command: Command) -> Result<Exit, Stop> {
     match command {
+        Command::Compare(arguments) => compare::execute(&arguments),
         Command::Report(arguments) => report::execute(&arguments),
         Command::Serve(arguments) => serve::execute(arguments),
     }

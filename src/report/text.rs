@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 use crate::profile::Time;
 use crate::profile::thresholds::Unit;
+use crate::store::spreadsheet_safe;
 
 /// About three significant digits, with thousands grouped.
 pub fn number(value: f64) -> String {
@@ -46,7 +49,57 @@ pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{ending}", number(count as f64))
 }
 
-#[derive(Clone, Debug, Default, serde::Serialize)]
+/// Text that stays text in XML and HTML, in an attribute too.
+pub fn escaped(text: &str) -> String {
+    // XML has no way to write these.
+    let unwritable = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
+    quick_xml::escape::escape(text.replace(unwritable, " ")).into_owned()
+}
+
+/// Text that stays text in GitHub's and GitLab's Markdown, and calls no one by name.
+pub fn markdown_safe(text: &str) -> String {
+    let mut safe = String::new();
+    let characters: Vec<char> = text.chars().collect();
+    for (place, &character) in characters.iter().enumerate() {
+        let is_letter = |at: usize| characters.get(at).is_some_and(|it| it.is_alphanumeric());
+        let is_within_word = is_letter(place.wrapping_sub(1)) && is_letter(place + 1);
+        match character {
+            '_' if is_within_word => safe.push('_'),
+            '<' => safe.push_str("&lt;"),
+            '&' => safe.push_str("&amp;"),
+            '@' => safe.push_str("@&#8203;"),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => {
+                safe.extend(['\\', character])
+            }
+            _ if character.is_control() => safe.push(' '),
+            _ => safe.push(character),
+        }
+    }
+    safe
+}
+
+/// Cells are numbers, text or null, as `json_number` makes them.
+pub fn csv_of<R: IntoIterator<Item = Value>>(
+    columns: &[impl AsRef<str>],
+    rows: impl IntoIterator<Item = R>,
+) -> String {
+    let cell = |value: Value| match value {
+        Value::String(text) if text == "-inf" => text,
+        Value::String(text) => spreadsheet_safe(&text),
+        number => number.as_f64().map_or(String::new(), |it| it.to_string()),
+    };
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    let names = columns.iter().map(|name| spreadsheet_safe(name.as_ref()));
+    let mut written = writer.write_record(names);
+    for row in rows {
+        written = written.and(writer.write_record(row.into_iter().map(cell)));
+    }
+    written.expect("the rows are as long as the header");
+    let bytes = writer.into_inner().expect("memory can be written");
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Table {
     /// A heading that starts with `>` is that of numbers, which go to the right.
     columns: Vec<String>,
@@ -83,6 +136,14 @@ impl Table {
             padded.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
         };
         rows().map(line).collect()
+    }
+
+    pub fn markdown(&self) -> String {
+        let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+        let safe = |row: &Vec<String>| line(row.iter().map(|it| markdown_safe(it)).collect());
+        let rule = |name: &String| if name.starts_with('>') { "--:" } else { ":--" }.to_owned();
+        let rules = line(self.columns.iter().map(rule).collect());
+        safe(&self.headings()) + &rules + &self.rows.iter().map(safe).collect::<String>()
     }
 }
 

@@ -10,7 +10,7 @@ use crate::store::{Judgement, Manifest, Record, Stages, ThresholdOutcome, Totals
 fn covers(rule: &Threshold, manifest: &Manifest, stage: &str) -> bool {
     match &rule.stage {
         Some(named) => named == stage || named == WHOLE_RUN,
-        None => rule.figure.is_about_joining() || manifest.is_judged(stage),
+        None => manifest.is_about_joining(&rule.figure) || manifest.is_judged(stage),
     }
 }
 

@@ -49,6 +49,15 @@ impl Distribution {
         }
     }
 
+    /// Quicker than going through a histogram, for simulations.
+    #[cfg(test)]
+    pub fn of_millis(samples: impl Iterator<Item = f64>) -> Self {
+        let buckets = samples.map(|millis| (bucket_of((millis * 1e3) as u64), 1));
+        let mut sorted = Self::default();
+        sorted.add(&Self::new(buckets.collect(), 0));
+        sorted
+    }
+
     pub fn answers(&self) -> u64 {
         self.answers
     }

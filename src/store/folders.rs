@@ -51,6 +51,14 @@ pub fn check_free(folder: &Path) -> Result<(), Error> {
     }
 }
 
+/// Refuses a run's folder as the place for another report, which would replace the run's own.
+pub fn check_no_run(folder: &Path) -> Result<(), Error> {
+    match is_run(folder) {
+        true => Err(taken(folder)),
+        false => Ok(()),
+    }
+}
+
 /// Where a file is written before it takes the place of `path`.
 pub(super) fn draft_of(path: &Path) -> PathBuf {
     path.with_added_extension(format!("{}.part", std::process::id()))

@@ -11,7 +11,7 @@ use super::machine::Machine;
 use super::{Error, MANIFEST, replace_file};
 use crate::model::{Catalog, ServerFacts, printable};
 use crate::profile::read_text;
-use crate::profile::thresholds::{Names, Thresholds, with_groups};
+use crate::profile::thresholds::{Figure, Names, Thresholds, with_groups};
 
 const FORMAT: u64 = 1;
 const MOST_MEBIBYTES: u64 = 16;
@@ -191,4 +191,45 @@ impl Manifest {
     pub fn is_judged(&self, stage: &str) -> bool {
         (self.stages.iter()).any(|known| known.judged && known.name == stage)
     }
+
+    /// Whether the figure is taken over the whole run: joins, and what scripts time on joining.
+    pub fn is_about_joining(&self, figure: &Figure) -> bool {
+        let metric = figure.name().rsplit('.').next().unwrap_or_default();
+        let groups = self.profile["groups"].as_array().into_iter().flatten();
+        let scripts = || {
+            groups
+                .clone()
+                .chain([&self.profile])
+                .map(|it| &it["script"])
+        };
+        let is_timed_in = |part| scripts().any(|script| times(&script[part], metric));
+        figure.is_about_joining() || is_timed_in("join") && !is_timed_in("repeat")
+    }
+}
+
+/// Whether any of these steps, however deep, is timed as this metric.
+fn times(steps: &Value, metric: &str) -> bool {
+    match steps {
+        Value::Array(items) => items.iter().any(|item| times(item, metric)),
+        Value::Object(keys) => {
+            steps["metric"] == metric || keys.values().any(|it| times(it, metric))
+        }
+        _ => false,
+    }
+}
+
+/// Everything that any of these runs could measure.
+pub fn names_of<'a>(manifests: impl IntoIterator<Item = &'a Manifest>) -> Names {
+    let mut all = Names::default();
+    for names in manifests.into_iter().map(Manifest::names) {
+        for (list, more) in [
+            (&mut all.metrics, names.metrics),
+            (&mut all.counters, names.counters),
+            (&mut all.gauges, names.gauges),
+        ] {
+            let unknown: Vec<_> = more.into_iter().filter(|it| !list.contains(it)).collect();
+            list.extend(unknown);
+        }
+    }
+    all
 }

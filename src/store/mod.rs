@@ -19,8 +19,8 @@ mod writer;
 
 pub use distribution::{Distribution, Pool};
 pub use error::Error;
-pub use folders::{check_free, find_runs, fresh_folder, replace_file};
-pub use manifest::{Judgement, Manifest, Shard, Stage, Status, ThresholdOutcome};
+pub use folders::{check_free, check_no_run, find_runs, fresh_folder, replace_file};
+pub use manifest::{Judgement, Manifest, Shard, Stage, Status, ThresholdOutcome, names_of};
 pub use reader::Reader;
 pub use record::Record;
 pub use sheet::{decimal, json_number, spreadsheet_safe};

@@ -86,6 +86,16 @@ pub enum Unit {
     Plain,
 }
 
+impl Unit {
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Milliseconds => "ms",
+            Self::Percent => "%",
+            Self::Plain => "",
+        }
+    }
+}
+
 impl Figure {
     /// The error names the nearest valid figure.
     pub fn parse(text: &str, names: &Names) -> Result<Self, String> {

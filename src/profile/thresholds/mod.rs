@@ -204,11 +204,7 @@ impl fmt::Display for Threshold {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let spelled = OPERATORS.iter().find(|(_, known)| *known == self.operator);
         let sign = spelled.map_or("", |(sign, _)| sign);
-        let unit = match self.figure.unit() {
-            Unit::Milliseconds => "ms",
-            Unit::Percent => "%",
-            Unit::Plain => "",
-        };
+        let unit = self.figure.unit().symbol();
         write!(formatter, "{} {sign} {}{unit}", self.figure, self.limit)?;
         match &self.stage {
             Some(stage) => write!(formatter, " in stage {stage}"),

@@ -1,0 +1,176 @@
+//! The interval of a change: the statistics of a comparison, and nothing else.
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::statistics::Statistics;
+
+use super::plan::{Design, FEWEST_UNITS};
+use super::side::Sample;
+
+/// Stands in for `inf`: longer than any probe's timeout.
+pub const NEVER_MS: f64 = 3.6e6;
+/// The histograms' resolution.
+pub const INSTANT_MS: f64 = 1e-3;
+/// The chance that a change called "findable" is found.
+const POWER: f64 = 0.8;
+/// However steady the units, counts are not known better than this many square roots.
+const POISSON_DEVIATIONS: f64 = 2.0;
+
+/// New minus base, in the figure's unit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Estimate {
+    pub low: f64,
+    pub high: f64,
+    /// The least rise that would usually stand out from this noise.
+    pub findable: f64,
+}
+
+/// The mean difference between the units of two sides.
+struct Difference {
+    mean: f64,
+    standard_error: f64,
+    freedom: usize,
+}
+
+fn quantile(probability: f64, freedom: usize) -> f64 {
+    let student = StudentsT::new(0.0, 1.0, freedom as f64);
+    student.expect("some freedom").inverse_cdf(probability)
+}
+
+fn present(units: &[Option<f64>]) -> Vec<f64> {
+    units.iter().flatten().copied().collect()
+}
+
+impl Difference {
+    fn paired(base: &[Option<f64>], new: &[Option<f64>]) -> Option<Self> {
+        let pairs = base.iter().zip(new);
+        let each: Vec<_> = pairs.filter_map(|(&a, &b)| Some(b? - a?)).collect();
+        (each.len() >= FEWEST_UNITS).then(|| Self {
+            mean: each.iter().mean(),
+            standard_error: (each.iter().variance() / each.len() as f64).sqrt(),
+            freedom: each.len() - 1,
+        })
+    }
+
+    /// The variance is pooled, which is exact where it matters most: when the builds are equal.
+    fn unpaired(base: &[f64], new: &[f64]) -> Option<Self> {
+        let has_enough = base.len().min(new.len()) > 0 && base.len() + new.len() > FEWEST_UNITS;
+        let squares = |units: &[f64]| units.iter().population_variance() * units.len() as f64;
+        has_enough.then(|| {
+            let freedom = base.len() + new.len() - 2;
+            let variance = (squares(base) + squares(new)) / freedom as f64;
+            let weight = 1.0 / base.len() as f64 + 1.0 / new.len() as f64;
+            Self {
+                mean: new.iter().mean() - base.iter().mean(),
+                standard_error: (variance * weight).sqrt(),
+                freedom,
+            }
+        })
+    }
+}
+
+/// For times and gauges. Their noise is in proportion to their size, so positive ones are compared
+/// as ratios. `risk` is the chance of a miss at each end. `None` if there are too few units.
+pub fn of_levels(base: &Sample, new: &Sample, design: Design, risk: f64) -> Option<Estimate> {
+    let values = |side: &Sample| present(&side.units).into_iter().chain([side.whole]);
+    let as_ratios = values(base).chain(values(new)).all(|value| value > 0.0);
+    let scale = |value: f64| if as_ratios { value.ln() } else { value };
+    let unscale = |change: f64| match as_ratios {
+        true => base.whole * change.exp_m1(),
+        false => change,
+    };
+    let [of_base, of_new]: [Vec<_>; 2] =
+        [base, new].map(|side| side.units.iter().map(|unit| unit.map(scale)).collect());
+    let difference = match design {
+        Design::Runs => Difference::unpaired(&present(&of_base), &present(&of_new)),
+        Design::Pairs | Design::Blocks => Difference::paired(&of_base, &of_new),
+    }?;
+    let reach = |probability| quantile(probability, difference.freedom) * difference.standard_error;
+    let margin = reach(1.0 - risk);
+    // One bad unit can own the tail of the whole. The interval spans both the typical unit and
+    // the whole, so that such a change is neither called real nor hidden.
+    let whole = scale(new.whole) - scale(base.whole);
+    Some(Estimate {
+        low: unscale(difference.mean.min(whole) - margin),
+        high: unscale(difference.mean.max(whole) + margin),
+        findable: unscale(margin + reach(POWER)),
+    })
+}
+
+/// For mishaps, which come in bursts: one kick of every bot is no noise, though it takes one
+/// second. A rise is held against the base's own scatter, and a fall against the new build's.
+pub fn of_mishaps(base: &Sample, new: &Sample, design: Design, risk: f64) -> Estimate {
+    let [of_base, of_new] = [base, new].map(|side| present(&side.units));
+    let weight = |count: usize| 1.0 / count.max(1) as f64;
+    let margin = |units: &[f64]| match units.len() {
+        0 | 1 => None,
+        count => {
+            let variance = units.iter().variance() * (weight(of_base.len()) + weight(of_new.len()));
+            Some(quantile(1.0 - risk, count - 1) * variance.sqrt())
+        }
+    };
+    let (rise, fall) = (margin(&of_base), margin(&of_new));
+    let (rise, fall) = (rise.or(fall).unwrap_or(0.0), fall.or(rise).unwrap_or(0.0));
+    let whole = new.whole - base.whole;
+    // With repeats, most runs must show it.
+    let (typical, runs) = match design {
+        Design::Blocks => (whole, [1, 1]),
+        _ => (
+            lower_median(&of_new) - lower_median(&of_base),
+            [of_base.len(), of_new.len()],
+        ),
+    };
+    let [step_of_base, step_of_new] = [base.event * weight(runs[0]), new.event * weight(runs[1])];
+    let poisson = (base.whole * step_of_base + new.whole * step_of_new).sqrt();
+    let floor = POISSON_DEVIATIONS * poisson;
+    let from_nothing = (POISSON_DEVIATIONS.powi(2) + 1.0) * step_of_new;
+    Estimate {
+        low: typical.min(whole) - rise.max(floor),
+        high: typical.max(whole) + fall.max(floor),
+        findable: (rise.max(POISSON_DEVIATIONS * (2.0 * base.whole * step_of_base).sqrt()))
+            + from_nothing,
+    }
+}
+
+fn lower_median(units: &[f64]) -> f64 {
+    let mut sorted = units.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    let middle = sorted.get(sorted.len().saturating_sub(1) / 2);
+    middle.copied().unwrap_or(0.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sample(units: &[f64]) -> Sample {
+        Sample {
+            whole: units.iter().mean(),
+            units: units.iter().copied().map(Some).collect(),
+            event: 1.0,
+        }
+    }
+
+    /// Student's sleep data, whose 95% intervals are in every textbook.
+    #[test]
+    fn intervals_are_students() {
+        let base = sample(&[0.7, -1.6, -0.2, -1.2, -0.1, 3.4, 3.7, 0.8, 0.0, 2.0]);
+        let new = sample(&[1.9, 0.8, 1.1, 0.1, -0.1, 4.4, 5.5, 1.6, 4.6, 3.4]);
+        for (design, expected) in [(Design::Pairs, [700, 2460]), (Design::Runs, [-204, 3364])] {
+            let Estimate { low, high, .. } = of_levels(&base, &new, design, 0.025).unwrap();
+            assert_eq!([low, high].map(|end| (end * 1e3).round() as i32), expected);
+        }
+    }
+
+    #[test]
+    fn a_burst_counts_unless_the_base_has_bursts_or_most_runs_have_none() {
+        let rises = |base: &[f64], new: &[f64], design| {
+            of_mishaps(&sample(base), &sample(new), design, 0.002).low > 0.0
+        };
+        let (clean, burst) = ([0.0; 5], [0.0, 0.0, 500.0, 0.0, 0.0]);
+        assert!(rises(&clean, &burst, Design::Blocks));
+        assert!(!rises(&[250.0, 0.0, 0.0, 0.0, 0.0], &burst, Design::Blocks));
+        assert!(!rises(&clean, &[10.0, 0.0, 0.0, 0.0, 0.0], Design::Blocks));
+        assert!(!rises(&clean, &burst, Design::Pairs));
+        assert!(rises(&clean[..3], &[30.0, 50.0, 70.0], Design::Pairs));
+    }
+}

@@ -1,0 +1,123 @@
+//! Compares the runs of two builds. `docs/comparing.md` gives the method and its reasons.
+
+mod estimate;
+mod formats;
+mod likeness;
+mod plan;
+mod row;
+mod side;
+#[cfg(test)]
+mod simulation;
+mod size;
+#[cfg(test)]
+mod tests;
+mod words;
+
+use std::path::PathBuf;
+
+pub use formats::Format;
+pub use plan::Design;
+pub use row::{Row, Verdict};
+pub use size::MinChange;
+
+use super::outline::Outline;
+use crate::profile::thresholds::Figure;
+use crate::store::{Error, Reader, Record};
+use plan::Plan;
+use side::Side;
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub min_changes: Vec<MinChange>,
+    pub fails_on_unsure: bool,
+    /// Judges runs that are not comparable as if they were.
+    pub force: bool,
+    /// In place of the usual rows.
+    pub figures: Vec<Figure>,
+}
+
+pub struct Comparison {
+    pub base: Vec<Outline>,
+    pub new: Vec<Outline>,
+    pub settings: Settings,
+    pub design: Design,
+    /// The metric that a player feels most, of those that were measured.
+    pub headline: String,
+    pub rows: Vec<Row>,
+    /// Why the runs are not comparable; empty if they are.
+    pub obstacles: Vec<String>,
+    pub cautions: Vec<String>,
+}
+
+/// Shows each record of a run, in order, to the function that it is given.
+type Replay<'a> = dyn Fn(&Outline, &mut dyn FnMut(&Record)) -> Result<(), Error> + Sync + 'a;
+
+fn replay_from_disk(run: &Outline, observe: &mut dyn FnMut(&Record)) -> Result<(), Error> {
+    let mut reader = Reader::open(&run.folder)?.only(|metric| !metric.ends_with(".lateness"));
+    while let Some(record) = reader.read()? {
+        observe(&record);
+    }
+    Ok(())
+}
+
+/// Does the work of both sides at once.
+fn both<S: Sync + ?Sized, T: Send>(
+    [base, new]: [&S; 2],
+    work: impl Fn(&S) -> Result<T, Error> + Sync,
+) -> Result<[T; 2], Error> {
+    std::thread::scope(|scope| {
+        let base = scope.spawn(|| work(base));
+        let new = work(new);
+        Ok([base.join().expect("reading does not panic")?, new?])
+    })
+}
+
+impl Comparison {
+    /// Neither list may be empty.
+    pub fn read(base: &[PathBuf], new: &[PathBuf], settings: Settings) -> Result<Self, Error> {
+        let outline = |runs: &[PathBuf]| runs.iter().map(|run| Outline::read(run)).collect();
+        let [base, new] = both([base, new], outline)?;
+        Self::of(base, new, settings)
+    }
+
+    pub fn of(base: Vec<Outline>, new: Vec<Outline>, settings: Settings) -> Result<Self, Error> {
+        Self::replayed(base, new, settings, &replay_from_disk)
+    }
+
+    fn replayed(
+        mut base: Vec<Outline>,
+        mut new: Vec<Outline>,
+        settings: Settings,
+        replay: &Replay<'_>,
+    ) -> Result<Self, Error> {
+        let plan = Plan::new(&mut base, &mut new, &settings);
+        let sides = both([&base[..], &new[..]], |runs| {
+            Side::measure(runs, &plan, replay)
+        })?;
+        let headline = side::headline(&sides, &plan);
+        Ok(Self {
+            rows: row::rows(&sides, &plan, &headline, &settings),
+            obstacles: likeness::obstacles(&base, &new),
+            cautions: likeness::cautions(&base, &new),
+            design: plan.design,
+            headline,
+            base,
+            new,
+            settings,
+        })
+    }
+
+    /// Whether the runs allow no verdict, even if the user insists.
+    pub fn is_inconclusive(&self) -> bool {
+        !self.obstacles.is_empty() && !self.settings.force || self.rows.is_empty()
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        let gravest = self.rows.iter().map(|row| row.verdict).max();
+        (gravest.filter(|_| !self.is_inconclusive())).unwrap_or(Verdict::Unsure)
+    }
+
+    pub fn fails_on(&self, verdict: Verdict) -> bool {
+        verdict == Verdict::Worse || verdict == Verdict::Unsure && self.settings.fails_on_unsure
+    }
+}

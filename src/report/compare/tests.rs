@@ -1,0 +1,271 @@
+//! Comparisons of made-up runs, written to disk and read back.
+
+use serde_json::{Value, json};
+use tempfile::tempdir;
+
+use super::*;
+use crate::model::Interval;
+use crate::store::tests::{latencies, manifest, second, write};
+use crate::store::{Manifest, Stage};
+
+type Run = (Manifest, Vec<Interval>);
+
+/// A second of ramp and ten at full load, whose actions take 20 ms; then each second is changed.
+fn run(change: impl Fn(u64, &mut Interval)) -> Run {
+    let seconds = (0..=10).map(|number| {
+        let mut interval = second(number);
+        take(&mut interval, 20.0);
+        change(number, &mut interval);
+        interval
+    });
+    (manifest(), seconds.collect())
+}
+
+fn take(interval: &mut Interval, millis: f64) {
+    let spread = (0..100).map(|probe| millis * (1.0 + f64::from(probe) / 5e3));
+    (interval.latencies).insert("action".into(), latencies(spread, 0));
+}
+
+fn steady(millis: f64) -> Run {
+    run(|_, interval| take(interval, millis))
+}
+
+fn compare_with(base: Vec<Run>, new: Vec<Run>, settings: Settings) -> Comparison {
+    let folder = tempdir().unwrap();
+    let store = |side: &str, runs: Vec<Run>| {
+        let numbered = (1..).zip(runs).map(|(number, (manifest, intervals))| {
+            let path = folder.path().join(format!("{side}/{number}"));
+            write(&path, manifest, intervals);
+            path
+        });
+        numbered.collect::<Vec<_>>()
+    };
+    Comparison::read(&store("base", base), &store("new", new), settings).unwrap()
+}
+
+fn compare(base: Run, new: Run) -> Comparison {
+    compare_with(vec![base], vec![new], Settings::default())
+}
+
+#[track_caller]
+fn verdict(comparison: &Comparison, name: &str) -> Verdict {
+    let row = comparison.rows.iter().find(|row| row.name() == name);
+    row.unwrap_or_else(|| panic!("{}", comparison.plain()))
+        .verdict
+}
+
+#[test]
+fn a_change_counts_only_past_both_sizes() {
+    for (base, new, expected) in [
+        (20.0, 20.0, Verdict::Same),
+        (20.0, 21.8, Verdict::Same),
+        (20.0, 22.2, Verdict::Worse),
+        (26.0, 20.0, Verdict::Better),
+        (0.5, 1.4, Verdict::Same),
+        (0.0, 0.0, Verdict::Same),
+        (0.0, 5.0, Verdict::Worse),
+    ] {
+        let found = compare(steady(base), steady(new)).verdict();
+        assert_eq!(found, expected, "{base} against {new}");
+    }
+}
+
+#[test]
+fn the_closest_name_sets_the_size() {
+    let judged = |sizes: &str| {
+        let settings = Settings {
+            min_changes: sizes.split(' ').map(|it| it.parse().unwrap()).collect(),
+            ..Settings::default()
+        };
+        let comparison = compare_with(vec![steady(20.0)], vec![steady(26.0)], settings);
+        ["action.p50", "action.p99"].map(|name| verdict(&comparison, name) == Verdict::Worse)
+    };
+    assert_eq!(judged("50%"), [false, false]);
+    assert_eq!(judged("7ms"), [false, false]);
+    assert_eq!(judged("Action.median=5% action=50% 1%"), [true, false]);
+    assert_eq!(judged("ping=50%"), [true, true]);
+    for (size, remedy) in [
+        ("acton=5%", "`action`"),
+        ("action=5", "5ms"),
+        ("joins=1s", "no time"),
+    ] {
+        let size: MinChange = size.parse().unwrap();
+        assert!(
+            size.check(&manifest().names())
+                .unwrap_err()
+                .contains(remedy)
+        );
+    }
+    assert!(
+        ["5", "-5%", "nan%", ""]
+            .iter()
+            .all(|it| it.parse::<MinChange>().is_err())
+    );
+}
+
+#[test]
+fn one_bad_second_is_unsure_wherever_it_falls_and_ramp_is_left_out() {
+    for bad in 1..=10 {
+        let stalled = || run(|number, it| take(it, if number == bad { 2e3 } else { 20.0 }));
+        for comparison in [
+            compare(steady(20.0), stalled()),
+            compare(stalled(), steady(20.0)),
+        ] {
+            assert_eq!(comparison.verdict(), Verdict::Unsure);
+            assert_eq!(verdict(&comparison, "action.max"), Verdict::Unsure);
+        }
+    }
+    let slow_ramp = run(|number, it| take(it, if number == 0 { 2e3 } else { 20.0 }));
+    assert_eq!(compare(steady(20.0), slow_ramp).verdict(), Verdict::Same);
+}
+
+#[test]
+fn a_build_that_kicks_half_and_answers_the_rest_faster_is_worse() {
+    let kicking = run(|number, interval| {
+        take(interval, 10.0);
+        interval.time_online /= if number >= 3 { 2 } else { 1 };
+        (interval.counters).extend((number == 3).then(|| ("disconnects".into(), 50)));
+    });
+    let comparison = compare(steady(20.0), kicking);
+    assert_eq!(verdict(&comparison, "action.p50"), Verdict::Better);
+    assert_eq!(verdict(&comparison, "disconnects"), Verdict::Worse);
+    assert_eq!(verdict(&comparison, "online"), Verdict::Worse);
+    assert!(
+        comparison
+            .sentence()
+            .starts_with("Worse: online went from 100% to 60%")
+    );
+}
+
+#[test]
+fn slower_ticks_joins_and_server_figures_and_failed_joins_are_worse() {
+    let build = |tick_ms: f64, work_ms: f64, join_ms: f64, failures: u64| {
+        run(move |number, interval| {
+            (interval.latencies).insert("tick".into(), latencies([tick_ms], 0));
+            interval.gauges.insert("server.work_ms".into(), work_ms);
+            interval.gauges.insert("server.tps".into(), 1e3 / tick_ms);
+            if number == 0 {
+                (interval.latencies).insert("join".into(), latencies([join_ms; 100], 0));
+                interval.counters.insert("join_failures".into(), failures);
+            }
+        })
+    };
+    let comparison = compare(build(50.0, 15.0, 40.0, 0), build(60.0, 45.0, 5e3, 30));
+    for name in [
+        "tick.p50",
+        "server.work_ms.mean",
+        "server.tps.mean",
+        "join.p50",
+        "join_failures",
+    ] {
+        assert_eq!(verdict(&comparison, name), Verdict::Worse, "{name}");
+    }
+}
+
+#[test]
+fn a_stage_that_got_worse_is_found_among_stages_that_did_not() {
+    let staged = |spike_ms: f64| {
+        let (mut manifest, seconds) = run(|number, interval| {
+            if number >= 8 {
+                interval.stage = "spike".into();
+                take(interval, spike_ms);
+            }
+        });
+        let name = "spike".into();
+        manifest.stages.push(Stage { name, judged: true });
+        (manifest, seconds)
+    };
+    let comparison = compare(staged(30.0), staged(90.0));
+    assert_eq!(
+        verdict(&comparison, "stage.steady.action.p99"),
+        Verdict::Same
+    );
+    assert_eq!(
+        verdict(&comparison, "stage.spike.action.p99"),
+        Verdict::Worse
+    );
+}
+
+#[test]
+fn zero_and_inf_give_sensible_rows() {
+    let lossy = || run(|_, interval| interval.latencies.get_mut("action").unwrap().lost = 3);
+    let row = |comparison: Comparison, statistic: &str| {
+        let json: Value = serde_json::from_str(&comparison.formatted(Format::Json)).unwrap();
+        assert!(!comparison.plain().contains("NaN") && !comparison.plain().contains("3,600"));
+        let mut rows = json["rows"].as_array().unwrap().iter();
+        let row = rows.find(|row| row["statistic"] == statistic).unwrap();
+        json!([row["change_percent"], row["verdict"]])
+    };
+    let worse = || compare(steady(20.0), lossy());
+    assert_eq!(row(worse(), "p99"), json!(["inf", "worse"]));
+    assert_eq!(row(worse(), "lost_percent"), json!([null, "worse"]));
+    assert_eq!(
+        row(compare(lossy(), steady(20.0)), "p99"),
+        json!([-100.0, "better"])
+    );
+    assert_eq!(row(compare(lossy(), lossy()), "p99"), json!([0.0, "same"]));
+    assert_eq!(
+        row(compare(steady(0.0), steady(5.0)), "p99"),
+        json!([null, "worse"])
+    );
+}
+
+#[test]
+fn pairs_see_through_drift_in_whatever_order_they_are_listed() {
+    let side = |factor: f64, levels: [f64; 4], is_paired: bool| {
+        let runs = levels.map(|level| {
+            let (mut manifest, seconds) = steady(level * factor);
+            manifest.pair = is_paired.then(|| level.to_string());
+            (manifest, seconds)
+        });
+        runs.to_vec()
+    };
+    for (is_paired, expected) in [(true, Verdict::Worse), (false, Verdict::Unsure)] {
+        let base = side(1.0, [10.0, 20.0, 30.0, 40.0], is_paired);
+        let new = side(1.2, [40.0, 10.0, 30.0, 20.0], is_paired);
+        assert_eq!(
+            compare_with(base, new, Settings::default()).verdict(),
+            expected
+        );
+    }
+}
+
+#[test]
+fn unlike_runs_are_named_with_their_keys_unless_forced() {
+    let with = |bots: u64, url: &str, release: &str| {
+        let (mut manifest, seconds) = steady(20.0);
+        manifest.profile = json!({
+            "protocol": "kcp", "target": url, "load": { "bots": bots, "late_budget": url },
+            "kcp": { "login": { "url": url } },
+        });
+        (manifest.learned).insert("client_version".into(), release.into());
+        (manifest, seconds)
+    };
+    assert!(!compare(with(9, "a", "1"), with(9, "b", "1")).is_inconclusive());
+    let unlike = compare(with(9, "a", "1"), with(10, "a", "2"));
+    let keys = "differ in client_version (1 against 2), load.bots (9 against 10).";
+    assert!(unlike.is_inconclusive() && unlike.sentence().ends_with(keys));
+
+    let late = || run(|_, interval| drop(interval.counters.insert("sends_late".into(), 900)));
+    assert!(
+        compare(steady(20.0), late())
+            .sentence()
+            .ends_with("new/1 is not valid.")
+    );
+    let settings = Settings {
+        force: true,
+        ..Settings::default()
+    };
+    let forced = compare_with(vec![steady(10.0)], vec![late()], settings);
+    assert_eq!(forced.verdict(), Verdict::Worse);
+    assert!(forced.warnings()[0].contains("not valid"));
+}
+
+#[test]
+fn different_work_is_a_warning() {
+    let fed = |chunks| run(move |_, it| drop(it.counters.insert("chunks_received".into(), chunks)));
+    assert!(compare(fed(400), fed(420)).warnings().is_empty());
+    let comparison = compare(fed(400), fed(100));
+    assert!(comparison.warnings()[0].contains("chunks_received was 400"));
+    assert_eq!(comparison.verdict(), Verdict::Same);
+}

@@ -1,0 +1,244 @@
+//! A comparison in sentences and a table, for people.
+
+use super::row::FALSE_ALARMS;
+use super::size::Size;
+use super::{Comparison, Design, Row, Verdict};
+use crate::model::printable;
+use crate::profile::thresholds::{Figure, Statistic, Unit};
+use crate::report::document::{Document, Tone};
+use crate::report::outline::Outline;
+use crate::report::text::{Table, amount, counted, number};
+
+/// Past this many, the terminal leaves out rows that are `same`.
+const MOST_ROWS: usize = 24;
+
+impl Row {
+    pub fn name(&self) -> String {
+        printable(&match self.figure {
+            Figure::Online | Figure::Total(_) => self.metric(),
+            _ => format!("{}.{}", self.metric(), self.figure.statistic()),
+        })
+    }
+
+    /// As a share of the base; for mishaps and a base of zero, in the figure's own unit.
+    fn sized(&self, change: f64) -> String {
+        let is_level = matches!(
+            self.figure,
+            Figure::Latency(..) | Figure::Gauge(..) | Figure::PerSecond(_)
+        );
+        let short = |size: f64| match size.abs() < 10.0 {
+            true => format!("{:.1}", (size * 10.0).round() / 10.0 + 0.0),
+            false => number(size.round()),
+        };
+        match (
+            self.percent(change).filter(|_| is_level),
+            self.figure.unit(),
+        ) {
+            _ if change == f64::INFINITY => "inf".into(),
+            (Some(percent), _) if percent >= 1e5 => ">99,999%".into(),
+            (Some(percent), _) => short(percent) + "%",
+            (None, Unit::Percent) => short(change) + " pt",
+            (None, Unit::Plain) if !is_level => short(change).trim_end_matches(".0").into(),
+            (None, unit) => amount(Some(change), unit),
+        }
+    }
+
+    fn signed(&self, change: Option<f64>) -> String {
+        match change.map(|change| self.sized(change)) {
+            None => "-".into(),
+            Some(size) if size.starts_with(['-', '>']) => size,
+            Some(size) => format!("+{size}"),
+        }
+    }
+
+    fn interval(&self) -> String {
+        self.estimate.map_or("-".into(), |it| {
+            let [low, high] = [it.low, it.high].map(|end| self.signed(Some(end)));
+            format!("{low} to {high}")
+        })
+    }
+
+    /// As in `action.p50 went from 20.1 ms to 26.1 ms (+30%)`.
+    pub fn told(&self) -> String {
+        let [base, new] = [self.base, self.new].map(|value| match value {
+            None => "no samples".into(),
+            value => amount(value, self.figure.unit()),
+        });
+        let told = format!("{} went from {base} to {new}", self.name());
+        match self.change() {
+            Some(change) if change.is_finite() => format!("{told} ({})", self.signed(Some(change))),
+            _ => told,
+        }
+    }
+}
+
+/// The label or profile of a side, and how many runs it has.
+pub fn side_name(runs: &[Outline]) -> String {
+    let first = &runs[0];
+    let folder = match runs.len() {
+        1 => &first.folder,
+        _ => first.folder.parent().unwrap_or(&first.folder),
+    };
+    match first.manifest.label.is_empty() {
+        true => printable(&folder.to_string_lossy()),
+        false => first.manifest.title(),
+    }
+}
+
+impl Comparison {
+    fn with(&self, verdict: Verdict) -> Vec<&Row> {
+        (self.rows.iter().filter(|row| row.verdict == verdict)).collect()
+    }
+
+    pub fn sentence(&self) -> String {
+        let rows = self.with(self.verdict());
+        let first_and_rest = |rows: &[&Row], verdict: &str| match rows.len() - 1 {
+            0 => rows[0].told(),
+            1 => format!("{}, and 1 more figure is {verdict}", rows[0].told()),
+            more => format!("{}, and {more} more figures are {verdict}", rows[0].told()),
+        };
+        match (self.verdict(), self.obstacles.first()) {
+            (_, Some(obstacle)) if self.is_inconclusive() => {
+                let cause = obstacle.split(": the ").next().unwrap_or(obstacle);
+                format!("Not comparable: {cause}.")
+            }
+            _ if self.is_inconclusive() => "Not comparable: nothing was measured.".into(),
+            (Verdict::Worse, _) => format!("Worse: {}.", first_and_rest(&rows, "worse")),
+            (Verdict::Better, _) => format!("Better: {}.", first_and_rest(&rows, "better")),
+            (Verdict::Same, _) => "Same: no figure changed by enough to matter.".into(),
+            (Verdict::Unsure, _) => {
+                let found = match self.with(Verdict::Better).first() {
+                    Some(better) => format!("nothing is shown to be worse, and {}", better.told()),
+                    None => "nothing is shown to be worse".into(),
+                };
+                let (count, all, first) = (rows.len(), self.rows.len(), rows[0].name());
+                format!(
+                    "Unsure: {found}, but these runs cannot rule out a change in {count} of {all} \
+                     figures, such as {first}."
+                )
+            }
+        }
+    }
+
+    fn facts(&self) -> Vec<String> {
+        let method = match self.design {
+            Design::Pairs => format!(
+                "{} of alternating runs.",
+                counted(self.base.len() as u64, "pair")
+            ),
+            Design::Runs => "Runs are not paired, so drift between the sides looks like a change; \
+                             `tickswarm versus` avoids that."
+                .into(),
+            Design::Blocks => "Blocks of seconds stand in for runs, so this cannot see noise \
+                               between runs; use --repeat or `tickswarm versus`."
+                .into(),
+        };
+        let usual = Figure::Latency(self.headline.clone(), Statistic::Percentile(50.0));
+        let size = Size::of(&usual, 0, &self.settings.min_changes);
+        let mut facts = vec![
+            method,
+            format!(
+                "A change in time counts past both {}% and {} ms. The intervals allow {}% false \
+                 alarms over all rows.",
+                (size.relative * 1e8).round() / 1e6,
+                (size.absolute * 1e6).round() / 1e6,
+                FALSE_ALARMS * 100.0
+            ),
+        ];
+        let times = (self.rows.iter()).filter(|row| row.figure.unit() == Unit::Milliseconds);
+        let findable = times.filter(|row| row.is_headline).filter_map(|row| {
+            let size = row.sized(row.estimate?.findable);
+            Some(format!("{size} in {}", row.name()))
+        });
+        let findable = findable.collect::<Vec<_>>().join(", ");
+        if !findable.is_empty() {
+            facts.push(format!(
+                "The smallest change that these runs could have found: {findable}."
+            ));
+        }
+        facts
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let obstacles = self
+            .obstacles
+            .iter()
+            .map(|it| format!("not comparable: {it}"));
+        let advice = (self.is_inconclusive() && !self.settings.force)
+            .then(|| "run again with one profile, or compare anyway with --force".into());
+        (obstacles.chain(advice).chain(self.cautions.iter().cloned())).collect()
+    }
+
+    fn table<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Table {
+        let columns = [
+            "figure",
+            ">base",
+            ">new",
+            ">change",
+            ">interval",
+            ">findable",
+            "verdict",
+        ];
+        let mut table = Table::new(&columns);
+        table.rows.extend(rows.into_iter().map(|row| {
+            vec![
+                row.name(),
+                amount(row.base, row.figure.unit()),
+                amount(row.new, row.figure.unit()),
+                row.signed(row.change()),
+                row.interval(),
+                row.estimate.map_or("-".into(), |it| row.sized(it.findable)),
+                row.verdict.to_string(),
+            ]
+        }));
+        table
+    }
+
+    /// The headline's rows, and then the rest with the gravest first.
+    fn by_concern(&self) -> Vec<&Row> {
+        let mut rows: Vec<_> = self.rows.iter().collect();
+        let concern = |row: &Row| (!row.is_headline).then_some(std::cmp::Reverse(row.verdict));
+        rows.sort_by_key(|row| concern(row));
+        rows
+    }
+
+    pub fn document(&self) -> Document {
+        let side = |runs| {
+            format!(
+                "{} ({})",
+                side_name(runs),
+                counted(runs.len() as u64, "run")
+            )
+        };
+        Document {
+            verdict: self.sentence(),
+            tone: match self.verdict() {
+                Verdict::Worse => Tone::Bad,
+                Verdict::Unsure => Tone::Doubtful,
+                Verdict::Same | Verdict::Better => Tone::Good,
+            },
+            heading: format!("Base {} against new {}", side(&self.base), side(&self.new)),
+            facts: self.facts(),
+            warnings: self.warnings(),
+            tables: vec![("Changes", Self::table(self.by_concern()))],
+        }
+    }
+
+    pub(super) fn plain(&self) -> String {
+        let mut rows = self.by_concern();
+        let worse = rows.iter().rposition(|row| row.verdict == Verdict::Worse);
+        let shown = MOST_ROWS.max(worse.map_or(0, |last| last + 1));
+        let rest = match rows.split_off(shown.min(rows.len())).len() {
+            0 => String::new(),
+            more => format!("and {more} more, none of them worse, with --format csv\n"),
+        };
+        let Document {
+            heading,
+            facts,
+            verdict,
+            ..
+        } = self.document();
+        let (facts, table) = (facts.join("\n"), Self::table(rows).plain());
+        format!("{heading}\n\n{table}{rest}\n{facts}\n\n{verdict}\n")
+    }
+}

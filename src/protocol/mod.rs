@@ -11,7 +11,7 @@ use crate::model::{
 };
 use crate::profile::{Node, Problem};
 
-pub const ALL: &[Entry] = &[];
+pub const ALL: &[Entry] = &[minecraft::ENTRY];
 
 pub struct Entry {
     /// The value of `protocol` in a profile, and the name of the protocol's own table there.

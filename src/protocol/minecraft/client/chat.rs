@@ -1,0 +1,103 @@
+//! Chat lines and commands, sent unsigned, and what the bot hears.
+
+use std::time::Duration;
+
+use super::Turn;
+use super::line::Line;
+use crate::model::{Counter, Failure, Output, printable};
+use crate::protocol::minecraft::dialect::{Chat, Dialect, PlayerChat};
+use crate::protocol::minecraft::ids::{Clientbound, Serverbound};
+use crate::protocol::minecraft::text;
+use crate::protocol::minecraft::wire::{Fields, Malformed, Put};
+
+const SIGNATURE_BYTES: usize = 256;
+/// The game's client acknowledges signed messages at this count; a server kicks one that never does.
+const MOST_UNACKNOWLEDGED: u8 = 64;
+
+/// Sends a line as a player would type it: a command if it starts with a slash.
+pub fn type_line(typed: &str, epoch: Duration, line: &mut Line<'_>) {
+    let (packet, layout, text) = match (line.dialect.chat, typed.strip_prefix('/')) {
+        (Chat::Plain, _) => (Serverbound::Chat, Chat::Plain, typed),
+        (layout, None) => (Serverbound::ChatMessage, layout, typed),
+        (_, Some(command)) => (Serverbound::ChatCommand, line.dialect.command, command),
+    };
+    let unix_millis = (epoch + line.now.since_start()).as_millis() as i64;
+    line.send(packet, |body| {
+        body.string(text);
+        if let Chat::Signable { zeros } = layout {
+            body.i64(unix_millis).i64(0).raw(&[0; 6][..zeros]);
+        }
+    });
+}
+
+/// Reads up to a player message's signature, in the releases that count signed messages.
+fn has_signature(dialect: &Dialect, fields: &mut Fields<'_>) -> Result<bool, Malformed> {
+    match dialect.player_chat {
+        PlayerChat::Nothing | PlayerChat::Signatures => return Ok(false),
+        PlayerChat::Index => {}
+        PlayerChat::TwoIndexes => drop(fields.varint()?),
+    }
+    let (_sender, _index) = (fields.u128()?, fields.varint()?);
+    fields.bool()
+}
+
+pub fn is_signed(dialect: &Dialect, mut head: Fields<'_>) -> bool {
+    has_signature(dialect, &mut head) == Ok(true)
+}
+
+impl Turn<'_> {
+    pub fn say(&mut self, typed: &str) {
+        match text::check_chat(typed, self.line.dialect.most_chat_characters) {
+            Ok(()) => {
+                type_line(typed, self.player.identity.epoch, &mut self.line);
+                self.line.count(Counter::CHATS_SENT, 1);
+            }
+            Err(rule) => {
+                let failure = Failure::new("bad_chat", format!("a line was not sent: {rule}"));
+                self.line.outbox.push(Output::Erred(failure));
+            }
+        }
+    }
+
+    pub fn hear(&mut self, packet: Clientbound, mut fields: Fields<'_>) -> Result<(), Malformed> {
+        let heard = if packet == Clientbound::PlayerChat {
+            self.read_player_chat(fields)?
+        } else {
+            let heard = text::read(&mut fields, self.line.dialect.text_is_nbt)?;
+            self.player.probes.got_line(&heard, &mut self.line);
+            heard
+        };
+        self.line
+            .outbox
+            .trace(|| format!("   {}", printable(&heard)));
+        if self.line.shared.needs.listens {
+            self.line.outbox.push(Output::Heard(heard));
+        }
+        Ok(())
+    }
+
+    fn read_player_chat(&mut self, mut fields: Fields<'_>) -> Result<String, Malformed> {
+        let dialect = self.line.dialect;
+        match dialect.player_chat {
+            PlayerChat::Nothing => return text::read(&mut fields, false),
+            PlayerChat::Signatures => {
+                fields.optional(Fields::bytes)?;
+                let (_sender, _signature) = (fields.u128()?, fields.bytes()?);
+            }
+            _ if has_signature(dialect, &mut fields)? => {
+                fields.take(SIGNATURE_BYTES)?;
+                self.acknowledge();
+            }
+            _ => {}
+        }
+        fields.string().map(str::to_owned)
+    }
+
+    fn acknowledge(&mut self) {
+        self.player.unacknowledged_chats += 1;
+        if self.player.unacknowledged_chats == MOST_UNACKNOWLEDGED {
+            self.player.unacknowledged_chats = 0;
+            (self.line).send_raw(Serverbound::MessageAcknowledgement, &[MOST_UNACKNOWLEDGED]);
+        }
+    }
+}

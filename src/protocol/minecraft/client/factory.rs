@@ -1,0 +1,113 @@
+//! What the sessions of one group share, on every thread.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use super::Client;
+use crate::model::{
+    Address, Catalog, Counter, Identity, Metric, RelayBoard, Session, SessionFactory,
+};
+use crate::protocol::minecraft::dialect::Dialect;
+use crate::protocol::minecraft::ids::Release;
+use crate::protocol::minecraft::settings::{ActionProbe, Settings};
+use crate::protocol::minecraft::terrain::Terrain;
+use crate::protocol::{Demands, Setup};
+
+/// What the rest of the profile asks of a session.
+#[derive(Clone, Copy)]
+pub struct Needs {
+    pub ticks_per_second: f64,
+    pub probe_timeout: Duration,
+    pub join_timeout: Duration,
+    pub relay: bool,
+    pub terrain: bool,
+    pub listens: bool,
+}
+
+impl From<&Demands<'_>> for Needs {
+    fn from(demands: &Demands<'_>) -> Self {
+        Self {
+            ticks_per_second: demands.ticks_per_second,
+            probe_timeout: demands.probe_timeout,
+            join_timeout: demands.join_timeout,
+            relay: demands.probes_per_second > 0.0,
+            terrain: demands.terrain,
+            listens: demands.listens,
+        }
+    }
+}
+
+/// Minecraft's own metric and counters.
+#[derive(Clone, Copy)]
+pub struct Figures {
+    pub switch: Metric,
+    pub chunks_received: Counter,
+    pub server_switches: Counter,
+    pub world_changes: Counter,
+    pub deaths: Counter,
+}
+
+impl Figures {
+    pub fn register(catalog: &mut Catalog) -> Self {
+        Self {
+            switch: catalog.metric("switch"),
+            chunks_received: catalog.counter("chunks_received"),
+            server_switches: catalog.counter("server_switches"),
+            world_changes: catalog.counter("world_changes"),
+            deaths: catalog.counter("deaths"),
+        }
+    }
+}
+
+pub struct Shared {
+    pub dialect: Dialect,
+    pub settings: Settings,
+    pub needs: Needs,
+    pub figures: Figures,
+    pub target: Address,
+    pub terrain: Option<Arc<Terrain>>,
+    pub relay: Arc<RelayBoard>,
+    /// Pinned by the profile, or else settled by the first answer that any bot gets.
+    pub action_probe: OnceLock<ActionProbe>,
+}
+
+pub struct Factory(Arc<Shared>);
+
+impl Factory {
+    pub fn new(
+        release: Release,
+        settings: Settings,
+        needs: Needs,
+        figures: Figures,
+        setup: &Setup<'_>,
+    ) -> Self {
+        Self(Arc::new(Shared {
+            dialect: Dialect::of(release),
+            action_probe: match settings.action_probe {
+                ActionProbe::Auto => OnceLock::new(),
+                pinned => pinned.into(),
+            },
+            settings,
+            needs,
+            figures,
+            target: setup.target.clone(),
+            terrain: (needs.terrain).then(|| Arc::new(Terrain::new(release, Arc::default()))),
+            relay: Arc::clone(setup.relay),
+        }))
+    }
+}
+
+impl SessionFactory for Factory {
+    fn session(&self, identity: Identity) -> Box<dyn Session> {
+        Box::new(Client::new(Arc::clone(&self.0), identity))
+    }
+
+    fn learned(&self) -> Vec<(&'static str, String)> {
+        let mut learned = vec![("client_version", self.0.dialect.release.to_string())];
+        learned.extend(self.0.action_probe.get().map(|probe| match probe {
+            ActionProbe::Command => ("action_probe", "command".to_owned()),
+            _ => ("action_probe", "statistics".to_owned()),
+        }));
+        learned
+    }
+}

@@ -1,0 +1,183 @@
+//! From an open connection to the server's word that the login succeeded.
+
+use super::Turn;
+use super::key_exchange::Sealed;
+use super::receive::Fault;
+use crate::model::{Address, Carrier, Metric, Moment, Output};
+use crate::protocol::minecraft::dialect::LoginStart;
+use crate::protocol::minecraft::greeting::{self, Purpose};
+use crate::protocol::minecraft::ids::{Clientbound, Serverbound, State};
+use crate::protocol::minecraft::settings::Forwarding;
+use crate::protocol::minecraft::terrain::View;
+use crate::protocol::minecraft::wire::{Fields, Malformed, Put};
+use crate::protocol::minecraft::{refusal, text, uuid};
+
+#[derive(Default)]
+pub struct Progress {
+    /// Whether this connection has brought a packet that makes sense.
+    pub has_heard: bool,
+    pub opened: Moment,
+    pub cipher: Cipher,
+}
+
+#[derive(Default)]
+pub enum Cipher {
+    #[default]
+    NotAsked,
+    /// RSA is at work on another thread.
+    Sealing {
+        asked: Moment,
+        authenticates: bool,
+    },
+    Authenticating {
+        asked: Moment,
+        since: Moment,
+        sealed: Box<Sealed>,
+    },
+    /// The server has the key, and its next packet will show that it uses it.
+    Sent,
+    InForce,
+}
+
+impl Turn<'_> {
+    fn server(&self) -> &Address {
+        (self.player.elsewhere.as_ref()).unwrap_or(&self.line.shared.target)
+    }
+
+    /// The user's proxy settings, and the secret in them, are for the host that the user named.
+    fn is_at_named_host(&self) -> bool {
+        self.server().host == self.line.shared.target.host
+    }
+
+    fn forwards(&self, as_proxy: Forwarding) -> bool {
+        self.line.shared.settings.forwarding == as_proxy && self.is_at_named_host()
+    }
+
+    pub fn connect(&mut self) {
+        let server = self.server().clone();
+        let terrain = self.line.shared.terrain.clone();
+        self.player.terrain = terrain.map(|terrain| View::new(terrain, &server));
+        self.player.login = Progress::default();
+        let link = self.line.connection.link;
+        (self.line.outbox).push(Output::Connect(link, Carrier::Stream, server));
+    }
+
+    pub fn greet(&mut self) {
+        self.reach("login");
+        self.player.login.opened = self.line.now;
+        self.send_handshake();
+        self.line.connection.state = State::Login;
+        let (name, uuid) = (&self.player.identity.name, self.player.uuid);
+        let layout = self.line.dialect.login_start;
+        self.line.send(Serverbound::LoginStart, |body| {
+            body.string(name);
+            match layout {
+                LoginStart::Nothing => body,
+                LoginStart::Key => body.bool(false),
+                LoginStart::KeyAndOptionalUuid => body.bool(false).bool(true).u128(uuid),
+                LoginStart::OptionalUuid => body.bool(true).u128(uuid),
+                LoginStart::Uuid => body.u128(uuid),
+            };
+        });
+    }
+
+    fn send_handshake(&mut self) {
+        let settings = &self.line.shared.settings;
+        let Address { mut host, port } = self.server().clone();
+        let address = greeting::player_address(self.player.identity.number);
+        let is_proxied = settings.proxy_protocol && self.is_at_named_host();
+        let purpose = match self.player.elsewhere {
+            Some(_) => Purpose::Transfer,
+            None => Purpose::Login,
+        };
+        if let (Some(virtual_host), Purpose::Login) = (&settings.virtual_host, purpose) {
+            host.clone_from(virtual_host);
+        }
+        let release = self.line.dialect.release;
+        (self.line.outbox).trace(|| format!("-> handshake to {host}:{port}, as {release}"));
+        if self.forwards(Forwarding::BungeeCord) {
+            host = greeting::bungeecord_host(&host, address, self.player.uuid, settings.secret());
+        }
+        self.line.packets_sent += 1;
+        self.line.outbox.write(self.line.connection.link, |wire| {
+            if is_proxied {
+                greeting::proxy_header(wire, address, port);
+            }
+            greeting::handshake(wire, release.number(), &host, port, purpose);
+        });
+    }
+
+    pub fn on_login(&mut self, packet: Clientbound, mut fields: Fields<'_>) -> Result<(), Fault> {
+        if matches!(self.player.login.cipher, Cipher::Sent) && packet != Clientbound::Disconnect {
+            self.player.login.cipher = Cipher::InForce;
+            self.measure(Metric::HANDSHAKE, self.player.login.opened);
+        }
+        match packet {
+            Clientbound::Disconnect => {
+                return Err(refusal::kicked(text::read(&mut fields, false)?, false).into());
+            }
+            Clientbound::EncryptionBegin => self.exchange_keys(fields)?,
+            Clientbound::Compress => self.line.connection.codec.compress_from(fields.varint()?),
+            Clientbound::LoginPluginRequest => self.answer_plugin(fields)?,
+            Clientbound::CookieRequest => self.show_cookie(fields)?,
+            Clientbound::Success => self.logged_in(fields)?,
+            _ => {}
+        }
+        self.player.login.has_heard = true;
+        Ok(())
+    }
+
+    fn answer_plugin(&mut self, mut fields: Fields<'_>) -> Result<(), Malformed> {
+        let (id, channel) = (fields.varint()?, fields.string()?);
+        let is_velocity = channel == greeting::VELOCITY_CHANNEL;
+        let answer = (is_velocity && self.forwards(Forwarding::Velocity)).then(|| {
+            let identity = &self.player.identity;
+            let address = greeting::player_address(identity.number);
+            let secret = self.line.shared.settings.secret();
+            greeting::velocity_answer(secret, address, self.player.uuid, &identity.name)
+        });
+        self.line.send(Serverbound::LoginPluginResponse, |body| {
+            body.varint(id).bool(answer.is_some());
+            body.raw(&answer.unwrap_or_default());
+        });
+        Ok(())
+    }
+
+    fn logged_in(&mut self, mut fields: Fields<'_>) -> Result<(), Malformed> {
+        // Other players see the bot under the server's UUID, whichever the bot gave.
+        let shown = match self.line.dialect.uuid_is_text {
+            true => uuid::parse(fields.string()?).unwrap_or(self.player.uuid),
+            false => fields.u128()?,
+        };
+        self.player.relay.enrol(shown, self.line.shared);
+        if self.line.send_raw(Serverbound::LoginAcknowledged, &[]) {
+            self.line.connection.state = State::Configuration;
+            self.reach("configuration");
+            self.introduce();
+        } else {
+            self.line.connection.state = State::Play;
+            self.reach("spawn");
+        }
+        Ok(())
+    }
+
+    /// Sends the client's brand and its settings.
+    pub fn introduce(&mut self) {
+        let dialect = self.line.dialect;
+        self.line.send(Serverbound::CustomPayload, |body| {
+            body.string(dialect.brand_channel).string("tickswarm");
+        });
+        self.send_client_information();
+    }
+
+    pub fn send_client_information(&mut self) {
+        const CHAT_ON: u8 = 0;
+        const ALL_SKIN_PARTS: u8 = 0x7f;
+        let tail = self.line.dialect.client_information_tail;
+        let view_distance = self.line.shared.settings.view_distance;
+        self.line.send(Serverbound::Settings, |body| {
+            body.string("en_us").u8(view_distance);
+            body.u8(CHAT_ON).bool(true).u8(ALL_SKIN_PARTS).raw(tail);
+        });
+    }
+}

@@ -1,0 +1,167 @@
+//! One Minecraft player, from the handshake to the end of its stay.
+
+mod chat;
+mod clock;
+mod factory;
+mod gestures;
+mod key_exchange;
+mod line;
+mod login;
+mod movement;
+mod play;
+mod probes;
+mod receive;
+mod relay;
+mod requests;
+mod travel;
+
+use std::sync::Arc;
+
+pub use factory::{Factory, Figures, Needs};
+pub use probes::COMMAND_GAP;
+
+use super::ids::State;
+use super::terrain::View;
+use super::{refusal, uuid};
+use crate::model::{
+    Act, Address, Counter, Failure, Ground, Identity, Input, Link, Metric, Moment, Outbox, Output,
+    Session,
+};
+use factory::Shared;
+use line::{Connection, Line};
+
+struct Client {
+    shared: Arc<Shared>,
+    connection: Connection,
+    player: Player,
+}
+
+/// All that a session remembers, apart from its connection.
+struct Player {
+    identity: Identity,
+    uuid: u128,
+    entity: i32,
+    /// Where a transfer sent the bot.
+    elsewhere: Option<Address>,
+    cookies: Vec<(String, Vec<u8>)>,
+    login: login::Progress,
+    whereabouts: travel::Whereabouts,
+    movement: movement::Movement,
+    hands: gestures::Hands,
+    probes: probes::Probes,
+    clock: clock::Clock,
+    relay: relay::Relay,
+    terrain: Option<View>,
+    /// What the script did while the bot was between worlds.
+    postponed: Vec<Act>,
+    unacknowledged_chats: u8,
+    silent_ticks: u32,
+}
+
+/// A session while it handles one input. Each file of this module gives it one part of its work.
+struct Turn<'a> {
+    line: Line<'a>,
+    player: &'a mut Player,
+}
+
+impl Client {
+    fn new(shared: Arc<Shared>, identity: Identity) -> Self {
+        let listed = identity.column("uuid").and_then(uuid::parse);
+        let player = Player {
+            uuid: listed.unwrap_or_else(|| uuid::offline(&identity.name)),
+            entity: 0,
+            elsewhere: None,
+            cookies: Vec::new(),
+            login: Default::default(),
+            whereabouts: Default::default(),
+            movement: Default::default(),
+            hands: gestures::Hands::new(identity.seed),
+            probes: probes::Probes::new(identity.epoch),
+            clock: Default::default(),
+            relay: Default::default(),
+            terrain: None,
+            postponed: Vec::new(),
+            unacknowledged_chats: 0,
+            silent_ticks: 0,
+            identity,
+        };
+        Self {
+            shared,
+            connection: Connection::new(Link(0)),
+            player,
+        }
+    }
+}
+
+impl Session for Client {
+    fn handle(&mut self, now: Moment, input: Input<'_>, outbox: &mut Outbox) {
+        let line = Line {
+            shared: &self.shared,
+            dialect: &self.shared.dialect,
+            connection: &mut self.connection,
+            outbox,
+            now,
+            packets_sent: 0,
+        };
+        let player = &mut self.player;
+        let mut turn = Turn { line, player };
+        let outcome = turn.take(input);
+        let Turn { mut line, player } = turn;
+        line.count(Counter::PACKETS_SENT, line.packets_sent);
+        if let Err(failure) = outcome {
+            if player.whereabouts.is_switching() {
+                line.outbox.push(Output::Lost(line.shared.figures.switch));
+            }
+            line.outbox.push(Output::Ended(*failure));
+        }
+    }
+
+    fn deadline(&self) -> Option<Moment> {
+        self.player.whereabouts.deadline
+    }
+
+    fn ground(&self) -> Option<&dyn Ground> {
+        Some(self.player.terrain.as_ref()?)
+    }
+}
+
+/// An error ends the session. It is boxed, so that the usual outcome fits a register.
+type Outcome = Result<(), Box<Failure>>;
+
+impl Turn<'_> {
+    #[inline]
+    fn take(&mut self, input: Input<'_>) -> Outcome {
+        let current = self.line.connection.link;
+        match input {
+            Input::Act(intent) => return self.act(intent),
+            Input::Received { link, .. } | Input::Closed(link, _) if link != current => {}
+            Input::Received { bytes, arrived, .. } => return self.receive(bytes, arrived),
+            Input::Start => self.connect(),
+            Input::Connected(_) => self.greet(),
+            Input::Computed(computed) => return self.key_sealed(computed),
+            Input::Fetched(_, response) => return self.authenticated(response),
+            Input::Closed(_, failure) => return Err(self.explain_close(failure).into()),
+            Input::Timeout => return self.check_deadline(),
+            Input::Leave => {}
+        }
+        Ok(())
+    }
+
+    fn explain_close(&self, failure: Failure) -> Failure {
+        match self.line.connection.state {
+            State::Login if !self.player.login.has_heard => refusal::unanswered(failure),
+            _ => failure,
+        }
+    }
+
+    /// Names a step of the first login. A later one is all part of a switch.
+    fn reach(&mut self, step: &'static str) {
+        if !self.player.whereabouts.has_joined {
+            self.line.outbox.push(Output::Reached(step));
+        }
+    }
+
+    fn measure(&mut self, metric: Metric, since: Moment) {
+        self.line.outbox.push(Output::Measured(metric, since));
+    }
+}

@@ -1,0 +1,191 @@
+//! The round trips behind `ping` and `action`.
+//!
+//! A statistics request is the usual `action` probe: every release answers it on the game thread,
+//! and none counts it as spam. While no bot has had one answered, a bot that has waited a while
+//! tries a command too. The game thread works in order, so if the later command is answered first,
+//! the server ignores statistics, however slow it is.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use super::chat::type_line;
+use super::line::Line;
+use crate::model::{Metric, Moment, Output, Probe, Ticket};
+use crate::protocol::minecraft::ids::Serverbound;
+use crate::protocol::minecraft::settings::ActionProbe;
+use crate::protocol::minecraft::wire::{Fields, Put};
+
+/// A command adds 20 to a spam count that falls by 1 a tick, so this is safe down to 4 ticks a second.
+pub const COMMAND_GAP: Duration = Duration::from_secs(5);
+/// Some servers send statistics unasked as a player spawns. The first request waits for those.
+const SETTLING: Duration = Duration::from_millis(250);
+/// How long statistics may go unanswered before a command is tried.
+const DOUBT: Duration = Duration::from_secs(1);
+/// Sets the tickets of commands apart from those of statistics.
+const COMMAND: Ticket = 1 << 31;
+/// More than can be in flight at the highest rate within the longest timeout.
+const MOST_IN_FLIGHT: u32 = 1 << 16;
+const USUAL_REPLIES: [&str; 5] = ["pong", "/ping", "unknown", "not found", "notfound"];
+
+/// The numbers of the questions that have no answer yet. Answers come in the same order.
+#[derive(Default)]
+struct Open(Range<Ticket>);
+
+impl Open {
+    fn ask(&mut self) -> Ticket {
+        self.0.end += 1;
+        self.0.end - 1
+    }
+
+    fn withdraw(&mut self, metric: Metric, mark: Ticket, line: &mut Line<'_>) {
+        self.0.start = self.0.start.max(self.0.end.saturating_sub(MOST_IN_FLIGHT));
+        for ticket in &mut self.0 {
+            line.outbox.push(Output::Withdrawn(metric, ticket | mark));
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Probes {
+    pings: Open,
+    statistics: Open,
+    commands: Open,
+    settled_at: Moment,
+    is_action_waiting: bool,
+    /// When to try a command, if the server has still answered nobody.
+    doubt_at: Option<Moment>,
+    next_command_at: Moment,
+    /// The Unix time of the run's start, which a command carries in some releases.
+    epoch: Duration,
+}
+
+impl Probes {
+    pub fn new(epoch: Duration) -> Self {
+        Self {
+            epoch,
+            ..Self::default()
+        }
+    }
+
+    pub fn settle(&mut self, now: Moment) {
+        self.settled_at = now + SETTLING;
+    }
+
+    pub fn ask(&mut self, probe: Probe, line: &mut Line<'_>) {
+        match probe {
+            Probe::Ping => {
+                let ticket = self.pings.0.end;
+                let fill = |body: &mut Vec<u8>| drop(body.i64(ticket.into()));
+                if line.send(Serverbound::PingRequest, fill) {
+                    (line.outbox).push(Output::Asked(Metric::PING, self.pings.ask()));
+                }
+            }
+            Probe::Action if line.now < self.settled_at => self.is_action_waiting = true,
+            Probe::Action => self.ask_action(line),
+        }
+    }
+
+    fn ask_action(&mut self, line: &mut Line<'_>) {
+        const REQUEST_STATISTICS: u8 = 1;
+        let known = line.shared.action_probe.get();
+        if known == Some(&ActionProbe::Command) {
+            return self.ask_command(line);
+        }
+        if known.is_none() && self.statistics.0.is_empty() {
+            self.doubt_at = Some(line.now + DOUBT.min(line.shared.needs.probe_timeout / 4));
+        }
+        line.send_raw(Serverbound::ClientCommand, &[REQUEST_STATISTICS]);
+        (line.outbox).push(Output::Asked(Metric::ACTION, self.statistics.ask()));
+    }
+
+    fn ask_command(&mut self, line: &mut Line<'_>) {
+        if line.now >= self.next_command_at {
+            self.next_command_at = line.now + COMMAND_GAP;
+            let command = format!("/{}", line.shared.settings.probe_command);
+            type_line(&command, self.epoch, line);
+            (line.outbox).push(Output::Asked(Metric::ACTION, self.commands.ask() | COMMAND));
+        }
+    }
+
+    /// Does on a tick what has been waiting for its time.
+    #[inline]
+    pub fn follow_up(&mut self, line: &mut Line<'_>) {
+        if self.is_action_waiting && line.now >= self.settled_at {
+            self.is_action_waiting = false;
+            self.ask_action(line);
+        }
+        let Some(doubt_at) = self.doubt_at else {
+            return;
+        };
+        match line.shared.action_probe.get() {
+            None if line.now >= doubt_at && self.commands.0.is_empty() => self.ask_command(line),
+            None => {}
+            Some(&known) => self.adopt(known, line),
+        }
+    }
+
+    /// Drops the questions of the kind that turned out not to be the one in use.
+    fn adopt(&mut self, known: ActionProbe, line: &mut Line<'_>) {
+        self.doubt_at = None;
+        match known {
+            ActionProbe::Command => self.statistics.withdraw(Metric::ACTION, 0, line),
+            _ => self.commands.withdraw(Metric::ACTION, COMMAND, line),
+        }
+    }
+
+    fn answered(&mut self, by: ActionProbe, ticket: Ticket, line: &mut Line<'_>) {
+        line.outbox.push(Output::Answered(Metric::ACTION, ticket));
+        if self.doubt_at.is_some() {
+            self.adopt(*line.shared.action_probe.get_or_init(|| by), line);
+        }
+    }
+
+    pub fn ponged(&mut self, id: i64, line: &mut Line<'_>) {
+        if let Some(ticket) = Ticket::try_from(id)
+            .ok()
+            .filter(|id| self.pings.0.contains(id))
+        {
+            // A proxy may drop one ping and pass the next, so the earlier ones stay open.
+            self.pings.0.start += Ticket::from(ticket == self.pings.0.start);
+            line.outbox.push(Output::Answered(Metric::PING, ticket));
+        }
+    }
+
+    pub fn got_statistics(&mut self, mut fields: Fields<'_>, line: &mut Line<'_>) {
+        let is_achievement = line.dialect.announces_achievements
+            && fields.length().is_ok_and(|count| {
+                let mut entries = (0..count).map_while(|_| {
+                    let (name, _value) = (fields.string().ok()?, fields.varint().ok()?);
+                    Some(name)
+                });
+                entries.any(|name| name.starts_with("achievement."))
+            });
+        if !is_achievement && let Some(ticket) = self.statistics.0.next() {
+            self.answered(ActionProbe::Statistics, ticket, line);
+        }
+    }
+
+    #[inline]
+    pub fn awaits_reply(&self) -> bool {
+        !self.commands.0.is_empty()
+    }
+
+    pub fn got_line(&mut self, heard: &str, line: &mut Line<'_>) {
+        let heard = heard.to_lowercase();
+        let is_reply = match &line.shared.settings.probe_reply {
+            Some(reply) => heard.contains(reply),
+            None => USUAL_REPLIES.iter().any(|reply| heard.contains(reply)),
+        };
+        if is_reply && let Some(ticket) = self.commands.0.next() {
+            self.answered(ActionProbe::Command, ticket | COMMAND, line);
+        }
+    }
+
+    /// The server that was asked will not answer, through no slowness of its own.
+    pub fn withdraw(&mut self, line: &mut Line<'_>) {
+        self.pings.withdraw(Metric::PING, 0, line);
+        self.statistics.withdraw(Metric::ACTION, 0, line);
+        self.commands.withdraw(Metric::ACTION, COMMAND, line);
+        self.doubt_at = None;
+    }
+}

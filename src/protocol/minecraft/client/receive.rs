@@ -1,0 +1,142 @@
+//! Sorts what the server sends: most is only counted, from its first bytes, and never read.
+
+use super::line::describe;
+use super::{Outcome, Player, Turn};
+use crate::model::{Counter, Failure, Moment};
+use crate::protocol::minecraft::dialect::Dialect;
+use crate::protocol::minecraft::ids::{Clientbound, State};
+use crate::protocol::minecraft::refusal;
+use crate::protocol::minecraft::wire::{Fields, Incoming, Malformed};
+
+/// Why a packet ends the session.
+pub enum Fault {
+    Malformed(Malformed),
+    Failed(Box<Failure>),
+}
+
+impl From<Malformed> for Fault {
+    fn from(flaw: Malformed) -> Self {
+        Self::Malformed(flaw)
+    }
+}
+
+impl From<Failure> for Fault {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure.into())
+    }
+}
+
+#[derive(Default)]
+struct Tally {
+    packets: u64,
+    chunks: u64,
+}
+
+impl Turn<'_> {
+    pub fn receive(&mut self, bytes: &mut [u8], arrived: Moment) -> Outcome {
+        self.player.silent_ticks = 0;
+        let mut tally = Tally::default();
+        let outcome = self.read_packets(&mut Incoming::new(bytes), arrived, &mut tally);
+        let chunks_received = self.line.shared.figures.chunks_received;
+        self.line.count(Counter::PACKETS_RECEIVED, tally.packets);
+        self.line.count(chunks_received, tally.chunks);
+        outcome.map_err(|fault| match fault {
+            Fault::Failed(failure) => failure,
+            Fault::Malformed(flaw) if !self.player.login.has_heard => {
+                refusal::stranger(flaw).into()
+            }
+            Fault::Malformed(flaw) => refusal::malformed(flaw, self.line.dialect.release).into(),
+        })
+    }
+
+    fn read_packets(
+        &mut self,
+        incoming: &mut Incoming<'_>,
+        arrived: Moment,
+        tally: &mut Tally,
+    ) -> Result<(), Fault> {
+        let (dialect, listens) = (self.line.dialect, self.line.shared.needs.listens);
+        loop {
+            let state = self.line.connection.state;
+            if state == State::Handshaking {
+                // A transfer has begun, and the rest is from the server that the bot has left.
+                return Ok(());
+            }
+            let (player, outbox) = (&mut *self.player, &mut *self.line.outbox);
+            let wanted = self.line.connection.codec.read(incoming, |id, head| {
+                let packet = dialect.received.packet(state, id);
+                tally.packets += 1;
+                outbox.trace(|| describe("<-", state, id, packet));
+                match packet {
+                    _ if state == State::Login => true,
+                    Some(packet) => player.wants(packet, head, dialect, listens, arrived, tally),
+                    None => false,
+                }
+            })?;
+            let Some((id, fields)) = wanted else {
+                return Ok(());
+            };
+            match dialect.received.packet(state, id) {
+                None => return Err(Malformed("a login packet has an unknown id").into()),
+                Some(packet) if state == State::Login => self.on_login(packet, fields)?,
+                Some(packet) => self.on_play(packet, fields, arrived)?,
+            }
+        }
+    }
+}
+
+impl Player {
+    #[inline]
+    fn wants(
+        &mut self,
+        packet: Clientbound,
+        mut head: Fields<'_>,
+        dialect: &Dialect,
+        listens: bool,
+        arrived: Moment,
+        tally: &mut Tally,
+    ) -> bool {
+        use Clientbound::*;
+        match packet {
+            RelEntityMove | EntityMoveLook | EntityTeleport | SyncEntityPosition => {
+                self.relay.watches(head)
+            }
+            EntityDestroy | DestroyEntity => self.relay.is_watching(),
+            NamedEntitySpawn => self.relay.has_room(),
+            SpawnEntity => dialect.configures && self.relay.has_room(),
+            EntityVelocity => head.varint() == Ok(self.entity),
+            Chat | SystemChat | ProfilelessChat => listens || self.probes.awaits_reply(),
+            PlayerChat => listens || super::chat::is_signed(dialect, head),
+            Abilities | AddResourcePack | ChunkBatchFinished | CodeOfConduct | CookieRequest
+            | Disconnect | FinishConfiguration | GameStateChange | KeepAlive | KickDisconnect
+            | Login | Ping | PingResponse | Position | ResourcePackSend | Respawn
+            | SelectKnownPacks | SetCompression | StartConfiguration | Statistics | StoreCookie
+            | Transaction | Transfer | UpdateHealth | UpdateTime => true,
+            _ => {
+                tally.chunks += chunks_in(packet, head, dialect).unwrap_or(0);
+                (self.terrain.as_mut()).is_some_and(|view| view.wants(packet, head, arrived))
+            }
+        }
+    }
+}
+
+#[inline]
+fn chunks_in(
+    packet: Clientbound,
+    mut head: Fields<'_>,
+    dialect: &Dialect,
+) -> Result<u64, Malformed> {
+    Ok(match packet {
+        // After the position and a flag, the mask of the sections that follow.
+        Clientbound::MapChunk if dialect.empty_chunk_unloads => {
+            head.take(9)?;
+            (head.u16()? != 0).into()
+        }
+        Clientbound::MapChunk => 1,
+        Clientbound::MapChunkBulk => {
+            head.bool()?;
+            head.length()? as u64
+        }
+        _ => 0,
+    })
+}

@@ -1,0 +1,158 @@
+//! `relay`: follows a few other bots through the server's updates, and finds the move behind each.
+
+use std::sync::Arc;
+
+use super::factory::Shared;
+use super::line::Line;
+use crate::model::{Beacon, Metric, Moment, Output, Point};
+use crate::protocol::minecraft::ids::Clientbound;
+use crate::protocol::minecraft::wire::{Fields, Malformed};
+
+/// So that a crowd costs a bot no more than a pair does.
+const MOST_WATCHED: usize = 2;
+/// How far a relayed position may be from the one sent, in blocks. The first fits steps of 1/4096.
+/// The second fits 1.8, and servers that round to its 1/32 in later releases too.
+const TOLERANCES: [f64; 2] = [0.001, 0.04];
+
+struct Watched {
+    entity: i32,
+    beacon: Arc<Beacon>,
+    position: Point,
+    last_match: Moment,
+}
+
+#[derive(Default)]
+pub struct Relay {
+    is_on: bool,
+    own: Option<Arc<Beacon>>,
+    watched: Vec<Watched>,
+}
+
+fn read_position(fields: &mut Fields<'_>, line: &Line<'_>) -> Result<Point, Malformed> {
+    if !line.dialect.entities_are_coarse {
+        return fields.point();
+    }
+    let [x, y, z] =
+        [fields.i32()?, fields.i32()?, fields.i32()?].map(|part| f64::from(part) / 32.0);
+    Ok(Point { x, y, z })
+}
+
+impl Relay {
+    pub fn enrol(&mut self, uuid: u128, shared: &Shared) {
+        self.is_on = shared.needs.relay;
+        self.own = self.is_on.then(|| shared.relay.claim(uuid)).flatten();
+    }
+
+    #[inline]
+    pub fn publish(&self, now: Moment, position: Point) {
+        if let Some(beacon) = &self.own {
+            beacon.publish(now, position);
+        }
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.is_on && self.watched.len() < MOST_WATCHED
+    }
+
+    #[inline]
+    pub fn is_watching(&self) -> bool {
+        !self.watched.is_empty()
+    }
+
+    /// Whether a packet that starts with an entity's id is about a watched one.
+    #[inline]
+    pub fn watches(&self, mut head: Fields<'_>) -> bool {
+        let is_watched = |entity| self.watched.iter().any(|other| other.entity == entity);
+        self.is_watching() && head.varint().is_ok_and(is_watched)
+    }
+
+    pub fn look_away(&mut self) {
+        self.watched.clear();
+    }
+
+    pub fn appeared(
+        &mut self,
+        packet: Clientbound,
+        mut fields: Fields<'_>,
+        line: &Line<'_>,
+    ) -> Result<(), Malformed> {
+        let (entity, uuid) = (fields.varint()?, fields.u128()?);
+        self.watched.retain(|other| other.entity != entity);
+        let Some(beacon) = line.shared.relay.find(uuid) else {
+            return Ok(());
+        };
+        if packet == Clientbound::SpawnEntity {
+            let _kind = fields.varint()?;
+        }
+        self.watched.reserve_exact(1);
+        self.watched.push(Watched {
+            entity,
+            beacon,
+            position: read_position(&mut fields, line)?,
+            last_match: Moment::START,
+        });
+        Ok(())
+    }
+
+    pub fn vanished(
+        &mut self,
+        packet: Clientbound,
+        mut fields: Fields<'_>,
+    ) -> Result<(), Malformed> {
+        let count = match packet {
+            Clientbound::DestroyEntity => 1,
+            _ => fields.length()?,
+        };
+        for _ in 0..count {
+            let entity = fields.varint()?;
+            self.watched.retain(|other| other.entity != entity);
+        }
+        Ok(())
+    }
+
+    fn find(&mut self, entity: i32) -> Option<&mut Watched> {
+        self.watched.iter_mut().find(|other| other.entity == entity)
+    }
+
+    pub fn stepped(
+        &mut self,
+        mut fields: Fields<'_>,
+        line: &mut Line<'_>,
+    ) -> Result<(), Malformed> {
+        let Some(watched) = self.find(fields.varint()?) else {
+            return Ok(());
+        };
+        let mut position = watched.position;
+        for axis in [&mut position.x, &mut position.y, &mut position.z] {
+            *axis += match line.dialect.entities_are_coarse {
+                true => f64::from(fields.i8()?) / 32.0,
+                false => f64::from(fields.i16()?) / 4096.0,
+            };
+        }
+        watched.moved_to(position, line);
+        Ok(())
+    }
+
+    pub fn jumped(&mut self, mut fields: Fields<'_>, line: &mut Line<'_>) -> Result<(), Malformed> {
+        if let Some(watched) = self.find(fields.varint()?) {
+            watched.moved_to(read_position(&mut fields, line)?, line);
+        }
+        Ok(())
+    }
+}
+
+impl Watched {
+    fn moved_to(&mut self, position: Point, line: &mut Line<'_>) {
+        let old = std::mem::replace(&mut self.position, position);
+        let gaps = [old.x - position.x, old.y - position.y, old.z - position.z];
+        // Servers repeat a position now and then. That is no news of a move.
+        if gaps.iter().all(|gap| gap.abs() <= TOLERANCES[0]) {
+            return;
+        }
+        let sent = |tolerance| self.beacon.sent(self.last_match, position, tolerance);
+        if let Some(sent) = TOLERANCES.into_iter().find_map(sent) {
+            self.last_match = sent;
+            line.outbox.push(Output::Measured(Metric::RELAY, sent));
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! The game's rich text, in JSON or NBT, as plain text; and what a player may type.
+
+use serde_json::Value;
+
+use super::wire::{Fields, Malformed, Tag};
+
+/// The game's own limit on a text in JSON.
+const MOST_JSON_BYTES: usize = 256 << 10;
+/// Text that is nested deeper, or that comes after this many bytes, is left out.
+const MOST_DEPTH: usize = 32;
+const MOST_BYTES: usize = 4096;
+
+/// Servers send these as keys for the client to translate. Any other key is shown as it is.
+const MEANINGS: &[(&str, &str)] = &[
+    ("authservers_down", "The session server cannot be reached"),
+    ("duplicate_login", "The same name logged in again"),
+    ("flying", "Flying is not enabled on this server"),
+    ("idling", "Idle for too long"),
+    ("incompatible", "Incompatible client; the server runs"),
+    ("missing_public_key", "The profile has no public key"),
+    ("not_whitelisted", "Not on the whitelist"),
+    ("outdated_client", "Outdated client; the server runs"),
+    ("outdated_server", "Outdated server; it runs"),
+    ("server_full", "The server is full"),
+    ("server_shutdown", "The server closed"),
+    ("slow_login", "The login took too long"),
+    ("spam", "Kicked for spamming"),
+    ("timeout", "Timed out"),
+    ("transfers_disabled", "The server does not accept transfers"),
+    ("unverified_username", "Failed to verify username"),
+];
+
+/// A text in either of its two encodings.
+trait Component: Copy {
+    fn literal(self) -> Option<String>;
+    fn part(self, name: &str) -> Option<Self>;
+    fn list(self) -> impl Iterator<Item = Self>;
+}
+
+impl Component for &Value {
+    fn literal(self) -> Option<String> {
+        match self {
+            Value::String(text) => Some(text.clone()),
+            Value::Number(_) | Value::Bool(_) => Some(self.to_string()),
+            _ => None,
+        }
+    }
+
+    fn part(self, name: &str) -> Option<Self> {
+        self.get(name)
+    }
+
+    fn list(self) -> impl Iterator<Item = Self> {
+        self.as_array().into_iter().flatten()
+    }
+}
+
+impl Component for Tag<'_> {
+    fn literal(self) -> Option<String> {
+        (self.string().map(Into::into)).or_else(|| Some(self.integer()?.to_string()))
+    }
+
+    fn part(self, name: &str) -> Option<Self> {
+        self.get(name)
+    }
+
+    fn list(self) -> impl Iterator<Item = Self> {
+        self.items()
+    }
+}
+
+fn append(component: impl Component, depth: usize, text: &mut String) {
+    if depth > MOST_DEPTH || text.len() > MOST_BYTES {
+        return;
+    }
+    if let Some(literal) = component.literal() {
+        return text.push_str(&literal);
+    }
+    // An NBT list of mixed kinds wraps each item in a compound, under an empty name.
+    if let Some(inner) = component.part("text").or_else(|| component.part("")) {
+        append(inner, depth + 1, text);
+    } else if let Some(key) = component.part("translate").and_then(Component::literal) {
+        let reason = key.trim_start_matches("multiplayer.");
+        let reason = reason.strip_prefix("disconnect.");
+        let meaning = MEANINGS.iter().find(|(known, _)| Some(*known) == reason);
+        text.push_str(meaning.map_or(&key, |(_, meaning)| meaning));
+        for argument in component.part("with").into_iter().flat_map(Component::list) {
+            text.push(' ');
+            append(argument, depth + 1, text);
+        }
+    }
+    let extra = component.part("extra").into_iter();
+    for item in component.list().chain(extra.flat_map(Component::list)) {
+        append(item, depth + 1, text);
+    }
+}
+
+fn flatten(component: impl Component) -> String {
+    let mut text = String::new();
+    append(component, 0, &mut text);
+    let mut characters = text.chars();
+    let mut plain = String::new();
+    while let Some(character) = characters.next().filter(|_| plain.len() < MOST_BYTES) {
+        match character {
+            // A colour or style code.
+            '§' => drop(characters.next()),
+            _ => plain.push(character),
+        }
+    }
+    plain
+}
+
+pub fn from_json(component: &Value) -> String {
+    flatten(component)
+}
+
+/// Reads a text field. Some servers send bare words where JSON belongs.
+pub fn read(fields: &mut Fields<'_>, is_nbt: bool) -> Result<String, Malformed> {
+    if is_nbt {
+        return fields.nbt(false).map(flatten);
+    }
+    let json = fields.string()?;
+    let json = &json[..json.floor_char_boundary(MOST_JSON_BYTES)];
+    Ok(flatten(
+        &serde_json::from_str(json).unwrap_or_else(|_| Value::from(json)),
+    ))
+}
+
+/// Refuses a chat line or a command that a server would kick a player for.
+pub fn check_chat(text: &str, most_characters: usize) -> Result<(), String> {
+    let length = text.encode_utf16().count();
+    if text.trim().is_empty() {
+        Err("the text is empty".to_owned())
+    } else if length > most_characters {
+        Err(format!(
+            "the text has {length} characters, and Minecraft takes {most_characters}"
+        ))
+    } else if let Some(bad) = text.chars().find(|&c| c == '§' || c.is_ascii_control()) {
+        Err(format!("Minecraft forbids {bad:?} in chat; take it out"))
+    } else {
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::wire::Put;
+    use super::*;
+
+    fn json(text: &str) -> String {
+        read(&mut Fields(Vec::new().string(text)), false).unwrap()
+    }
+
+    #[test]
+    fn json_of_every_shape_becomes_plain_text() {
+        let nested = r#"{"text":"§cNo ","extra":[{"text":"way"},["!",1]]}"#;
+        assert_eq!(json(nested), "No way!1");
+        assert_eq!(json("bare words"), "bare words");
+        let keyed = r#"{"translate":"multiplayer.disconnect.incompatible","with":["1.20"]}"#;
+        assert_eq!(json(keyed), "Incompatible client; the server runs 1.20");
+        assert_eq!(
+            json(r#"{"translate":"a.b","with":[{"text":"c"}]}"#),
+            "a.b c"
+        );
+    }
+
+    #[test]
+    fn nbt_reads_like_json() {
+        let tree = b"\x0a\x08\0\x04text\0\x01a\x09\0\x05extra\x0a\0\0\0\x01\x08\0\0\0\x01b\0\0";
+        assert_eq!(read(&mut Fields(tree), true).unwrap(), "ab");
+    }
+
+    #[test]
+    fn endless_text_is_cut() {
+        assert_eq!(json(&"x".repeat(1 << 20)).len(), MOST_BYTES);
+    }
+}

@@ -16,6 +16,7 @@ const GAME_TICK_SECONDS: f64 = 0.05;
 const GRAVITY: f64 = 0.08;
 const FALL_DRAG: f64 = 0.02;
 const JUMP_SPEED: f64 = 0.42;
+const JUMP_HEIGHT: f64 = 1.2523;
 const SWIM_UP_SPEED: f64 = 0.1;
 const FLY_UP_SPEED: f64 = 0.375;
 /// The game caps knockback at this speed. It also bounds the blocks that one step looks at.
@@ -50,9 +51,11 @@ pub struct Walker {
     pose: Pose,
     /// `x` and `z` are knockback only.
     velocity: Point,
-    /// The height at which the bot last stood or swam. Climbs and drops are measured from it, and
-    /// it is the floor where no ground is known.
+    /// The height at which the bot last stood or swam. Climbs are measured from it, and it is the
+    /// floor where no ground is known.
     footing: f64,
+    /// The height that a fall is measured from: the footing, or the top of the jump from it.
+    summit: f64,
     swimming: bool,
     /// The bot is still in the columns where the server put it, which are right whatever we think.
     as_placed: bool,
@@ -80,6 +83,7 @@ impl Walker {
         *self = Self {
             pose,
             footing: pose.position.y,
+            summit: pose.position.y,
             as_placed: true,
             set_back,
             confinement: self.confinement.filter(|_| set_back),
@@ -104,7 +108,12 @@ impl Walker {
     pub fn jump(&mut self) {
         if self.pose.on_ground || self.swimming {
             self.velocity.y = JUMP_SPEED;
+            self.summit = self.pose.position.y + JUMP_HEIGHT;
         }
+    }
+
+    fn rest_at(&mut self, height: f64) {
+        (self.footing, self.summit) = (height, height);
     }
 
     pub fn step(&mut self, stride: Stride, tick: Duration, ground: Option<&dyn Ground>) -> Step {
@@ -137,7 +146,7 @@ impl Walker {
                 let deep = ground.block(cell(x), cell(y + 0.6), cell(z)) == Some(Block::Water);
                 rise = if deep { SWIM_UP_SPEED * share } else { 0.0 };
                 self.velocity.y = 0.0;
-                self.footing = f64::from(cell(y));
+                self.rest_at(cell(y).into());
             }
             _ => {
                 self.velocity.y = (self.velocity.y - GRAVITY * share) * (1.0 - FALL_DRAG * share);
@@ -157,7 +166,7 @@ impl Walker {
             self.velocity.y = 0.0;
         }
         if self.pose.on_ground || self.pose.flying {
-            self.footing = reached;
+            self.rest_at(reached);
         }
     }
 
@@ -169,7 +178,7 @@ impl Walker {
         if !self.as_placed || footprint.has_room(ground, above) {
             self.pose.position.y = f64::from(above);
         }
-        self.footing = self.pose.position.y;
+        self.rest_at(self.pose.position.y);
         self.velocity.y = 0.0;
         self.pose.on_ground = true;
     }
@@ -196,8 +205,13 @@ impl Walker {
             if old != new {
                 let careful = (!knocked && !stride.fly).then(|| cell(self.footing));
                 match old.way_to(new, ground, from.y, careful) {
+                    Way::Open
+                        if careful.is_some()
+                            && !new.is_safe_landing(ground, from.y, self.summit) =>
+                    {
+                        return false;
+                    }
                     Way::Open => self.as_placed = false,
-                    Way::Harmful => return false,
                     way => return self.meet_wall(way, old, ground) || knocked,
                 }
             }

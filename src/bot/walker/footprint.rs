@@ -6,7 +6,7 @@ pub const HEIGHT: f64 = 1.8;
 /// A hair over the game's 0.3, which it holds as a float: rounding must not put us inside a wall.
 const HALF_WIDTH: f64 = 0.3001;
 /// A longer fall hurts.
-const SAFE_DROP: i32 = 3;
+const SAFE_FALL: f64 = 3.0;
 
 /// The block that holds a coordinate, far enough from the integers' ends for sums not to overflow.
 pub fn cell(coordinate: f64) -> i32 {
@@ -25,7 +25,6 @@ pub fn stops(block: Block) -> bool {
 pub enum Way {
     Open,
     StepUp,
-    Harmful,
     Wall,
 }
 
@@ -81,8 +80,25 @@ impl Footprint {
         }
     }
 
+    /// Whether a body at `y` that has come down from `summit` would land here unharmed.
+    pub fn is_safe_landing(self, ground: &dyn Ground, y: f64, summit: f64) -> bool {
+        for layer in (cell(summit - SAFE_FALL - 1e-6)..cell(y)).rev() {
+            let mut holds = false;
+            for (x, z) in self.columns() {
+                match ground.block(x, layer, z) {
+                    Some(Block::Hazard) => return false,
+                    block => holds |= block != Some(Block::Free),
+                }
+            }
+            if holds {
+                return true;
+            }
+        }
+        false
+    }
+
     /// What lies between here and `next` for feet at `y`. With the layer of the last `footing`,
-    /// it also looks for steps up and for harm below.
+    /// it also looks for steps up.
     ///
     /// The whole rectangle around both is checked, since a server replays a move one axis at a time.
     pub fn way_to(self, next: Self, ground: &dyn Ground, y: f64, footing: Option<i32>) -> Way {
@@ -99,31 +115,14 @@ impl Footprint {
 }
 
 fn way_into(column: impl Fn(i32) -> Option<Block>, y: f64, footing: Option<i32>) -> Way {
-    let feet = cell(y);
-    let Some(at_feet) = column(feet) else {
-        return Way::Open;
-    };
     let stopped = |y| column(y).is_some_and(stops);
-    let fits = !stops(at_feet) && !(feet + 1..cell(y + HEIGHT) + 1).any(stopped);
-    match footing {
-        None if fits => Way::Open,
-        Some(_) if fits && at_feet == Block::Water => Way::Open,
-        Some(footing) if fits => {
-            let mut below = (footing.min(feet + SAFE_DROP) - SAFE_DROP - 1..feet)
-                .rev()
-                .map(&column);
-            match below.find(|&block| block != Some(Block::Free)) {
-                None | Some(Some(Block::Hazard)) => Way::Harmful,
-                Some(_) => Way::Open,
-            }
-        }
-        Some(footing)
-            if column(footing) == Some(Block::Solid)
-                && !stopped(footing + 1)
-                && !stopped(footing + 2) =>
-        {
-            Way::StepUp
-        }
-        _ => Way::Wall,
+    let is_step =
+        |layer| column(layer) == Some(Block::Solid) && !stopped(layer + 1) && !stopped(layer + 2);
+    if !(cell(y)..cell(y + HEIGHT) + 1).any(stopped) {
+        Way::Open
+    } else if footing.is_some_and(is_step) {
+        Way::StepUp
+    } else {
+        Way::Wall
     }
 }

@@ -2,7 +2,11 @@
 
 use std::cell::Cell;
 
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
 use super::*;
+use crate::model::derive_seed;
 
 const TICK: Duration = Duration::from_millis(50);
 const SOUTH: Stride = Stride {
@@ -96,7 +100,7 @@ fn it_climbs_one_block_and_drops_three_at_any_tick_rate() {
             let Point { y, z, .. } = walker.pose.position;
             let passes = (61..=65).contains(&height);
             let expected = (f64::from(if passes { height } else { 64 }), passes, !passes);
-            assert_eq!((y, z > 2.7, blocked), expected, "{height} at {rate}");
+            assert_eq!((y, z > 3.31, blocked), expected, "{height} at {rate}");
         }
     }
 }
@@ -236,5 +240,63 @@ fn a_tick_on_open_ground_takes_few_look_ups() {
         1000,
         &ground,
     );
-    assert!(count.get() < 4000, "{}", count.get());
+    assert!(count.get() < 5000, "{}", count.get());
+}
+
+/// Rough slopes with blocks strewn in the air, pools of water and of lava.
+fn wilderness(seed: u64) -> impl Ground {
+    let noise = move |parts: [i32; 3]| {
+        (parts.iter()).fold(seed, |mixed, &part| derive_seed(mixed, part as u64))
+    };
+    Shape(move |x: i32, y: i32, z: i32| {
+        let height = 60 + (noise([x >> 3, 0, z >> 3]) % 4 + noise([x / 3, 1, z / 3]) % 3) as i32;
+        Some(match noise([x, y, z]) % 40 {
+            0 if y == height - 1 => Block::Hazard,
+            _ if y < height => Block::Solid,
+            _ if y < 61 => Block::Water,
+            1 if (x, z) != (0, 0) => Block::Solid,
+            _ => Block::Free,
+        })
+    })
+}
+
+#[test]
+fn on_any_ground_it_stays_out_of_blocks_and_comes_to_no_harm() {
+    let (mut random, mut travelled) = (Xoshiro256PlusPlus::seed_from_u64(3), 0.0);
+    for seed in 0..40 {
+        let ground = wilderness(seed);
+        let start = (60..).find(|&y| ground.block(0, y, 0) == Some(Block::Free));
+        let (mut walker, mut stride) = (placed(start.unwrap().into()), SOUTH);
+        let (mut fallen, mut airborne) = (0.0, 0);
+        for _ in 0..2000 {
+            let from = walker.pose.position;
+            if walker.step(stride, TICK, Some(&ground)) != Step::Walked || random.random_bool(0.05)
+            {
+                stride.yaw = random.random_range(0.0..360.0);
+            }
+            let Point { x, y, z } = walker.pose.position;
+            let body = Footprint::at(x, z);
+            let is_inside = (cell(y)..=cell(y + HEIGHT)).any(|y| body.any(&ground, y, stops));
+            let is_wet = body.any(&ground, cell(y), |block| block == Block::Water);
+            fallen = if is_wet {
+                0.0
+            } else {
+                fallen + (from.y - y).max(0.0)
+            };
+            let is_hurt = walker.pose.on_ground && fallen > 3.001;
+            assert!(
+                !is_inside && !is_hurt && airborne < 40,
+                "{seed}: {fallen} {airborne} {walker:?}"
+            );
+            airborne += 1;
+            if walker.pose.on_ground || is_wet {
+                (fallen, airborne) = (0.0, 0);
+            }
+            travelled += (x - from.x).hypot(z - from.z);
+        }
+    }
+    assert!(
+        travelled > 0.5 * 40.0 * 100.0 * SOUTH.blocks_per_second,
+        "{travelled}"
+    );
 }

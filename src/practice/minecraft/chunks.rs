@@ -9,7 +9,7 @@ use crate::protocol::minecraft::wire::Put;
 use crate::world::ChunkPosition;
 
 /// Past this many packets, all are forgotten and made again as needed.
-const MOST_KEPT: usize = 1 << 15;
+const MOST_KEPT: usize = 1 << 17;
 
 /// Places in `PALETTE`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,6 +73,7 @@ pub struct Chunks {
     /// By the place within the land's tile.
     sections: HashMap<ChunkPosition, Vec<u8>>,
     frames: HashMap<ChunkPosition, Box<[u8]>>,
+    pub generated: usize,
 }
 
 impl Chunks {
@@ -85,6 +86,7 @@ impl Chunks {
             self.frames.clear();
         }
         self.frames.entry(position).or_insert_with(|| {
+            self.generated += 1;
             let [x, z] = [position.x, position.z].map(|part| part.rem_euclid(TILE / 16));
             let known = self.sections.entry(ChunkPosition { x, z });
             let sections = known.or_insert_with(|| sections(land, position));

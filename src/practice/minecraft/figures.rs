@@ -9,6 +9,7 @@ struct Counts {
     work: Duration,
     players: usize,
     chunks: usize,
+    generated: usize,
     setbacks: u64,
 }
 
@@ -27,8 +28,10 @@ impl Figures {
         counts.players = players;
     }
 
-    pub(super) fn record_chunks(&self, chunks: usize) {
-        self.counts().chunks += chunks;
+    pub(super) fn record_chunks(&self, sent: usize, generated_so_far: usize) {
+        let mut counts = self.counts();
+        counts.chunks += sent;
+        counts.generated = generated_so_far;
     }
 
     pub(super) fn record_setback(&self) {
@@ -41,6 +44,7 @@ impl Figures {
             work,
             players,
             chunks,
+            generated,
             setbacks,
         } = *self.counts();
         let seconds = work.as_secs_f64();
@@ -55,6 +59,9 @@ impl Figures {
              # HELP minecraft_chunks_sent_total Chunks sent to players.\n\
              # TYPE minecraft_chunks_sent_total counter\n\
              minecraft_chunks_sent_total {chunks}\n\
+             # HELP minecraft_chunks_generated_total Chunks that were not in the cache.\n\
+             # TYPE minecraft_chunks_generated_total counter\n\
+             minecraft_chunks_generated_total {generated}\n\
              # HELP minecraft_setbacks_total Moves that were refused.\n\
              # TYPE minecraft_setbacks_total counter\n\
              minecraft_setbacks_total {setbacks}\n"

@@ -196,6 +196,6 @@ impl Game {
             }
             player.watch(self.settings.may_fly, now);
         }
-        self.figures.record_chunks(sent);
+        self.figures.record_chunks(sent, self.chunks.generated);
     }
 }

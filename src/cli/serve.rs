@@ -1,6 +1,7 @@
 //! `tickswarm serve`: the practice servers, one subcommand each.
 
 mod minecraft;
+mod mms;
 
 use std::io;
 
@@ -22,11 +23,14 @@ pub struct Arguments {
 enum Server {
     /// A Minecraft 1.21.1 server with hills and a tick loop of known cost
     Minecraft(minecraft::Arguments),
+    /// A MikuMikuSpace server with its web side and its three defences
+    Mms(mms::Arguments),
 }
 
 pub fn execute(arguments: Arguments) -> Result<Exit, Stop> {
     match arguments.server {
         Server::Minecraft(arguments) => minecraft::execute(arguments),
+        Server::Mms(arguments) => mms::execute(&arguments),
     }
 }
 

@@ -3,6 +3,7 @@
 mod faults;
 mod host;
 pub mod minecraft;
+pub mod mms;
 mod service;
 pub mod web;
 

@@ -1,6 +1,7 @@
 //! The protocols that bots speak. Each is one folder of pure state machines, and one line in `ALL`.
 
 pub mod minecraft;
+pub mod mms;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,7 +12,7 @@ use crate::model::{
 };
 use crate::profile::{Node, Problem};
 
-pub const ALL: &[Entry] = &[minecraft::ENTRY];
+pub const ALL: &[Entry] = &[minecraft::ENTRY, mms::ENTRY];
 
 pub struct Entry {
     /// The value of `protocol` in a profile, and the name of the protocol's own table there.

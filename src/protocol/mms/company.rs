@@ -1,0 +1,63 @@
+//! What all bots of a process know of each other, whatever their group or thread.
+
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use crate::model::RelayBoard;
+
+#[derive(Default)]
+pub struct Company {
+    handshakes: AtomicUsize,
+    /// The bots whose last login the server accepted.
+    accepted: Mutex<HashSet<u64>>,
+}
+
+/// Counts as a handshake under way until it is dropped.
+pub struct Handshaking(Arc<Company>);
+
+impl Company {
+    /// The one company of the run that has this board.
+    pub fn of(relay: &Arc<RelayBoard>) -> Arc<Self> {
+        static RUNS: Mutex<Vec<(Weak<RelayBoard>, Arc<Company>)>> = Mutex::new(Vec::new());
+        let mut runs = RUNS.lock().unwrap_or_else(PoisonError::into_inner);
+        runs.retain(|(board, _)| board.strong_count() > 0);
+        let board = Arc::downgrade(relay);
+        let known = runs.iter().find(|(known, _)| known.ptr_eq(&board));
+        known
+            .map(|(_, company)| Arc::clone(company))
+            .unwrap_or_else(|| {
+                let company = Arc::<Self>::default();
+                runs.push((board, Arc::clone(&company)));
+                company
+            })
+    }
+
+    pub fn begin_handshake(self: &Arc<Self>) -> Handshaking {
+        self.handshakes.fetch_add(1, Ordering::SeqCst);
+        Handshaking(Arc::clone(self))
+    }
+
+    pub fn is_anyone_handshaking(&self) -> bool {
+        self.handshakes.load(Ordering::SeqCst) > 0
+    }
+
+    pub fn was_accepted(&self, bot: u64) -> bool {
+        let accepted = self.accepted.lock().unwrap_or_else(PoisonError::into_inner);
+        accepted.contains(&bot)
+    }
+
+    pub fn set_accepted(&self, bot: u64, is_accepted: bool) {
+        let mut accepted = self.accepted.lock().unwrap_or_else(PoisonError::into_inner);
+        match is_accepted {
+            true => accepted.insert(bot),
+            false => accepted.remove(&bot),
+        };
+    }
+}
+
+impl Drop for Handshaking {
+    fn drop(&mut self) {
+        self.0.handshakes.fetch_sub(1, Ordering::SeqCst);
+    }
+}

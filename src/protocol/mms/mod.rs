@@ -1,0 +1,156 @@
+//! MikuMikuSpace: Base64 text frames over TCP, RSA and then AES. See `docs/mms.md`.
+
+mod account;
+pub mod cipher;
+mod company;
+pub mod frame;
+mod session;
+mod settings;
+#[cfg(test)]
+mod tests;
+pub mod text;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Demands, Entry, Protocol, Setup};
+use crate::model::{
+    Act, Catalog, Counter, Failure, Gesture, Identity, Metric, Moment, Session, SessionFactory,
+};
+use crate::profile::{Node, Problem, read_authority};
+use account::Account;
+use company::Company;
+use session::{MmsSession, Shared};
+use settings::Settings;
+
+pub const ENTRY: Entry = Entry {
+    name: "mms",
+    default_port: 13939,
+    service_record: None,
+    read: Mms::read,
+    schema: |generator| generator.subschema_for::<Settings>(),
+};
+
+/// What the published server has built in.
+pub const VERSION: &str = "MikuMikuSpaceBeta1.0.0";
+pub const FLOOD_LIMIT_BYTES: u32 = 3000;
+const FRAMES_A_SECOND: f64 = 60.0;
+const MOST_CHAT_BYTES: usize = frame::MOST_CLIENT_BYTES - frame::decoded_length("RES", 0);
+
+/// The metrics and counters that this protocol adds.
+#[derive(Clone, Copy)]
+struct Figures {
+    version_check: Metric,
+    download: Metric,
+    chat_relay: Metric,
+    download_bytes: Counter,
+    chats_received: Counter,
+    chats_withheld: Counter,
+    players_entered: Counter,
+    players_left: Counter,
+    rekeys: Counter,
+}
+
+#[derive(Clone)]
+struct Mms {
+    settings: Settings,
+    figures: Figures,
+    authority: Option<Arc<str>>,
+    warnings: Vec<String>,
+    frames_a_tick: f64,
+    times_relays: bool,
+    listens: bool,
+    probe_timeout: Duration,
+    join_timeout: Duration,
+    full_load_at: Moment,
+}
+
+impl Mms {
+    fn read(
+        table: &Node,
+        demands: &Demands<'_>,
+        catalog: &mut Catalog,
+    ) -> Result<Box<dyn Protocol>, Problem> {
+        let settings = Settings::read(table, demands)?;
+        let authority = settings.ca_file.as_ref();
+        let authority = authority.map(|written| read_authority(&table.at("ca_file"), written));
+        Ok(Box::new(Self {
+            figures: Figures {
+                version_check: catalog.metric("version_check"),
+                download: catalog.metric("download"),
+                chat_relay: catalog.metric("chat_relay"),
+                download_bytes: catalog.counter("download_bytes"),
+                chats_received: catalog.counter("chats_received"),
+                chats_withheld: catalog.counter("chats_withheld"),
+                players_entered: catalog.counter("players_entered"),
+                players_left: catalog.counter("players_left"),
+                rekeys: catalog.counter("rekeys"),
+            },
+            authority: authority.transpose()?,
+            warnings: settings.warnings(demands),
+            settings,
+            frames_a_tick: FRAMES_A_SECOND / demands.ticks_per_second,
+            times_relays: demands.probes_per_second > 0.0,
+            listens: demands.listens,
+            probe_timeout: demands.probe_timeout,
+            join_timeout: demands.join_timeout,
+            full_load_at: demands.full_load_at,
+        }))
+    }
+}
+
+impl Protocol for Mms {
+    fn settings(&self) -> serde_json::Value {
+        let mut settings = self.settings.clone();
+        // The practice server's certificate is new each time, and runs must stay comparable.
+        if let Some(text) = (settings.ca_file.as_mut()).filter(|text| text.contains("-----BEGIN")) {
+            *text = "(certificate)".to_owned();
+        }
+        serde_json::json!(settings)
+    }
+
+    fn named_hosts(&self) -> Vec<String> {
+        let host = |url: &String| Some(url::Url::parse(url).ok()?.host_str()?.to_owned());
+        self.settings.web_url.iter().filter_map(host).collect()
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.warnings.clone()
+    }
+
+    fn check_account(&self, identity: &Identity) -> Result<(), String> {
+        Account::of(identity, self.settings.register).check(self.settings.register)
+    }
+
+    fn check_act(&self, act: &Act) -> Result<(), String> {
+        match act {
+            Act::Chat(line) if line.len() > MOST_CHAT_BYTES => Err(format!(
+                "the line is {} bytes long, and the server takes {MOST_CHAT_BYTES}; shorten it",
+                line.len()
+            )),
+            Act::Probe(_) | Act::Chat(_) | Act::Gesture(Gesture::Sprint(_)) => Ok(()),
+            _ => Err(
+                "MikuMikuSpace has no message for this step; bots can chat, sprint, walk \
+                and wait"
+                    .to_owned(),
+            ),
+        }
+    }
+
+    fn prepare(&self, setup: &Setup<'_>) -> Result<Arc<dyn SessionFactory>, Failure> {
+        Ok(Arc::new(Factory(Arc::new(Shared {
+            mms: self.clone(),
+            target: setup.target.clone(),
+            relay: Arc::clone(setup.relay),
+            company: Company::of(setup.relay),
+        }))))
+    }
+}
+
+struct Factory(Arc<Shared>);
+
+impl SessionFactory for Factory {
+    fn session(&self, identity: Identity) -> Box<dyn Session> {
+        Box::new(MmsSession::new(Arc::clone(&self.0), &identity))
+    }
+}

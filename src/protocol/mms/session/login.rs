@@ -1,0 +1,156 @@
+//! From the connection to a logged-in player: the handshake, a new key on `HELP`, and the login.
+
+use super::{GAME, Message, MmsSession, Outcome};
+use crate::model::{Carrier, Computed, Failure, Metric, Moment, Outbox, Output};
+use crate::protocol::mms::cipher::Offer;
+use crate::protocol::mms::{frame, text};
+
+/// An 8,192-bit key is about a quarter of this.
+const MOST_CREDENTIAL_BYTES: usize = 4096;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Step {
+    Connecting,
+    AwaitingKey,
+    AwaitingSignature,
+    MakingKey,
+    Registering,
+    LoggingIn,
+    Spawning,
+    Playing,
+}
+
+impl MmsSession {
+    pub(super) fn connect(&mut self, outbox: &mut Outbox) {
+        self.handshaking = Some(self.shared.company.begin_handshake());
+        outbox.push(Output::Reached("connect"));
+        outbox.push(Output::Connect(
+            GAME,
+            Carrier::Stream,
+            self.shared.target.clone(),
+        ));
+    }
+
+    pub(super) fn greet(&mut self, now: Moment, outbox: &mut Outbox) {
+        (self.step, self.step_began) = (Step::AwaitingKey, now);
+        outbox.push(Output::Reached("handshake"));
+        self.send(now, frame::PLAIN, "GET", b"", outbox);
+    }
+
+    /// Takes a message that is not under AES.
+    pub(super) fn negotiate(&mut self, name: &[u8], data: &[u8], outbox: &mut Outbox) -> Outcome {
+        let kept = || data[..data.len().min(MOST_CREDENTIAL_BYTES)].to_vec();
+        match (name, self.step) {
+            (b"KEY", Step::AwaitingKey) => {
+                self.credentials.public_key = kept();
+                self.step = Step::AwaitingSignature;
+            }
+            (b"SIGN", Step::AwaitingSignature) => {
+                self.credentials.signature = kept();
+                self.step = Step::MakingKey;
+                self.make_key(outbox);
+            }
+            (b"KEY", _) => {
+                return Err(Failure::new(
+                    "key_refused",
+                    "the server could not read the bot's AES key",
+                )
+                .with_hint(MERGED_FRAMES));
+            }
+            (b"HELP", _) if self.outbound.cipher.is_some() => {
+                let message = "the server could not read a message, and asked for a new key";
+                outbox.push(Output::Erred(
+                    Failure::new("rekey", message).with_hint(MERGED_FRAMES),
+                ));
+                outbox.count(self.shared.mms.figures.rekeys, 1);
+                self.outbound.cipher = None;
+                self.positions.give_up();
+                self.make_key(outbox);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn make_key(&self, outbox: &mut Outbox) {
+        let credentials = self.credentials.clone();
+        let version = self.shared.mms.settings.version.clone();
+        outbox.push(Output::Compute(Box::new(move || {
+            Box::new(credentials.offer(&version))
+        })));
+    }
+
+    pub(super) fn adopt_key(&mut self, offer: Computed, outbox: &mut Outbox) -> Outcome {
+        let offer = offer.downcast::<Result<Offer, Failure>>();
+        let offer = (*offer.expect("the session has one kind of job"))?;
+        self.outbound.queue_first(Message::Key(offer.sealed.into()));
+        self.outbound.cipher = Some(offer.key.encryptor());
+        self.inbound.offer(offer.key.decryptor());
+        if self.step == Step::MakingKey {
+            outbox.push(Output::Measured(Metric::HANDSHAKE, self.step_began));
+            let is_new = !self.shared.company.was_accepted(self.number);
+            self.log_in(self.shared.mms.settings.register && is_new, outbox);
+        }
+        Ok(())
+    }
+
+    fn log_in(&mut self, registers: bool, outbox: &mut Outbox) {
+        let (step, name, message) = match registers {
+            true => (Step::Registering, "register", Message::Register),
+            false => (Step::LoggingIn, "login", Message::Login),
+        };
+        self.step = step;
+        outbox.push(Output::Reached(name));
+        self.outbound.queue(message, outbox);
+    }
+
+    /// Takes the answer to `REGST` or `LOGIN`.
+    pub(super) fn read_verdict(&mut self, data: &[u8], outbox: &mut Outbox) -> Outcome {
+        self.handshaking = None;
+        let company = &self.shared.company;
+        let mut fields = text::fields(data);
+        match (fields.next(), fields.next().and_then(text::number)) {
+            (Some(b"SUCCESS"), Some(id)) => {
+                company.set_accepted(self.number, true);
+                self.neighbours.enter_as(id, &self.shared);
+                // The name comes first, and may be several fields.
+                if let Some(model) = fields.skip(1).last().and_then(text::number) {
+                    self.want_model(model);
+                }
+                self.step = Step::Spawning;
+                outbox.push(Output::Reached("spawn"));
+            }
+            // The account exists from an earlier run.
+            (Some(b"FAILURE"), _) if self.step == Step::Registering => self.log_in(false, outbox),
+            (Some(b"FAILURE"), _) if company.was_accepted(self.number) => {
+                company.set_accepted(self.number, false);
+                let message = "the server refused a login that it had accepted before";
+                return Err(Failure::new("still_online", message).with_hint(
+                    "It has not yet noticed that the bot left. The bot tries once more.",
+                ));
+            }
+            (Some(b"FAILURE"), _) => {
+                let hint = "Check the e-mail and password, and that the account is not online. \
+                    mms.register = true creates accounts that do not exist.";
+                let failure = Failure::new("wrong_password", "the server refused the login");
+                return Err(failure.with_hint(hint).without_retry());
+            }
+            (Some(b"MISTAKE_TOO_MUCH"), _) => {
+                let message = "the server refuses logins after too many wrong passwords";
+                let hint = "Check the passwords, and lift the lock on the server.";
+                return Err(Failure::new("locked_out", message)
+                    .with_hint(hint)
+                    .without_retry());
+            }
+            _ => {
+                let message = "the server's answer to the login cannot be read";
+                return Err(Failure::new("bad_message", message)
+                    .with_hint("The server must use AES-128-CFB with 128-bit feedback."));
+            }
+        }
+        Ok(())
+    }
+}
+
+const MERGED_FRAMES: &str = "Two frames probably reached the server in one read, as happens when it \
+    is short of CPU. A longer mms.frame_gap makes that rarer.";

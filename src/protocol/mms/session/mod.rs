@@ -1,0 +1,273 @@
+//! One bot's connection: takes each input to the part that it concerns.
+
+mod chat;
+mod inbound;
+mod login;
+mod motion;
+mod neighbours;
+mod outbound;
+mod positions;
+mod web;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Mms;
+use super::account::Account;
+use super::cipher::Credentials;
+use super::company::{Company, Handshaking};
+use super::frame::{self, Bytes, Deframer, Frame, FrameError};
+use super::settings::FLOOD_REMEDY;
+use super::text;
+use crate::model::{
+    Act, Address, Counter, Failure, Gesture, Identity, Input, Intent, Link, Moment, Outbox, Output,
+    Placement, Probe, RelayBoard, Session,
+};
+use chat::HeldChat;
+use inbound::Inbound;
+use login::Step;
+use motion::Motion;
+use neighbours::Neighbours;
+use outbound::{Message, Outbound};
+use positions::Positions;
+use web::Downloads;
+
+const GAME: Link = Link(0);
+/// A server gets at least this long to go on with a frame, however short the probes' timeout.
+const LEAST_FRAME_PATIENCE: Duration = Duration::from_secs(2);
+
+/// What the sessions of one group have in common.
+pub struct Shared {
+    pub mms: Mms,
+    pub target: Address,
+    pub relay: Arc<RelayBoard>,
+    pub company: Arc<Company>,
+}
+
+pub struct MmsSession {
+    shared: Arc<Shared>,
+    number: u64,
+    account: Account,
+    step: Step,
+    /// When the version check or the handshake began.
+    step_began: Moment,
+    handshaking: Option<Handshaking>,
+    credentials: Credentials,
+    deframer: Deframer,
+    /// When an incomplete frame is given up.
+    frame_due: Option<Moment>,
+    inbound: Inbound,
+    outbound: Outbound,
+    motion: Motion,
+    positions: Positions,
+    neighbours: Neighbours,
+    chat: HeldChat,
+    downloads: Downloads,
+}
+
+/// An error ends the session.
+type Outcome = Result<(), Failure>;
+
+impl Session for MmsSession {
+    fn handle(&mut self, now: Moment, input: Input<'_>, outbox: &mut Outbox) {
+        match self.react(now, input, outbox) {
+            Ok(()) => self.flush(now, outbox),
+            Err(failure) => {
+                self.handshaking = None;
+                self.lose_download(outbox);
+                outbox.push(Output::Ended(failure));
+            }
+        }
+    }
+
+    fn deadline(&self) -> Option<Moment> {
+        let all = [
+            self.outbound.deadline(),
+            self.frame_due,
+            self.downloads.deadline(),
+        ];
+        all.into_iter().flatten().min()
+    }
+}
+
+impl MmsSession {
+    pub fn new(shared: Arc<Shared>, identity: &Identity) -> Self {
+        let settings = &shared.mms.settings;
+        Self {
+            number: identity.number,
+            account: Account::of(identity, settings.register),
+            step: Step::Connecting,
+            step_began: Moment::START,
+            handshaking: None,
+            credentials: Credentials::default(),
+            deframer: Deframer::default(),
+            frame_due: None,
+            inbound: Inbound::default(),
+            outbound: Outbound::default(),
+            motion: Motion::new(settings, identity.seed),
+            positions: Positions::default(),
+            neighbours: Neighbours::default(),
+            chat: HeldChat::new(identity.seed),
+            downloads: Downloads::default(),
+            shared,
+        }
+    }
+
+    fn react(&mut self, now: Moment, input: Input<'_>, outbox: &mut Outbox) -> Outcome {
+        match input {
+            Input::Start if self.shared.mms.settings.web_url.is_some() => {
+                self.check_version(now, outbox);
+            }
+            Input::Start => self.connect(outbox),
+            Input::Connected(_) => self.greet(now, outbox),
+            Input::Received { bytes, arrived, .. } => self.receive(arrived, bytes, outbox)?,
+            Input::Closed(_, failure) => return Err(self.explain_close(failure)),
+            Input::Fetched(ticket, response) => self.fetched(ticket, response, outbox)?,
+            Input::Computed(offer) => self.adopt_key(offer, outbox)?,
+            Input::Act(intent) => self.act(now, intent, outbox),
+            Input::Timeout if self.frame_due.is_some_and(|due| due <= now) => {
+                return Err(unterminated("sent nothing more"));
+            }
+            Input::Timeout => self.expire_download(now, outbox),
+            Input::Leave => self.leave(outbox),
+        }
+        Ok(())
+    }
+
+    fn act(&mut self, now: Moment, intent: Intent<'_>, outbox: &mut Outbox) {
+        for act in intent.acts {
+            match act {
+                // Only the game loop answers anything, so there is no `ping`.
+                Act::Probe(Probe::Action) => self.outbound.queue(Message::Probe, outbox),
+                Act::Chat(line) => self.say(line, outbox),
+                Act::Gesture(Gesture::Sprint(runs)) => self.motion.runs = *runs,
+                _ => {}
+            }
+        }
+        if let Some(pose) = intent.pose {
+            let outbound = &mut self.outbound;
+            (self.motion).tick(pose, &self.shared.mms, |message| {
+                outbound.queue(message, outbox)
+            });
+        }
+        self.release_chat(now, outbox);
+    }
+
+    fn leave(&mut self, outbox: &mut Outbox) {
+        self.handshaking = None;
+        self.withhold_chat(outbox);
+        self.withdraw_download(outbox);
+        self.outbound.clear();
+    }
+
+    fn receive(&mut self, arrived: Moment, mut bytes: &[u8], outbox: &mut Outbox) -> Outcome {
+        let mut scratch = Bytes::new();
+        while !bytes.is_empty()
+            && let Some(frame) =
+                (self.deframer.next(&mut bytes, &mut scratch)).map_err(unreadable)?
+        {
+            outbox.count(Counter::PACKETS_RECEIVED, 1);
+            let Frame { id, name, data } = frame;
+            let is_readable = id != frame::AES || self.inbound.decrypt(name, data);
+            outbox.trace(|| describe('<', id, name, data));
+            match id {
+                frame::AES if is_readable => self.obey(arrived, name, data, outbox)?,
+                frame::PLAIN | frame::RSA => self.negotiate(name, data, outbox)?,
+                _ => {}
+            }
+        }
+        let patience = self.shared.mms.probe_timeout.max(LEAST_FRAME_PATIENCE);
+        self.frame_due = (self.deframer.is_inside_frame()).then(|| arrived + patience);
+        Ok(())
+    }
+
+    fn obey(&mut self, arrived: Moment, name: &[u8], data: &[u8], outbox: &mut Outbox) -> Outcome {
+        let garbled = || {
+            let message = format!(
+                "the server's {} cannot be read",
+                String::from_utf8_lossy(name)
+            );
+            Failure::new("bad_message", message)
+                .with_hint("The cipher streams have parted, or the server's format differs.")
+        };
+        let sender = || text::sender(data).ok_or_else(garbled);
+        match (name, self.step) {
+            (b"REGST", Step::Registering) | (b"LOGIN", Step::LoggingIn) => {
+                self.read_verdict(data, outbox)?;
+            }
+            (b"SETPOS", Step::Spawning | Step::Playing) => {
+                let pose = text::read_pose(data).ok_or_else(garbled)?;
+                let placement = match std::mem::replace(&mut self.step, Step::Playing) {
+                    Step::Spawning => Placement::Spawn,
+                    _ => Placement::Teleport,
+                };
+                self.positions.answer(arrived, outbox);
+                self.motion.place(pose);
+                outbox.push(Output::Placed(pose, placement));
+            }
+            (b"POS", Step::Playing) if data == b"OK" => self.positions.answer(arrived, outbox),
+            (b"POS", Step::Playing) => {
+                let (player, rest) = sender()?;
+                self.neighbours.moved(player, rest, outbox);
+            }
+            (b"DIR" | b"STATE", Step::Playing) => drop(sender()?),
+            (b"LIST", Step::Playing) => {
+                self.end_round(arrived, outbox);
+                self.read_list(arrived, data, outbox);
+            }
+            (b"RES", Step::Playing) => {
+                let (player, line) = sender()?;
+                self.hear(player, line, outbox);
+            }
+            (b"ACCESS", _) => self.fetch_model(arrived, data, outbox),
+            // The video plays once everyone is ready. It is on someone else's server, so stays there.
+            (b"MOV", _) if data.starts_with(b"DL ") => self.outbound.queue(Message::Ready, outbox),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn explain_close(&self, failure: Failure) -> Failure {
+        if self.deframer.is_inside_frame() {
+            unterminated("closed the connection")
+        } else if self.is_flooding() {
+            let message = "the server closed the connection of a bot that was over its flood limit";
+            Failure::new("flood_guard", message).with_hint(FLOOD_REMEDY)
+        } else {
+            failure
+        }
+    }
+}
+
+fn unterminated(then: &str) -> Failure {
+    let message = format!("the server began a frame, and {then} before its zero byte");
+    Failure::new("unterminated_frame", message).with_hint(OTHER_SERVICE)
+}
+
+const OTHER_SERVICE: &str = "Check that the target is the MikuMikuSpace game port, and its log.";
+
+fn unreadable(error: FrameError) -> Failure {
+    let failure = match error {
+        FrameError::Oversized => {
+            let limit = frame::MOST_WIRE_BYTES >> 20;
+            Failure::new(
+                "oversized_frame",
+                format!("the server sent a frame of over {limit} MiB"),
+            )
+        }
+        FrameError::Malformed => {
+            Failure::new("bad_frame", "the server sent a frame that is not Base64")
+        }
+    };
+    failure.with_hint(OTHER_SERVICE)
+}
+
+/// A line of the trace, without keys and passwords.
+fn describe(way: char, id: u8, name: &[u8], data: &[u8]) -> String {
+    let is_secret = name == b"ACCESS" || (way == '>' && matches!(name, b"LOGIN" | b"REGST"));
+    let name = String::from_utf8_lossy(name);
+    match id == frame::AES && !is_secret {
+        true => format!("{way} {id} {name} {}", String::from_utf8_lossy(data)),
+        false => format!("{way} {id} {name} ({} bytes)", data.len()),
+    }
+}

@@ -1,0 +1,332 @@
+//! The server's defences, its recovery, and bytes that no server should send.
+
+use std::time::Duration;
+
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+
+use super::super::cipher::SessionKey;
+use super::super::frame::{self, Bytes, Deframer};
+use super::*;
+use crate::practice::mms::MmsServer;
+use crate::practice::{Event, Replies, Reply, Service};
+
+const FLOODING: &str = "register = true\nposition_frames = 3";
+
+#[test]
+fn a_refused_password_is_tried_once() {
+    let mut table = playing(REGISTER, 1);
+    table.leave(0);
+    table.new_run("", &demands());
+    let bot = table.add(identity(1, "wrong"));
+    table.pass(1000);
+    assert_eq!(table.bots[bot].kinds(), ["wrong_password"]);
+    assert!(table.bots[bot].failures()[0].is_final);
+    assert_eq!(table.bots[bot].traced("> 3 ").len(), 1);
+}
+
+#[test]
+fn a_rejoin_that_the_server_takes_for_a_second_login_gets_one_more_try() {
+    let mut table = playing(REGISTER, 1);
+    table.join(1);
+    table.join(1);
+    let outcome = |bot: usize| {
+        table.bots[bot]
+            .failures()
+            .pop()
+            .map(|f| (f.kind, f.is_final))
+    };
+    assert_eq!(outcome(1), Some(("still_online", false)));
+    assert_eq!(outcome(2), Some(("wrong_password", true)));
+}
+
+#[test]
+fn another_version_fails_the_signature_or_the_web_check() {
+    for (toml, kind) in [(REGISTER, "bad_signature"), (WITH_WEB, "wrong_version")] {
+        let mut table = Table::new(&format!("{toml}version = 'Beta2'"), options(Kind::Source));
+        table.join(1);
+        assert_eq!(table.bots[0].kinds(), [kind]);
+    }
+}
+
+#[test]
+fn an_illegal_move_is_a_setback_that_answers_its_probe() {
+    let mut table = playing(REGISTER, 1);
+    table.bots[0].pose.as_mut().unwrap().position.z = 700.0;
+    table.probe(2, 100);
+    let bot = &table.bots[0];
+    let setbacks =
+        bot.find(|output| matches!(output, Output::Placed(_, Placement::Teleport)).then_some(()));
+    assert_eq!(setbacks.len(), 1);
+    assert!(bot.traced("> 3 POS ").last().unwrap().starts_with("0 9 0 "));
+    assert!(
+        bot.probes()
+            .iter()
+            .all(|(_, took)| *took == Some(Duration::ZERO))
+    );
+}
+
+#[test]
+fn a_guard_that_disconnects_is_named() {
+    let mut table = playing(FLOODING, 1);
+    table.pass(5000);
+    assert_eq!(table.bots[0].kinds(), ["flood_guard"]);
+    assert!(
+        table.bots[0].failures()[0]
+            .hint
+            .contains("mms.position_frames")
+    );
+}
+
+#[test]
+fn a_guard_that_ignores_costs_probes_and_does_not_slow_the_later_ones() {
+    let mut table = Table::new(FLOODING, options(Kind::Talk));
+    table.join(1);
+    table.probe(64, 250);
+    assert_eq!(table.bots[0].kinds(), ["flood_guard"; 3]);
+    let probes = table.bots[0].probes();
+    let answered: Vec<_> = probes.iter().filter_map(|(_, took)| *took).collect();
+    assert!((40..56).contains(&answered.len()), "{probes:?}");
+    assert!(answered.iter().all(Duration::is_zero), "{probes:?}");
+}
+
+#[test]
+fn merged_frames_cost_one_new_key_while_others_are_relayed_under_the_old() {
+    let mut table = playing("register = true\ndirection_frames = 3\nflood_limit = 0", 2);
+    table.pass(5000);
+    table.bots[1].pace = 0.3;
+    table.bots[0].unsent = Some(Vec::new());
+    table.bots[0].acts.push(chat("one"));
+    table.bots[0].acts.push(chat("and two"));
+    table.pass(100);
+    let mut merged = table.bots[0].unsent.replace(Vec::new()).unwrap();
+    table.serve(Event::Received(0, &mut merged));
+    table.probe(1, 100);
+    let mut garbled = table.bots[0].unsent.replace(Vec::new()).unwrap();
+    table.serve(Event::Received(0, &mut garbled));
+    // The new key is slow to arrive.
+    table.pass(500);
+    let mut key = table.bots[0].unsent.take().unwrap();
+    table.serve(Event::Received(0, &mut key));
+    table.probe(3, 500);
+    let bot = &table.bots[0];
+    assert_eq!((bot.kinds(), table.total(0, "rekeys")), (vec!["rekey"], 1));
+    let took: Vec<_> = bot
+        .probes()
+        .iter()
+        .map(|(_, took)| took.map(|time| time.as_millis()))
+        .collect();
+    assert_eq!(took, [None, Some(0), Some(0), Some(0)]);
+    assert_eq!(
+        bot.traced("< 3 DIR ").len(),
+        bot.traced("< 3 DIR 2 0.").len()
+    );
+    assert!(bot.traced("< 3 DIR ").len() > 40);
+}
+
+#[test]
+fn each_kind_of_broken_frame_has_its_own_error() {
+    let mut table = playing(REGISTER, 5);
+    (0..17).for_each(|_| table.deliver(0, &mut [b'A'; 1 << 16]));
+    table.deliver(1, &mut b"HTTP/1.1 400 Bad Request\r\n\0".to_owned());
+    for bot in [2, 3] {
+        table.deliver(bot, &mut b"A1BPUy".to_owned());
+        table.bots[bot].unread = Some(Vec::new());
+    }
+    table.give(3, Input::Closed(Link(0), Failure::new("closed", "")));
+    table.pass(9999);
+    assert!(table.bots[2].kinds().is_empty());
+    table.pass(1);
+    let kinds: Vec<_> = table.bots.iter().map(|bot| bot.kinds().concat()).collect();
+    assert_eq!(
+        kinds,
+        [
+            "oversized_frame",
+            "bad_frame",
+            "unterminated_frame",
+            "unterminated_frame",
+            ""
+        ]
+    );
+}
+
+/// One connection whose cipher the test holds, at either end.
+fn sealed_key(table_key: &crate::practice::mms::ServerKey) -> (SessionKey, Vec<u8>) {
+    let offer = table_key.credentials.offer(super::super::VERSION).unwrap();
+    let mut wire = Vec::new();
+    frame::write(&mut wire, frame::PLAIN, "GET", b"", None);
+    frame::write(&mut wire, frame::RSA, "AES", &offer.sealed, None);
+    (offer.key, wire)
+}
+
+/// What a server says to these messages, with a full stop where it hangs up.
+fn converse(kind: Kind, messages: &[(&str, &str)]) -> Vec<String> {
+    let mut options = options(kind);
+    options.one_frame_a_read = false;
+    let (key, mut wire) = sealed_key(options.key.as_ref().unwrap());
+    let (mut encryptor, mut decryptor) = (key.encryptor(), key.decryptor());
+    for (name, data) in messages {
+        frame::write(
+            &mut wire,
+            frame::AES,
+            name,
+            data.as_bytes(),
+            Some(&mut encryptor),
+        );
+    }
+    let (mut server, mut replies) = (
+        MmsServer::new(options, Default::default()),
+        Replies::default(),
+    );
+    server.handle(Moment::START, Event::Opened(0), &mut replies);
+    server.handle(Moment::START, Event::Received(0, &mut wire), &mut replies);
+    let (mut bytes, mut said) = (&replies.wire[..], Vec::new());
+    while let Some(frame) = Deframer::default()
+        .next(&mut bytes, &mut Bytes::new())
+        .unwrap()
+    {
+        if frame.id == frame::AES {
+            decryptor.decrypt(frame.data);
+            said.push(String::from_utf8(frame.data.to_vec()).unwrap());
+        }
+    }
+    said.extend(
+        replies
+            .replies
+            .contains(&Reply::Close(0))
+            .then(|| ".".to_owned()),
+    );
+    said
+}
+
+#[test]
+fn the_practice_server_locks_or_hangs_up_after_three_wrong_passwords() {
+    for (kind, last) in [(Kind::Source, "MISTAKE_TOO_MUCH "), (Kind::Talk, ".")] {
+        let said = converse(kind, &[("LOGIN", "a@b wrong"); 4]);
+        assert_eq!(said, ["FAILURE ", "FAILURE ", "FAILURE ", last]);
+    }
+}
+
+#[test]
+fn the_practice_server_plays_a_video_once_all_are_ready() {
+    let messages = [("REGST", "a@b c d"), ("MOV", "REQUEST x"), ("MOV", "READY")];
+    assert_eq!(converse(Kind::Source, &messages)[2..], ["DL x", "PLAY "]);
+}
+
+/// A bot in the world, and the server's cipher towards it.
+fn impersonated() -> (Table, super::super::cipher::Encryptor) {
+    let options = options(Kind::Source);
+    let server_key = options.key.clone().unwrap();
+    let mut table = Table::new(WITH_WEB, options);
+    table.add(identity(1, "hunter2"));
+    table.bots[0].unsent = Some(Vec::new());
+    table.pass(1);
+    let mut greeting = table.bots[0].unsent.replace(Vec::new()).unwrap();
+    table.serve(Event::Received(0, &mut greeting));
+    table.pass(50);
+    let (sent, mut scratch) = (table.bots[0].unsent.clone().unwrap(), Bytes::new());
+    let sealed = Deframer::default()
+        .next(&mut &sent[..], &mut scratch)
+        .unwrap()
+        .unwrap();
+    let key = SessionKey::parse(&server_key.open(sealed.data).unwrap()).unwrap();
+    let (mut cipher, mut wire) = (key.encryptor(), Vec::new());
+    for (name, data) in [("REGST", "SUCCESS 1"), ("SETPOS", "0 9 0 0 0 0 1 ")] {
+        frame::write(
+            &mut wire,
+            frame::AES,
+            name,
+            data.as_bytes(),
+            Some(&mut cipher),
+        );
+    }
+    table.deliver(0, &mut wire);
+    assert!(table.bots[0].pose.is_some());
+    (table, cipher)
+}
+
+#[test]
+fn a_bot_is_ready_for_a_video_that_it_never_fetches_and_puts_no_odd_key_in_a_url() {
+    let (mut table, mut cipher) = impersonated();
+    for (name, data) in [
+        ("MOV", "DL https://localhost/video"),
+        ("LIST", "2 b 0 9 0 0 0 0 1 7 "),
+        ("ACCESS", r#"{"access_key":"a&b=../c","model_id":7}"#),
+    ] {
+        let mut wire = Vec::new();
+        frame::write(
+            &mut wire,
+            frame::AES,
+            name,
+            data.as_bytes(),
+            Some(&mut cipher),
+        );
+        table.deliver(0, &mut wire);
+        table.pass(50);
+    }
+    let bot = &table.bots[0];
+    assert_eq!(bot.traced("> 3 MOV "), ["READY"]);
+    assert_eq!(bot.kinds(), ["no_access_key"]);
+    assert_eq!(
+        bot.find(|output| matches!(output, Output::Fetch(..)).then_some(()))
+            .len(),
+        1
+    );
+}
+
+#[test]
+fn random_and_cut_messages_never_panic() {
+    let names = [
+        "KEY", "SIGN", "HELP", "LOGIN", "REGST", "SETPOS", "POS", "DIR", "STATE", "LIST", "RES",
+        "ACCESS", "MOV", "",
+    ];
+    let words = [
+        "0",
+        "1",
+        "2",
+        "7",
+        "OK",
+        "SUCCESS",
+        "DL",
+        "-1",
+        "1e999",
+        "NaN",
+        "4294967296",
+        "こ",
+        "",
+        "{}",
+        "[1]",
+    ];
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(6);
+    let mut taken = 0;
+    for _ in 0..150 {
+        let (mut table, mut cipher) = impersonated();
+        for _ in 0..40 {
+            let count = *[0, 1, 2, 7, 10, 20].choose(&mut random).unwrap();
+            let vocabulary = &words[..random.random_range(2..=words.len())];
+            let fields: Vec<_> = vocabulary
+                .choose_iter(&mut random)
+                .unwrap()
+                .take(count)
+                .copied()
+                .collect();
+            let (id, name) = (
+                random.random_range(0..12).min(3),
+                names.choose(&mut random).unwrap(),
+            );
+            let (cipher, mut wire) = ((id == frame::AES).then_some(&mut cipher), Vec::new());
+            frame::write(&mut wire, id, name, fields.join(" ").as_bytes(), cipher);
+            let at = random.random_range(0..wire.len());
+            match random.random_range(0..40) {
+                0 => wire.truncate(at),
+                1 => wire[at] = random.random(),
+                _ => {}
+            }
+            table.deliver(0, &mut wire);
+            table.pass(2);
+        }
+        taken += table.total(0, "packets_received") - 4;
+    }
+    assert!(taken > 500, "only {taken} messages got as far as a parser");
+}

@@ -1,0 +1,241 @@
+//! What bots send and learn while all goes well.
+
+use std::time::Duration;
+
+use super::*;
+use crate::protocol::Demands;
+
+fn heard(table: &Table, bot: usize) -> Vec<String> {
+    table.bots[bot].find(|output| match output {
+        Output::Heard(line) => Some(line.clone()),
+        _ => None,
+    })
+}
+
+#[test]
+fn chat_reaches_the_others_wherever_the_stream_is_cut() {
+    for (kind, echoes) in [(Kind::Source, 36), (Kind::Talk, 0)] {
+        let mut table = Table::new(REGISTER, options(kind));
+        table.join(2);
+        for cut in 1..=36 {
+            table.bots[0].acts.push(chat("こんにちは！"));
+            table.bots[1].unread = Some(Vec::new());
+            table.pass(100);
+            let mut bytes = table.bots[1].unread.take().unwrap();
+            let (first, second) = bytes.split_at_mut(cut);
+            table.deliver(1, first);
+            table.deliver(1, second);
+        }
+        assert_eq!(table.bots[0].traced("> 3 RES "), ["こんにちは！"; 36]);
+        assert_eq!(table.bots[1].traced("< 3 RES "), ["1 こんにちは！"; 36]);
+        assert_eq!(heard(&table, 1), ["1 こんにちは！"; 36]);
+        assert_eq!(heard(&table, 0).len(), echoes);
+    }
+}
+
+#[test]
+fn moves_keep_the_cadence_that_is_set() {
+    for (frames, directions, positions) in [
+        ((30, 300), 120, 12),
+        ((15, 150), 240, 24),
+        ((3, 100), 1200, 36),
+    ] {
+        let toml = format!(
+            "{REGISTER}direction_frames = {}\nposition_frames = {}",
+            frames.0, frames.1
+        );
+        let mut options = options(Kind::Source);
+        options.flood_guard = false;
+        let mut table = Table::new(&toml, options);
+        table.join(1);
+        table.bots[0].pace = 0.3;
+        table.pass(60_020);
+        let bot = &table.bots[0];
+        assert_eq!(bot.traced("> 3 DIR ").len(), directions);
+        assert!(bot.traced("> 3 DIR 0.")[0].ends_with(" 0.000 0.000 0.00000"));
+        assert_eq!(bot.traced("> 3 POS ").len(), positions);
+        assert_eq!(
+            table.total(0, "moves_sent") as usize,
+            directions + positions
+        );
+        let writes = bot
+            .outputs
+            .iter()
+            .filter(|(_, output)| matches!(output, Output::Transmit { .. }));
+        let times: Vec<_> = writes.map(|(at, _)| at.as_millis()).collect();
+        assert!(times.windows(2).all(|pair| pair[1] - pair[0] >= 5));
+        assert!(times[2] - times[1] >= 20, "the pause after the key");
+    }
+}
+
+#[test]
+fn a_bot_that_stops_says_so_twice_and_changes_its_animation() {
+    let mut table = playing(REGISTER, 1);
+    for (pace, runs) in [
+        (0.0, false),
+        (0.75, false),
+        (0.0, false),
+        (0.75, true),
+        (0.0, true),
+    ] {
+        table.bots[0].pace = pace;
+        table.bots[0].acts.push(Act::Gesture(Gesture::Sprint(runs)));
+        table.pass(3000);
+    }
+    let bot = &table.bots[0];
+    assert_eq!(
+        bot.traced("> 3 STATE "),
+        ["walk_s", "walk_e", "run_s", "run_e"]
+    );
+    assert_eq!(bot.traced("> 3 DIR 0.250 0.000 0.000 0.00000").len(), 12);
+    assert_eq!(bot.traced("> 3 DIR 0.000 0.000 0.000 0.00000").len(), 4);
+}
+
+#[test]
+fn lists_tell_who_enters_and_leaves_range() {
+    let mut table = playing(REGISTER, 3);
+    let changes =
+        |table: &Table| ["players_entered", "players_left"].map(|name| table.total(1, name));
+    table.pass(5000);
+    assert_eq!(changes(&table), [2, 0]);
+    table.bots[0].pace = 5.0;
+    table.probe(10, 1000);
+    assert_eq!(changes(&table), [2, 1]);
+    table.bots[0].pace = -5.0;
+    table.probe(10, 1000);
+    table.leave(2);
+    table.pass(5000);
+    assert_eq!(changes(&table), [3, 2]);
+}
+
+#[test]
+fn relays_are_timed_from_the_senders_write() {
+    let mut table = playing(&format!("{REGISTER}position_frames = 200000"), 2);
+    table.pass(5000);
+    table.bots[1].unread = Some(Vec::new());
+    for pace in [1.0, 0.0, 1.0] {
+        table.bots[0].pose.as_mut().unwrap().position.z += pace;
+        table.probe(1, 100);
+    }
+    table.bots[0].acts.push(chat("hello"));
+    table.pass(100);
+    let mut bytes = table.bots[1].unread.take().unwrap();
+    table.deliver(1, &mut bytes);
+    let sent: Vec<_> = table.bots[0]
+        .probes()
+        .iter()
+        .map(|(at, _)| Some((table.now - *at).as_millis()))
+        .collect();
+    assert_eq!(table.samples(1, "relay"), [sent[0], sent[2]]);
+    assert_eq!(table.samples(1, "chat_relay"), [Some(50)]);
+}
+
+#[test]
+fn a_stall_shows_in_every_probe_that_it_held_up() {
+    let mut table = playing(REGISTER, 1);
+    table.bots[0].unread = Some(Vec::new());
+    table.probe(12, 1000);
+    let mut bytes = table.bots[0].unread.take().unwrap();
+    table.deliver(0, &mut bytes);
+    let probes = table.bots[0].probes();
+    assert_eq!(probes.len(), 12);
+    assert!(
+        probes
+            .iter()
+            .all(|&(sent, took)| took == Some(table.now - sent))
+    );
+}
+
+#[test]
+fn chat_waits_for_full_load_and_for_every_handshake() {
+    let mut table = Table::new("", options(Kind::Source));
+    let full_load_at = Moment::from_millis(1000);
+    table.new_run(
+        REGISTER,
+        &Demands {
+            full_load_at,
+            ..demands()
+        },
+    );
+    table.join(1);
+    table.bots[0].acts = ["a", "b", "c", "d", "e"].map(chat).into();
+    table.pass(900);
+    let slow = table.add(identity(2, "hunter2"));
+    table.bots[slow].unread = Some(Vec::new());
+    table.pass(2000);
+    assert_eq!(table.total(0, "chats_sent"), 0);
+    let mut bytes = table.bots[slow].unread.take().unwrap();
+    table.deliver(slow, &mut bytes);
+    table.pass(700);
+    assert_eq!(heard(&table, slow), ["1 a", "1 b", "1 c", "1 d"]);
+    assert_eq!(table.total(0, "chats_withheld"), 1);
+
+    table.new_run(
+        "register = true\nhold_chat = false",
+        &Demands {
+            full_load_at: Moment::NEVER,
+            ..demands()
+        },
+    );
+    let eager = table.add(identity(3, "hunter2"));
+    table.bots[eager].acts.push(chat("f"));
+    table.pass(150);
+    assert_eq!(table.total(eager, "chats_sent"), 1);
+}
+
+#[test]
+fn each_model_is_downloaded_once() {
+    let mut table = playing(WITH_WEB, 5);
+    table.pass(16_000);
+    assert_eq!(table.samples(0, "version_check"), [Some(0)]);
+    assert_eq!(
+        table.bots[0].traced("> 3 DL "),
+        [r#"{"model_id" :1}"#, r#"{"model_id" :2}"#]
+    );
+    assert_eq!(table.samples(0, "download").iter().flatten().count(), 2);
+    assert_eq!(table.total(0, "download_bytes") >> 10, 512);
+    let kept = table.bots[0].find(|output| match output {
+        Output::Fetch(_, request) => Some(request.keep_body),
+        _ => None,
+    });
+    assert_eq!(kept, [true, false, false]);
+    assert_eq!(table.bots[0].kinds(), [""; 0]);
+}
+
+#[test]
+fn a_download_that_fails_is_lost_and_the_bot_goes_on() {
+    let mut table = playing(&format!("{WITH_WEB}download_timeout = '2s'"), 3);
+    // A web server that has not heard of the game server's keys.
+    table.site = Default::default();
+    table.bots[1].unsent = Some(Vec::new());
+    table.probe(10, 1000);
+    assert_eq!(table.bots[0].kinds(), ["access_refused"; 2]);
+    assert_eq!(table.bots[1].kinds(), ["no_access_key"]);
+    assert_eq!(table.samples(0, "download"), [None; 2]);
+    assert_eq!(table.samples(1, "download"), [None]);
+    assert_eq!(table.bots[0].probes()[9].1, Some(Duration::ZERO));
+}
+
+#[test]
+fn an_account_is_registered_once_and_no_trace_holds_its_password() {
+    let mut table = playing(REGISTER, 1);
+    table.leave(0);
+    table.join(1);
+    table.leave(1);
+    table.new_run(REGISTER, &demands());
+    table.join(1);
+    let steps = |bot: usize| {
+        table.bots[bot].find(|output| match output {
+            Output::Reached(step) => Some(*step),
+            Output::Placed(_, Placement::Spawn) => Some("placed"),
+            _ => None,
+        })
+    };
+    assert_eq!(
+        steps(0),
+        ["connect", "handshake", "register", "spawn", "placed"]
+    );
+    assert_eq!(steps(1)[2..], ["login", "spawn", "placed"]);
+    assert_eq!(steps(2)[2..], ["register", "login", "spawn", "placed"]);
+    assert!(!table.bots[2].traced("").concat().contains("hunter2"));
+}

@@ -1,0 +1,77 @@
+//! What is refused, or warned of, before a run.
+
+use super::*;
+use crate::protocol::Demands;
+
+fn warnings(toml: &str, demands: &Demands) -> String {
+    read(toml, demands).unwrap().0.warnings().concat()
+}
+
+#[test]
+fn the_flood_warning_comes_when_the_guard_would_trip() {
+    for (directions, positions) in [(30, 300), (15, 150), (6, 300), (3, 300), (30, 3), (6, 6)] {
+        let toml =
+            format!("{REGISTER}direction_frames = {directions}\nposition_frames = {positions}");
+        let mut table = playing(&toml, 1);
+        table.bots[0].pace = 0.2;
+        table.probe(11, 1000);
+        let trips = table.bots[0].kinds() == ["flood_guard"];
+        assert_eq!(trips, directions == 3 || positions < 150, "{toml}");
+        assert_eq!(
+            warnings(&toml, &demands()).contains("flood guard"),
+            trips,
+            "{toml}"
+        );
+        assert_eq!(
+            warnings(&format!("{toml}\nflood_limit = 0"), &demands()),
+            ""
+        );
+    }
+}
+
+#[test]
+fn load_that_will_not_be_sent_is_warned_of() {
+    assert!(warnings("direction_frames = 1", &demands()).contains("tick_rate to 60"));
+    let talkative = Demands {
+        chats_per_second: 1.0,
+        full_load_at: Moment::from_millis(60_000),
+        ..demands()
+    };
+    assert!(warnings("", &talkative).contains("mms.hold_chat"));
+    assert_eq!(warnings("hold_chat = false", &talkative), "");
+}
+
+#[test]
+fn bad_settings_name_their_key() {
+    for toml in [
+        "direction_frames = 0",
+        "position_frames = -1",
+        "frame_gap = '500ms'",
+        "web_url = '10.0.0.5'",
+        "web_url = 'https://me:hunter2@localhost'",
+        "ca_file = 'missing.pem'",
+        "regster = true",
+    ] {
+        let problem = read(toml, &demands()).err().expect(toml).to_string();
+        assert!(
+            problem.contains(toml.split(' ').next().unwrap()) && !problem.contains("hunter2"),
+            "{problem}"
+        );
+    }
+}
+
+#[test]
+fn accounts_and_steps_that_the_server_cannot_take_are_refused() {
+    let (protocol, _) = read("", &demands()).unwrap();
+    assert_eq!(protocol.check_account(&identity(1, "pw!")), Ok(()));
+    for password in ["", "two words", "!first", &"a".repeat(400)] {
+        let message = protocol.check_account(&identity(1, password)).unwrap_err();
+        assert!(
+            password.is_empty() || !message.contains(password),
+            "{message}"
+        );
+    }
+    assert_eq!(protocol.check_act(&chat(&"a".repeat(376))), Ok(()));
+    assert!(protocol.check_act(&chat(&"あ".repeat(126))).is_err());
+    assert!(protocol.check_act(&Act::Command("tp".to_owned())).is_err());
+}

@@ -68,6 +68,7 @@ pub fn show(
         min_changes: options.min_change.clone(),
         fails_on_unsure: options.fail_on == FailOn::Unsure,
         force: options.force,
+        draws_charts: out.is_some(),
         figures: Vec::new(),
     };
     let comparison = Comparison::read(base, new, settings)?;

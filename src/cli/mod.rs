@@ -5,6 +5,7 @@ mod exit;
 mod report;
 mod serve;
 mod terminal;
+mod trend;
 
 use std::process::ExitCode;
 
@@ -24,6 +25,8 @@ struct Arguments {
 enum Command {
     /// Say whether a new build is better, worse or the same as a base
     Compare(compare::Arguments),
+    /// Follow figures over many builds, to find where one got worse
+    Trend(trend::Arguments),
     /// Rebuild the tables and pages of a run, and judge it again
     Report(report::Arguments),
     /// Start a built-in practice server
@@ -33,6 +36,7 @@ enum Command {
 fn execute(command: Command) -> Result<Exit, Stop> {
     match command {
         Command::Compare(arguments) => compare::execute(&arguments),
+        Command::Trend(arguments) => trend::execute(&arguments),
         Command::Report(arguments) => report::execute(&arguments),
         Command::Serve(arguments) => serve::execute(arguments),
     }

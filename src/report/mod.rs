@@ -1,16 +1,23 @@
 //! Everything that is made from result folders: judgements, summaries, comparisons and pages.
 
 mod compare;
+mod course;
 mod document;
+mod headline;
 mod health;
 mod junit;
 mod outline;
+mod page;
 mod run;
 mod slices;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod text;
 mod thresholds;
+mod trend;
 
 pub use compare::{Comparison, Format, MinChange, Settings};
 pub use run::{RunReport, report};
 pub use thresholds::Watch;
+pub use trend::Trend;

@@ -1,9 +1,16 @@
-//! Turns a run's logs into its tables, its judgement and its summary.
+//! Turns a run's logs into its tables, its judgement, its summary and its page.
 
 use std::path::Path;
 
-use super::{health, summary, thresholds};
-use crate::store::{Error, Manifest, Reader, Status, ThresholdOutcome, rebuild_tables};
+use super::course::{Grid, Tracer};
+use super::junit::junit;
+use super::outline::Outline;
+use super::page::{Gallery, Subject, page};
+use super::summary::Summary;
+use super::{health, thresholds};
+use crate::store::{
+    Error, Manifest, Reader, Status, ThresholdOutcome, rebuild_tables, replace_file,
+};
 
 pub struct RunReport {
     /// As judged: with `valid`, `warnings` and `thresholds`.
@@ -16,7 +23,9 @@ pub struct RunReport {
 
 /// Rewrites everything in the folder but the logs. Call it after `Writer::finish`.
 pub fn report(folder: &Path) -> Result<RunReport, Error> {
-    let mut run = rebuild_tables(folder, Reader::open(folder)?, |_| {})?;
+    let grid = Grid::new(&[&Outline::read(folder)?]);
+    let mut tracer = Tracer::new(&grid);
+    let mut run = rebuild_tables(folder, Reader::open(folder)?, |record| tracer.add(record))?;
     let values = thresholds::values(&run.manifest, &run.stages, &run.whole);
     let manifest = &mut run.manifest;
     let rules = manifest.threshold_rules.rules.iter().zip(&values);
@@ -33,11 +42,34 @@ pub fn report(folder: &Path) -> Result<RunReport, Error> {
     if manifest.status != Status::Running {
         manifest.save(folder)?;
     }
-    let all_passed = (manifest.thresholds.iter()).all(|of| of.outcome == ThresholdOutcome::Passed);
+
+    let summary = Summary::new(&run, &values);
+    let courses = [tracer.finish()];
+    let gallery = Gallery {
+        subjects: vec![Subject {
+            prefix: "",
+            courses: &courses,
+            at_full_load: &run.at_full_load,
+        }],
+        grid: &grid,
+        headline: &summary.headline,
+        names: run.manifest.names(),
+    };
+    let document = summary.document();
+    let suite = format!("tickswarm {}", run.manifest.title());
+    for (name, text) in [
+        ("report.html", page(&document, &gallery.charts(), 0)),
+        ("summary.md", document.markdown()),
+        ("junit.xml", junit(&suite, &summary.cases())),
+    ] {
+        replace_file(&folder.join(name), text)?;
+    }
+    let mut outcomes = run.manifest.thresholds.iter().map(|of| of.outcome);
     Ok(RunReport {
-        thresholds_held: all_passed && manifest.stopped_by.is_none(),
+        thresholds_held: outcomes.all(|it| it == ThresholdOutcome::Passed)
+            && run.manifest.stopped_by.is_none(),
         any_joined: run.whole.counter("joins") > 0,
-        summary: summary::Summary::new(&run, &values).plain(folder),
+        summary: summary.plain(folder),
         manifest: run.manifest,
     })
 }

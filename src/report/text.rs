@@ -114,7 +114,11 @@ impl Table {
         }
     }
 
-    fn headings(&self) -> Vec<String> {
+    pub fn is_numeric(&self, column: usize) -> bool {
+        self.columns[column].starts_with('>')
+    }
+
+    pub fn headings(&self) -> Vec<String> {
         (self
             .columns
             .iter()
@@ -136,6 +140,25 @@ impl Table {
             padded.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
         };
         rows().map(line).collect()
+    }
+
+    /// After an empty line, the `most` rows of lowest rank in their own order; nothing if none.
+    pub fn plain_within(
+        mut self,
+        most: usize,
+        rank: impl Fn(&[String]) -> u8,
+        rest_in: &str,
+    ) -> String {
+        let mut rows: Vec<_> = self.rows.drain(..).enumerate().collect();
+        rows.sort_by_key(|(_, row)| rank(row));
+        let left_out = rows.split_off(most.min(rows.len())).len();
+        rows.sort();
+        self.rows.extend(rows.into_iter().map(|(_, row)| row));
+        match (self.rows.len(), left_out) {
+            (0, _) => String::new(),
+            (_, 0) => format!("\n{}", self.plain()),
+            _ => format!("\n{}and {left_out} more in {rest_in}\n", self.plain()),
+        }
     }
 
     pub fn markdown(&self) -> String {

@@ -101,6 +101,36 @@ pub fn find_runs(folder_or_label: &Path) -> Result<Vec<PathBuf>, Error> {
     find_under(Path::new(RESULTS), folder_or_label)
 }
 
+/// Whether a run is one of those that `--repeat` numbers. Right under `results`, a number is a name.
+fn is_repeat(run: &Path, results: &Path) -> bool {
+    let name = run.file_name().unwrap_or_default().to_string_lossy();
+    run.parent() != Some(results) && name.parse::<u64>().is_ok()
+}
+
+/// Every run under a folder, oldest first, with repeats of one label together; or those of a label.
+/// No list is empty.
+pub fn find_builds(folder_or_label: &Path) -> Result<Vec<Vec<PathBuf>>, Error> {
+    let mut builds: Vec<(Manifest, Vec<PathBuf>)> = Vec::new();
+    for run in runs_within(folder_or_label, DEEPEST) {
+        let manifest = Manifest::load(&run)?;
+        let continues = |(first, runs): &&mut (Manifest, Vec<PathBuf>)| {
+            let are_repeats = [&run, &runs[0]].map(|it| is_repeat(it, Path::new(RESULTS)));
+            are_repeats == [true; 2]
+                && run.parent() == runs[0].parent()
+                && manifest.label == first.label
+        };
+        match builds.last_mut().filter(continues) {
+            Some((_, runs)) => runs.push(run),
+            None => builds.push((manifest, vec![run])),
+        }
+    }
+    if builds.is_empty() {
+        return Ok(vec![find_runs(folder_or_label)?]);
+    }
+    builds.sort_by_key(|(first, _)| first.started);
+    Ok(builds.into_iter().map(|(_, runs)| runs).collect())
+}
+
 pub(super) fn find_under(results: &Path, wanted: &Path) -> Result<Vec<PathBuf>, Error> {
     if wanted.as_os_str().is_empty() {
         return Err(Error::Refused("the name of a run is empty".into()));
@@ -117,13 +147,9 @@ pub(super) fn find_under(results: &Path, wanted: &Path) -> Result<Vec<PathBuf>, 
         .filter_map(|folder| Some((Manifest::load(&folder).ok()?, folder)))
         .collect();
     let labelled = || (known.iter()).filter(|(manifest, _)| manifest.title() == label.trim());
-    let is_repeat = |folder: &Path| {
-        let name = folder.file_name().unwrap_or_default().to_string_lossy();
-        folder.parent() != Some(results) && name.parse::<u64>().is_ok()
-    };
     if let Some((_, newest)) = labelled().max_by_key(|(manifest, _)| manifest.started) {
         let folders = labelled().map(|(_, folder)| folder.clone());
-        return Ok(match is_repeat(newest) {
+        return Ok(match is_repeat(newest, results) {
             true => folders
                 .filter(|run| run.parent() == newest.parent())
                 .collect(),

@@ -19,7 +19,7 @@ mod writer;
 
 pub use distribution::{Distribution, Pool};
 pub use error::Error;
-pub use folders::{check_free, check_no_run, find_runs, fresh_folder, replace_file};
+pub use folders::{check_free, check_no_run, find_builds, find_runs, fresh_folder, replace_file};
 pub use manifest::{Judgement, Manifest, Shard, Stage, Status, ThresholdOutcome, names_of};
 pub use reader::Reader;
 pub use record::Record;

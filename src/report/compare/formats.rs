@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::{Comparison, Row, Verdict};
 use crate::report::junit::{Case, State, junit};
 use crate::report::outline::Outline;
+use crate::report::page::page;
 use crate::report::text::csv_of;
 use crate::store::{Error, json_number, replace_file};
 
@@ -118,6 +119,7 @@ impl Comparison {
             ("comparison.json", self.formatted(Format::Json)),
             ("summary.md", self.formatted(Format::Markdown)),
             ("junit.xml", self.junit()),
+            ("report.html", page(&self.document(), &self.charts, 1)),
         ];
         (files.iter()).try_for_each(|(name, text)| replace_file(&folder.join(name), text))
     }

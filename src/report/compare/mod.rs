@@ -16,13 +16,17 @@ mod words;
 use std::path::PathBuf;
 
 pub use formats::Format;
+pub use likeness::obstacles;
 pub use plan::Design;
 pub use row::{Row, Verdict};
 pub use size::MinChange;
+pub use words::{side_folder, side_name};
 
+use super::headline::headline;
 use super::outline::Outline;
+use super::page::{Chart, Gallery, Subject};
 use crate::profile::thresholds::Figure;
-use crate::store::{Error, Reader, Record};
+use crate::store::{Error, Reader, Record, names_of};
 use plan::Plan;
 use side::Side;
 
@@ -32,6 +36,7 @@ pub struct Settings {
     pub fails_on_unsure: bool,
     /// Judges runs that are not comparable as if they were.
     pub force: bool,
+    pub draws_charts: bool,
     /// In place of the usual rows.
     pub figures: Vec<Figure>,
 }
@@ -47,6 +52,7 @@ pub struct Comparison {
     /// Why the runs are not comparable; empty if they are.
     pub obstacles: Vec<String>,
     pub cautions: Vec<String>,
+    charts: Vec<Chart>,
 }
 
 /// Shows each record of a run, in order, to the function that it is given.
@@ -94,8 +100,21 @@ impl Comparison {
         let sides = both([&base[..], &new[..]], |runs| {
             Side::measure(runs, &plan, replay)
         })?;
-        let headline = side::headline(&sides, &plan);
+        let at_full_load = sides.each_ref().map(|side| &side.cuts[0].sum);
+        let headline = headline(&plan.manifest, &at_full_load);
+        let subject = |side: usize| Subject {
+            prefix: ["base ", "new "][side],
+            courses: &sides[side].courses,
+            at_full_load: at_full_load[side],
+        };
+        let gallery = plan.grid.as_ref().map(|grid| Gallery {
+            subjects: vec![subject(0), subject(1)],
+            grid,
+            headline: &headline,
+            names: names_of(base.iter().chain(&new).map(|run| &run.manifest)),
+        });
         Ok(Self {
+            charts: gallery.map(|it| it.charts()).unwrap_or_default(),
             rows: row::rows(&sides, &plan, &headline, &settings),
             obstacles: likeness::obstacles(&base, &new),
             cautions: likeness::cautions(&base, &new),

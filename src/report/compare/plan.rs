@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use super::Settings;
 use crate::profile::thresholds::{Figure, Statistic};
+use crate::report::course::Grid;
+use crate::report::headline::PROBES;
 use crate::report::outline::Outline;
 use crate::store::Manifest;
 
 const MOST_BLOCKS: u64 = 10;
 /// With fewer, the scatter between units is too poorly known to be of use.
 pub const FEWEST_UNITS: usize = 3;
-pub const PROBES: [&str; 2] = ["action", "ping"];
 
 /// What counts as one independent observation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -85,6 +86,7 @@ pub struct Plan {
     pub named: Vec<Figure>,
     /// Of the first new run.
     pub manifest: Manifest,
+    pub grid: Option<Grid>,
 }
 
 impl Plan {
@@ -114,6 +116,7 @@ impl Plan {
             figures,
             named,
             manifest,
+            grid: settings.draws_charts.then(|| Grid::new(&runs)),
         }
     }
 }

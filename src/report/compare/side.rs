@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use super::Replay;
-use super::plan::{Design, PROBES, Plan};
+use super::plan::{Design, Plan};
 use crate::profile::thresholds::Figure;
+use crate::report::course::{Course, Tracer};
 use crate::report::outline::Outline;
 use crate::report::slices::{Slices, Values};
 use crate::store::{Error, Totals};
@@ -20,6 +21,8 @@ pub struct Measured {
 pub struct Side {
     /// In the order of `Plan::cuts`.
     pub cuts: Vec<Measured>,
+    /// One for each run, if the plan has a grid.
+    pub courses: Vec<Course>,
 }
 
 /// One figure of one side.
@@ -34,10 +37,13 @@ pub struct Sample {
 impl Side {
     pub fn measure(runs: &[Outline], plan: &Plan, replay: &Replay<'_>) -> Result<Self, Error> {
         let mut cuts: Vec<_> = plan.cuts.iter().map(|_| Measured::default()).collect();
+        let mut courses = Vec::new();
         for run in runs {
+            let mut tracer = plan.grid.as_ref().map(Tracer::new);
             let start = |_| (Slices::new(&plan.figures), Duration::ZERO);
             let mut open: Vec<_> = plan.cuts.iter().map(start).collect();
             replay(run, &mut |record| {
+                tracer.iter_mut().for_each(|tracer| tracer.add(record));
                 for (cut, (slices, elapsed)) in plan.cuts.iter().zip(&mut open) {
                     if cut.scope.covers(&run.manifest, &record.stage) {
                         slices.add(cut.block_at(*elapsed + record.length / 2), record);
@@ -45,13 +51,14 @@ impl Side {
                     }
                 }
             })?;
+            courses.extend(tracer.map(Tracer::finish));
             for ((cut, (slices, _)), measured) in plan.cuts.iter().zip(open).zip(&mut cuts) {
                 let (sum, blocks) = slices.finish(cut.blocks);
                 measured.sum.absorb(&sum);
                 measured.runs.push(blocks);
             }
         }
-        Ok(Self { cuts })
+        Ok(Self { cuts, courses })
     }
 }
 
@@ -87,15 +94,4 @@ impl Measured {
             },
         })
     }
-}
-
-/// The first metric that was answered at full load, with `action` and `ping` ahead of the rest.
-pub fn headline(sides: &[Side; 2], plan: &Plan) -> String {
-    let answered = |metric: &&str| {
-        let mut sums = sides.iter().map(|side| &side.cuts[0].sum);
-        sums.any(|sum| sum.distribution(metric).answers() > 0)
-    };
-    let others = (plan.figures.iter()).filter(|figure| !plan.manifest.is_about_joining(figure));
-    let mut metrics = PROBES.into_iter().chain(others.map(Figure::name));
-    metrics.find(answered).unwrap_or("join").to_owned()
 }

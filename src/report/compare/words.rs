@@ -72,16 +72,19 @@ impl Row {
     }
 }
 
-/// The label or profile of a side, and how many runs it has.
+/// The folder of a run, or the one that holds several; safe to print.
+pub fn side_folder(runs: &[Outline]) -> String {
+    match (runs, runs[0].folder.parent()) {
+        ([_, _, ..], Some(parent)) => printable(&parent.to_string_lossy()),
+        _ => runs[0].name(),
+    }
+}
+
+/// The label, or else the folder.
 pub fn side_name(runs: &[Outline]) -> String {
-    let first = &runs[0];
-    let folder = match runs.len() {
-        1 => &first.folder,
-        _ => first.folder.parent().unwrap_or(&first.folder),
-    };
-    match first.manifest.label.is_empty() {
-        true => printable(&folder.to_string_lossy()),
-        false => first.manifest.title(),
+    match runs[0].manifest.label.is_empty() {
+        true => side_folder(runs),
+        false => runs[0].manifest.title(),
     }
 }
 

@@ -1,37 +1,41 @@
 //! A judged run in a screenful.
 
-use std::fmt::Write;
-use std::path::Path;
+mod facts;
+mod forms;
 
+use super::headline::headline;
 use super::health::is_unsupported;
 use super::text::{Table, amount, counted, number, span};
 use crate::model::printable;
 use crate::profile::thresholds::{Figure, Statistic, Unit};
-use crate::store::{Contents, ErrorRow, Status, ThresholdOutcome, Totals};
-
-const MOST_METRICS: usize = 12;
-const MOST_ERRORS: usize = 3;
+use crate::store::{Contents, Status, ThresholdOutcome, Totals};
 
 pub struct Summary<'a> {
-    pub run: &'a Contents,
+    run: &'a Contents,
+    pub headline: String,
     /// The figure of each threshold.
     values: &'a [Option<f64>],
 }
 
 impl<'a> Summary<'a> {
     pub fn new(run: &'a Contents, values: &'a [Option<f64>]) -> Self {
-        Self { run, values }
+        let headline = headline(&run.manifest, &[&run.whole]);
+        Self {
+            run,
+            headline,
+            values,
+        }
     }
 
     /// Full load, or all there is of a run that never got there.
-    pub fn shown(&self) -> (&'a Totals, &'static str) {
+    fn shown(&self) -> (&'a Totals, &'static str) {
         match self.run.at_full_load.length.is_zero() {
             true => (&self.run.whole, "Before full load"),
             false => (&self.run.at_full_load, "At full load"),
         }
     }
 
-    pub fn heading(&self) -> String {
+    fn heading(&self) -> String {
         let manifest = &self.run.manifest;
         let version = manifest.server.as_ref().map(|facts| facts.version.as_str());
         let target = match version.filter(|version| !version.is_empty()) {
@@ -49,7 +53,7 @@ impl<'a> Summary<'a> {
     }
 
     /// Each threshold with its outcome and its value in words.
-    pub fn judgements(&self) -> impl Iterator<Item = (String, ThresholdOutcome, String)> {
+    fn judgements(&self) -> impl Iterator<Item = (String, ThresholdOutcome, String)> {
         let manifest = &self.run.manifest;
         let rules = manifest.threshold_rules.rules.iter().zip(self.values);
         (rules.zip(&manifest.thresholds)).map(|((rule, &value), judgement)| {
@@ -61,7 +65,7 @@ impl<'a> Summary<'a> {
         })
     }
 
-    pub fn verdict(&self) -> String {
+    fn verdict(&self) -> String {
         let manifest = &self.run.manifest;
         let broken: Vec<_> = (self.judgements())
             .filter(|(_, outcome, _)| *outcome != ThresholdOutcome::Passed)
@@ -82,53 +86,20 @@ impl<'a> Summary<'a> {
         }
     }
 
-    /// The load as it was delivered, a sentence a line.
-    pub fn facts(&self) -> Vec<String> {
-        let ((shown, when), whole) = (self.shown(), &self.run.whole);
-        let rate = |name: &str| shown.figure(&Figure::PerSecond(name.into())).unwrap_or(0.0);
-        let mut facts = vec![
-            format!(
-                "{when} ({}): {} online, {} moves/s, {} kB/s out, {} kB/s in.",
-                span(shown.length),
-                amount(shown.figure(&Figure::Online), Unit::Percent),
-                number(rate("moves_sent")),
-                number(rate("bytes_sent") / 1e3),
-                number(rate("bytes_received") / 1e3),
-            ),
-            format!(
-                "Whole run: {}, {}, {}.",
-                counted(whole.counter("joins"), "join"),
-                counted(whole.counter("join_failures"), "join failure"),
-                counted(whole.counter("disconnects"), "disconnect"),
-            ),
-        ];
-        let of_server = shown.gauges.keys().filter_map(|name| {
-            let mean = shown.figure(&Figure::Gauge(name.clone(), Statistic::Mean))?;
-            Some(format!(
-                "{} {}",
-                name.strip_prefix("server.")?,
-                number(mean)
-            ))
-        });
-        let of_server = of_server.collect::<Vec<_>>().join(", ");
-        if !of_server.is_empty() {
-            facts.push(format!(
-                "The server's own figures, as means: {}.",
-                printable(&of_server)
-            ));
-        }
-        facts
-    }
-
     /// At full load; over the whole run for joins, and for what happened only before full load.
-    pub fn latencies(&self) -> Table {
+    fn latencies(&self) -> Table {
         let columns = [
             "ms", ">count", ">lost", ">p50", ">p90", ">p99", ">p99.9", ">max",
         ];
         let mut table = Table::new(&columns);
         for metric in self.run.manifest.names().metrics {
             let mut of = self.shown().0.distribution(&metric);
-            if of.asked() == 0 || Figure::Answers(metric.clone()).is_about_joining() {
+            if of.asked() == 0
+                || self
+                    .run
+                    .manifest
+                    .is_about_joining(&Figure::Answers(metric.clone()))
+            {
                 of = self.run.whole.distribution(&metric);
             }
             if of.asked() == 0 {
@@ -150,7 +121,7 @@ impl<'a> Summary<'a> {
         table
     }
 
-    pub fn thresholds(&self) -> Table {
+    fn thresholds(&self) -> Table {
         let mut table = Table::new(&["threshold", ">value", "outcome"]);
         table
             .rows
@@ -160,48 +131,4 @@ impl<'a> Summary<'a> {
             }));
         table
     }
-
-    pub fn plain(&self, folder: &Path) -> String {
-        let mut text = format!("{}\n{}\n", self.heading(), self.facts().join("\n"));
-        let mut latencies = self.latencies();
-        let left_out = latencies.rows.len().saturating_sub(MOST_METRICS);
-        latencies.rows.truncate(MOST_METRICS);
-        if !latencies.rows.is_empty() {
-            let _ = write!(text, "\n{}", latencies.plain());
-        }
-        if left_out > 0 {
-            let _ = writeln!(text, "and {left_out} more in latency.csv");
-        }
-        text += &errors(&self.run.errors);
-        let _ = write!(
-            text,
-            "\n{}\n{}\n",
-            self.thresholds().plain(),
-            self.verdict()
-        );
-        text + &format!("Results: {}\n", printable(&folder.to_string_lossy()))
-    }
-}
-
-fn errors(rows: &[ErrorRow]) -> String {
-    let mut text = String::from(if rows.is_empty() { "" } else { "\nErrors:\n" });
-    for row in rows.iter().take(MOST_ERRORS) {
-        let count = number(row.count as f64);
-        let _ = writeln!(
-            text,
-            "  {count} × {} in {}: {}",
-            row.kind, row.phase, row.message
-        );
-        if !row.hint.is_empty() && !text.contains(&row.hint) {
-            let _ = writeln!(text, "    {}", row.hint);
-        }
-    }
-    if rows.len() > MOST_ERRORS {
-        let _ = writeln!(
-            text,
-            "  and {} more in errors.csv",
-            rows.len() - MOST_ERRORS
-        );
-    }
-    text
 }

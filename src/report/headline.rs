@@ -1,0 +1,22 @@
+//! The metric that a report leads with: the one that a player feels most, of those measured.
+
+use crate::profile::thresholds::Figure;
+use crate::store::{Manifest, Totals};
+
+pub const PROBES: [&str; 2] = ["action", "ping"];
+
+/// `action`, or else the first that any of these runs has an answer to.
+pub fn headline(manifest: &Manifest, at_full_load: &[&Totals]) -> String {
+    let is_steady = |metric: &&str| {
+        *metric != "lateness" && !manifest.is_about_joining(&Figure::Answers(metric.to_string()))
+    };
+    let others = manifest
+        .metrics
+        .iter()
+        .map(String::as_str)
+        .filter(is_steady);
+    let is_answered =
+        |metric: &&str| (at_full_load.iter()).any(|sum| sum.distribution(metric).answers() > 0);
+    let found = PROBES.into_iter().chain(others).find(is_answered);
+    found.unwrap_or("join").to_owned()
+}

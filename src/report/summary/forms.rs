@@ -1,0 +1,114 @@
+//! A run's summary for the terminal, for a page or a pull request, and for CI.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use super::Summary;
+use crate::model::{Catalog, printable};
+use crate::report::document::{Document, Tone};
+use crate::report::junit::{Case, State};
+use crate::report::text::{Table, number};
+use crate::store::{ErrorRow, Status, ThresholdOutcome};
+
+/// With these, the longest summary is about 45 lines, and a usual one 20.
+const MOST_METRICS: usize = 14;
+const MOST_THRESHOLDS: usize = 8;
+const MOST_ERRORS: usize = 3;
+
+impl Summary<'_> {
+    /// The lower, the surer of a place on the screen.
+    fn rank(&self, metric: &str, built_in: &Catalog) -> u8 {
+        let own = metric.rsplit('.').next().unwrap_or(metric);
+        let is_of_group = own != metric;
+        match own {
+            _ if own == self.headline => u8::from(is_of_group) * 3,
+            _ if is_of_group => 5 + u8::from(own != "ping"),
+            "join" | "ping" | "tick" | "lateness" => 1,
+            _ if !built_in.metric_names().iter().any(|it| it == own) => 2,
+            _ => 4,
+        }
+    }
+
+    pub fn plain(&self, folder: &Path) -> String {
+        let mut text = format!("{}\n{}\n", self.heading(), self.facts().join("\n"));
+        let built_in = Catalog::default();
+        let rank = |row: &[String]| self.rank(&row[0], &built_in);
+        text += &(self.latencies()).plain_within(MOST_METRICS, rank, "latency.csv");
+        text += &errors(&self.run.errors);
+        let held = |row: &[String]| u8::from(row[2] == "held");
+        text += &(self.thresholds()).plain_within(MOST_THRESHOLDS, held, "run.json");
+        let folder = printable(&folder.to_string_lossy());
+        text + &format!("\n{}\nResults: {folder}\n", self.verdict())
+    }
+
+    pub fn document(&self) -> Document {
+        let manifest = &self.run.manifest;
+        let mut errors = Table::new(&[">count", "phase", "kind", "message", "remedy"]);
+        errors.rows.extend(self.run.errors.iter().map(|row| {
+            let text = [&row.phase, &row.kind, &row.message, &row.hint].map(String::clone);
+            [number(row.count as f64)].into_iter().chain(text).collect()
+        }));
+        let has_failed = self.cases().iter().any(|case| case.state == State::Failed);
+        Document {
+            verdict: self.verdict(),
+            tone: match has_failed {
+                _ if !manifest.valid || manifest.status != Status::Complete => Tone::Doubtful,
+                true => Tone::Bad,
+                false => Tone::Good,
+            },
+            heading: self.heading(),
+            facts: self.facts(),
+            warnings: manifest.warnings.iter().map(|it| printable(it)).collect(),
+            tables: vec![
+                ("Thresholds", self.thresholds()),
+                ("Latency", self.latencies()),
+                ("Errors", errors),
+            ],
+        }
+    }
+
+    /// A run that exits with anything but 0 has a case that fails.
+    pub fn cases(&self) -> Vec<Case> {
+        let manifest = &self.run.manifest;
+        let ran_out = manifest.status == Status::Complete && manifest.stopped_by.is_none();
+        let own = [
+            ("bots joined", self.run.whole.counter("joins") > 0),
+            ("the run is valid", manifest.valid),
+            ("the run went to its end", ran_out),
+        ];
+        let own = own.map(|(name, held)| Case {
+            name: name.into(),
+            message: if held { String::new() } else { self.verdict() },
+            state: State::passed_if(held),
+        });
+        let thresholds = self.judgements().map(|(name, outcome, message)| Case {
+            name,
+            message,
+            state: State::passed_if(outcome == ThresholdOutcome::Passed),
+        });
+        own.into_iter().chain(thresholds).collect()
+    }
+}
+
+fn errors(rows: &[ErrorRow]) -> String {
+    let mut text = String::from(if rows.is_empty() { "" } else { "\nErrors:\n" });
+    for row in rows.iter().take(MOST_ERRORS) {
+        let count = number(row.count as f64);
+        let _ = writeln!(
+            text,
+            "  {count} × {} in {}: {}",
+            row.kind, row.phase, row.message
+        );
+        if !row.hint.is_empty() && !text.contains(&row.hint) {
+            let _ = writeln!(text, "    {}", row.hint);
+        }
+    }
+    if rows.len() > MOST_ERRORS {
+        let _ = writeln!(
+            text,
+            "  and {} more in errors.csv",
+            rows.len() - MOST_ERRORS
+        );
+    }
+    text
+}

@@ -2,6 +2,7 @@
 
 mod minecraft;
 mod mms;
+mod session;
 
 use std::io;
 
@@ -25,12 +26,15 @@ enum Server {
     Minecraft(minecraft::Arguments),
     /// A MikuMikuSpace server with its web side and its three defences
     Mms(mms::Arguments),
+    /// A Minecraft session server that accepts any bot, for a staging server in online mode
+    Session(session::Arguments),
 }
 
 pub fn execute(arguments: Arguments) -> Result<Exit, Stop> {
     match arguments.server {
         Server::Minecraft(arguments) => minecraft::execute(arguments),
         Server::Mms(arguments) => mms::execute(&arguments),
+        Server::Session(arguments) => session::execute(arguments),
     }
 }
 

@@ -5,6 +5,7 @@ mod host;
 pub mod minecraft;
 pub mod mms;
 mod service;
+pub mod session;
 pub mod web;
 
 pub use faults::{Faults, Faulty};

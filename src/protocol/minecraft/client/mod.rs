@@ -13,6 +13,8 @@ mod probes;
 mod receive;
 mod relay;
 mod requests;
+#[cfg(test)]
+mod tests;
 mod travel;
 
 use std::sync::Arc;

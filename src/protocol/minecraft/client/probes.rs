@@ -25,6 +25,8 @@ const DOUBT: Duration = Duration::from_secs(1);
 const COMMAND: Ticket = 1 << 31;
 /// More than can be in flight at the highest rate within the longest timeout.
 const MOST_IN_FLIGHT: u32 = 1 << 16;
+/// The game has 34.
+const MOST_ACHIEVEMENTS: usize = 256;
 const USUAL_REPLIES: [&str; 5] = ["pong", "/ping", "unknown", "not found", "notfound"];
 
 /// The numbers of the questions that have no answer yet. Answers come in the same order.
@@ -55,6 +57,8 @@ pub struct Probes {
     /// When to try a command, if the server has still answered nobody.
     doubt_at: Option<Moment>,
     next_command_at: Moment,
+    /// Digests of their names.
+    achievements: Vec<u32>,
     /// The Unix time of the run's start, which a command carries in some releases.
     epoch: Duration,
 }
@@ -151,18 +155,27 @@ impl Probes {
         }
     }
 
-    pub fn got_statistics(&mut self, mut fields: Fields<'_>, line: &mut Line<'_>) {
-        let is_achievement = line.dialect.announces_achievements
-            && fields.length().is_ok_and(|count| {
-                let mut entries = (0..count).map_while(|_| {
-                    let (name, _value) = (fields.string().ok()?, fields.varint().ok()?);
-                    Some(name)
-                });
-                entries.any(|name| name.starts_with("achievement."))
-            });
-        if !is_achievement && let Some(ticket) = self.statistics.0.next() {
+    pub fn got_statistics(&mut self, fields: Fields<'_>, line: &mut Line<'_>) {
+        let is_unasked = line.dialect.announces_achievements && self.has_new_achievement(fields);
+        if !is_unasked && let Some(ticket) = self.statistics.0.next() {
             self.answered(ActionProbe::Statistics, ticket, line);
         }
+    }
+
+    /// A server announces an achievement once, but may list it in every answer from then on.
+    fn has_new_achievement(&mut self, mut fields: Fields<'_>) -> bool {
+        let known = self.achievements.len();
+        let _count = fields.length();
+        while let (Ok(name), Ok(_value)) = (fields.bytes(), fields.varint()) {
+            let digest = name
+                .starts_with(b"achievement.")
+                .then(|| crc32fast::hash(name));
+            let is_new = |digest: &u32| !self.achievements.contains(digest);
+            let has_room = self.achievements.len() < MOST_ACHIEVEMENTS;
+            let new = digest.filter(is_new).filter(|_| has_room);
+            self.achievements.extend(new);
+        }
+        self.achievements.len() > known
     }
 
     #[inline]

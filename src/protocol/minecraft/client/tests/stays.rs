@@ -1,0 +1,155 @@
+//! Death, other worlds and other servers.
+
+use super::*;
+use Event::{Placed, Suspended, Withdrawn};
+use Serverbound::*;
+
+const SECOND: Duration = Duration::from_secs(1);
+
+impl Bot {
+    fn switched_in(&mut self, time: Duration) -> Event {
+        Event::Measured(self.catalog.metric("switch"), time)
+    }
+
+    fn failure(&mut self) -> Failure {
+        match self.events.pop() {
+            Some(Event::Ended(failure)) => failure,
+            other => panic!("the session goes on after {other:?}"),
+        }
+    }
+}
+
+#[test]
+fn a_dead_bot_asks_once_to_respawn_and_holds_its_script_until_then() {
+    let mut bot = standing("1.12.2");
+    (0..2).for_each(|_| bot.receive(Clientbound::UpdateHealth, &[0; 4]));
+    assert_eq!(bot.sent, [(ClientCommand, vec![0])]);
+    assert_eq!(bot.tick(&[Act::Chat("hi".into())]), [ClientCommand]);
+    bot.receive(Clientbound::Respawn, &[]);
+    bot.teleport(SPAWN, 0, 2);
+    assert_eq!(bot.events(), [Suspended, Placed(SPAWN, Placement::Spawn)]);
+    assert!(bot.tick(&[]).contains(&Chat));
+    assert_eq!((bot.total("deaths"), bot.total("world_changes")), (1, 0));
+    assert_eq!(bot.session.deadline(), None);
+}
+
+#[test]
+fn another_dimension_is_counted_and_is_no_setback() {
+    let mut bot = standing("1.21.1");
+    bot.receive(Clientbound::Respawn, &[]);
+    bot.teleport(SPAWN, 0, 2);
+    assert_eq!(bot.events(), [Suspended, Placed(SPAWN, Placement::Spawn)]);
+    assert_eq!(
+        (bot.total("world_changes"), bot.total("server_switches")),
+        (1, 0)
+    );
+}
+
+#[test]
+fn a_second_join_packet_is_a_timed_switch() {
+    let mut bot = standing("1.16.5");
+    bot.receive(Clientbound::Login, &[0; 4]);
+    bot.receive(Clientbound::Respawn, &[]);
+    bot.now += SECOND;
+    bot.teleport(SPAWN, 0, 2);
+    let expected = [
+        Suspended,
+        bot.switched_in(SECOND),
+        Placed(SPAWN, Placement::Spawn),
+    ];
+    assert_eq!(bot.events(), expected);
+    assert_eq!(
+        (bot.total("world_changes"), bot.total("server_switches")),
+        (0, 1)
+    );
+}
+
+#[test]
+fn a_reconfiguration_withdraws_the_probes_in_flight_and_sends_no_play_packet() {
+    let mut bot = standing("1.21.9");
+    bot.probe();
+    bot.forget();
+    bot.receive(Clientbound::StartConfiguration, &[]);
+    let withdrawn = [Metric::PING, Metric::ACTION].map(|metric| Withdrawn(metric, 0));
+    assert_eq!(bot.events()[1..], withdrawn);
+    bot.probe();
+    assert_eq!(bot.tick(&[]), [ConfigurationAcknowledged]);
+    bot.receive(Clientbound::CodeOfConduct, &[0]);
+    bot.receive(Clientbound::FinishConfiguration, &[]);
+    assert_eq!(bot.packets(), [AcceptCodeOfConduct, FinishConfiguration]);
+    bot.spawn();
+    assert_eq!(
+        bot.events(),
+        [bot.switched_in(TICK), Placed(SPAWN, Placement::Spawn)]
+    );
+    assert_eq!(bot.total("server_switches"), 1);
+    bot.now += SECOND;
+    bot.probe();
+    bot.receive(Clientbound::Statistics, &[0]);
+    assert_eq!(
+        bot.events().last(),
+        Some(&Event::Answered(Metric::ACTION, 1))
+    );
+}
+
+#[test]
+fn a_switch_that_never_ends_is_lost() {
+    let mut bot = standing("1.21.1");
+    bot.receive(Clientbound::StartConfiguration, &[]);
+    bot.now += SECOND * 30;
+    assert_eq!(bot.session.deadline(), Some(bot.now));
+    bot.input(Input::Timeout);
+    assert_eq!(bot.failure().kind, "timeout");
+    assert_eq!(
+        bot.events(),
+        [Suspended, Event::Lost(bot.catalog.metric("switch"))]
+    );
+}
+
+#[test]
+fn a_transfer_carries_cookies_but_takes_the_secret_to_no_other_host() {
+    let table = "forwarding = 'BungeeCord'\nforwarding_secret = 'sesame'";
+    for (host, shows_secret) in [("staging", true), ("stranger", false)] {
+        let mut bot = Swarm::new("1.21.1", table).standing(1);
+        bot.receive(Clientbound::StoreCookie, b"\x01k\x02ok");
+        bot.receive(Clientbound::Transfer, Vec::new().string(host).varint(7));
+        assert_eq!(
+            bot.events(),
+            [Suspended, Event::Connect(format!("{host}:7"))]
+        );
+        bot.input(Input::Connected(bot.link));
+        let handshake = &bot.sent[0].1;
+        assert_eq!(
+            String::from_utf8_lossy(handshake).contains("sesame"),
+            shows_secret
+        );
+        assert_eq!(handshake.last(), Some(&3));
+        bot.receive(Clientbound::CookieRequest, b"\x01k");
+        assert_eq!(bot.sent[2], (CookieResponse, b"\x01k\x01\x02ok".to_vec()));
+    }
+}
+
+#[test]
+fn only_the_games_own_data_packs_are_known() {
+    let mut bot = Swarm::new("1.21.1", "").connected(1);
+    bot.receive(Clientbound::Success, &[0; 16]);
+    let core = b"\x09minecraft\x04core\x011";
+    bot.receive(
+        Clientbound::SelectKnownPacks,
+        vec![2].raw(b"\x01a\x01b\x01c").raw(core),
+    );
+    assert_eq!(
+        bot.sent.pop(),
+        Some((SelectKnownPacks, vec![1].raw(core).clone()))
+    );
+}
+
+#[test]
+fn thirty_seconds_of_silence_end_the_stay() {
+    let mut bot = standing("1.21.1");
+    bot.receive(Clientbound::KeepAlive, &[0; 8]);
+    (0..600).for_each(|_| drop(bot.tick(&[])));
+    assert_eq!(bot.events(), []);
+    bot.tick(&[]);
+    assert_eq!(bot.failure().kind, "timeout");
+}

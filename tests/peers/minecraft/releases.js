@@ -1,0 +1,64 @@
+// A server for every release that the library supports, or for those named, each on its own port.
+// It echoes chat, kicks a bot that asks for it, and prints what it saw of each bot that leaves.
+'use strict'
+
+const { supportedVersions } = require('minecraft-protocol')
+const game = require('./game')
+const { listen, print } = require('./strict')
+
+const KEEP_ALIVE_ID = 123456
+
+function serve (client, named) {
+  const began = Date.now()
+  game.spawn(client)
+  game.answerProbes(client)
+  game.offerPack(client, 'play')
+  client.write('keep_alive', { keepAliveId: KEEP_ALIVE_ID })
+  if (game.has(client, 'play', 'ping')) client.write('ping', { id: 5 })
+  else client.write('transaction', { windowId: 0, action: 5, accepted: false })
+  if (game.has(client, 'play', 'chunk_batch_finished')) client.write('chunk_batch_finished', { batchSize: 0 })
+  let age = 0
+  const clock = setInterval(() => client.write('update_time', { age: age += 4, time: 0, clockUpdates: [] }), 200)
+  const said = []
+  client.on('packet', ({ message, command }, { name }) => {
+    if (!name.startsWith('chat')) return
+    const line = message ?? `/${command}`
+    said.push(line)
+    if (line === '/tp') game.teleport(client, 2, 1000.5)
+    else if (line === '/kick') client.end('§cGoodbye, é')
+    else game.tell(client, `echo ${line}`)
+  })
+  client.on('end', () => {
+    clearInterval(clock)
+    const moves = named(/^(position|position_look|look|flying)$/)
+    print({
+      left: client.username,
+      protocol: client.protocolVersion,
+      encrypted: Boolean(client.cipher),
+      threshold: client.compressionThreshold,
+      seconds: (Date.now() - began) / 1000,
+      moves: moves.length,
+      lastX: moves.findLast(move => 'x' in move)?.x,
+      confirmed: named(/^teleport_confirm$/).map(packet => packet.teleportId),
+      keptAlive: named(/^keep_alive$/).map(packet => Number(BigInt(packet.keepAliveId))),
+      viewDistance: named(/^settings$/)[0]?.viewDistance,
+      dug: named(/^block_dig$/)[0]?.location,
+      names: [...new Set(named(/./).map(packet => packet.name))],
+      said
+    })
+  })
+}
+
+async function main (wanted) {
+  const ports = {}
+  const versions = supportedVersions.filter(version => version !== '1.7')
+  for (const version of wanted.length ? wanted : versions) {
+    const server = await listen({ version })
+    server.on('connection', client => { client.named = game.record(client) })
+    server.on('playerJoin', client => serve(client, client.named))
+    ports[version] = server.port
+  }
+  print({ port: 0, ports })
+}
+
+main(process.argv.slice(2))

@@ -1,5 +1,6 @@
 //! `tickswarm serve`: the practice servers, one subcommand each.
 
+mod kcp;
 mod minecraft;
 mod mms;
 mod session;
@@ -28,6 +29,8 @@ enum Server {
     Mms(mms::Arguments),
     /// A Minecraft session server that accepts any bot, for a staging server in online mode
     Session(session::Arguments),
+    /// A game on KCP with a key exchange, and its HTTPS server list and login
+    Kcp(kcp::Arguments),
 }
 
 pub fn execute(arguments: Arguments) -> Result<Exit, Stop> {
@@ -35,6 +38,7 @@ pub fn execute(arguments: Arguments) -> Result<Exit, Stop> {
         Server::Minecraft(arguments) => minecraft::execute(arguments),
         Server::Mms(arguments) => mms::execute(&arguments),
         Server::Session(arguments) => session::execute(arguments),
+        Server::Kcp(arguments) => kcp::execute(arguments),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod faults;
 mod host;
+pub mod kcp;
 pub mod minecraft;
 pub mod mms;
 mod service;

@@ -1,5 +1,6 @@
 //! The protocols that bots speak. Each is one folder of pure state machines, and one line in `ALL`.
 
+pub mod kcp;
 pub mod minecraft;
 pub mod mms;
 
@@ -12,7 +13,7 @@ use crate::model::{
 };
 use crate::profile::{Node, Problem};
 
-pub const ALL: &[Entry] = &[minecraft::ENTRY, mms::ENTRY];
+pub const ALL: &[Entry] = &[minecraft::ENTRY, kcp::ENTRY, mms::ENTRY];
 
 pub struct Entry {
     /// The value of `protocol` in a profile, and the name of the protocol's own table there.

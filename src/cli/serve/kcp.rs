@@ -1,0 +1,74 @@
+//! `tickswarm serve kcp`.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Instant;
+
+use clap::Args;
+
+use super::{Exit, Game, Stop, cannot_listen};
+use crate::model::{Carrier, Moment};
+use crate::practice::kcp::{Kcp, Portal, Settings};
+use crate::practice::web::{Scheme, WebHost};
+use crate::profile::Time;
+use crate::protocol::kcp::DEFAULT_PORT;
+use crate::protocol::kcp::wire::arq::Mode;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The port of the web server; 0 picks a free one
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    web_port: u16,
+    /// KCP's mode on the server's side
+    #[arg(long, default_value = "fast", value_parser = ["fast", "normal"])]
+    mode: String,
+    /// Refuse any other password, and bots that skip the web login
+    #[arg(long, value_name = "TEXT")]
+    password: Option<String>,
+    /// How long a token is good for
+    #[arg(
+        long,
+        value_name = "TIME",
+        default_value = "1h",
+        help_heading = "Faults"
+    )]
+    token_lifetime: Time,
+    /// Answer this account's login with a ban; may be given several times
+    #[arg(long, value_name = "NAME", help_heading = "Faults")]
+    ban: Vec<String>,
+    /// Close for maintenance, this long after the first player joins
+    #[arg(long, value_name = "TIME", help_heading = "Faults")]
+    close_at: Option<Time>,
+    #[command(flatten)]
+    game: Game,
+}
+
+pub fn execute(arguments: Arguments) -> Result<Exit, Stop> {
+    let host = arguments.game.bind(Carrier::Datagrams, DEFAULT_PORT)?;
+    let mut portal = Portal::new(host.port());
+    portal.password = arguments.password;
+    portal.token_lifetime = arguments.token_lifetime.0;
+    let server = Kcp::new(Settings {
+        portal: portal.clone(),
+        mode: if arguments.mode == "fast" {
+            Mode::Fast
+        } else {
+            Mode::Normal
+        },
+        banned: arguments.ban,
+        close_at: arguments.close_at.map(|time| time.0),
+    });
+    // The game's own clock starts with `run`, a few milliseconds later.
+    let start = Instant::now();
+    let address = SocketAddr::from((Ipv4Addr::LOCALHOST, arguments.web_port));
+    let web = WebHost::start(address, Scheme::Https, move |request| {
+        portal.respond(Moment::START + start.elapsed(), &request)
+    });
+    let web = web.map_err(|error| cannot_listen(arguments.web_port, &error))?;
+    let (list, login) = (web.url() + "/servers", web.url() + "/login");
+    let set = [
+        ("kcp.server_list.url", list.as_str()),
+        ("kcp.auth.url", login.as_str()),
+        ("kcp.authority", web.certificate().unwrap_or_default()),
+    ];
+    arguments.game.run(host, server, &set)
+}

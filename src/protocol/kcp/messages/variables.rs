@@ -1,0 +1,217 @@
+//! The names that templates may use, turned into places before the run, and one bot's values.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+
+use super::Value;
+use crate::model::{Address, Failure, Identity, Moment, Pose};
+use crate::profile::suggestion;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variable {
+    X,
+    Y,
+    Z,
+    Yaw,
+    Pitch,
+    NowMs,
+    NowSeconds,
+    Tick,
+    Stored(usize),
+}
+
+impl Variable {
+    /// The line that a script says.
+    pub const TEXT: Self = Self::Stored(0);
+
+    pub fn is_position(self) -> bool {
+        matches!(self, Self::X | Self::Y | Self::Z)
+    }
+}
+
+const LIVE: [(&str, Variable); 8] = [
+    ("x", Variable::X),
+    ("y", Variable::Y),
+    ("z", Variable::Z),
+    ("yaw", Variable::Yaw),
+    ("pitch", Variable::Pitch),
+    ("now_ms", Variable::NowMs),
+    ("now_s", Variable::NowSeconds),
+    ("tick", Variable::Tick),
+];
+const GIVEN: [&str; 6] = ["text", "name", "n", "run", "target", "target_host"];
+
+pub fn sounds_secret(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let words = [
+        "token",
+        "pass",
+        "secret",
+        "ticket",
+        "session",
+        "cookie",
+        "credential",
+        "auth",
+        "key",
+    ];
+    words.iter().any(|word| name.contains(word))
+}
+
+pub struct Variables {
+    /// The name of each stored value, and whether it is a secret.
+    stored: Vec<(String, bool)>,
+}
+
+impl Variables {
+    pub fn new(columns: &[Arc<str>]) -> Self {
+        let stored = GIVEN.map(|name| (name.to_owned(), false)).to_vec();
+        let mut variables = Self { stored };
+        columns
+            .iter()
+            .for_each(|name| variables.declare(name, true));
+        variables
+    }
+
+    pub fn declare(&mut self, name: &str, is_secret: bool) {
+        match self.find(name) {
+            None => self.stored.push((name.to_lowercase(), is_secret)),
+            Some(Variable::Stored(place)) if place >= GIVEN.len() => {
+                self.stored[place].1 |= is_secret
+            }
+            Some(_) => {}
+        }
+    }
+
+    fn names(&self) -> impl Iterator<Item = (&str, Variable)> {
+        let stored = self.stored.iter().enumerate();
+        LIVE.into_iter()
+            .chain(stored.map(|(place, (name, _))| (name.as_str(), Variable::Stored(place))))
+    }
+
+    pub fn find(&self, name: &str) -> Option<Variable> {
+        let name = name.to_lowercase();
+        self.names()
+            .find_map(|(known, variable)| (known == name).then_some(variable))
+    }
+
+    pub fn is_secret(&self, variable: Variable) -> bool {
+        matches!(variable, Variable::Stored(place) if self.stored[place].1)
+    }
+
+    pub fn require(&self, name: &str) -> Result<Variable, String> {
+        self.find(name).ok_or_else(|| {
+            let names: Vec<&str> = self.names().map(|(name, _)| name).collect();
+            let advice = suggestion(name, &names);
+            format!("{{{name}}} is no column of the accounts, and nothing captures it; {advice}")
+        })
+    }
+}
+
+pub struct Values {
+    variables: Arc<Variables>,
+    stored: Box<[Option<Value>]>,
+    pub pose: Pose,
+    /// How many ticks the bot has been in the world.
+    pub tick: u64,
+    pub now: Moment,
+    epoch: Duration,
+    pub random: RefCell<Xoshiro256PlusPlus>,
+}
+
+impl Values {
+    pub fn new(variables: &Arc<Variables>, identity: &Identity, target: &Address) -> Self {
+        let target = target.to_string();
+        let given = |name: &str| match name {
+            "target" => Some(target.clone()),
+            "target_host" => target.rsplit_once(':').map(|(host, _)| host.to_owned()),
+            _ => identity.variable(name),
+        };
+        let stored = variables.stored.iter();
+        Self {
+            variables: Arc::clone(variables),
+            stored: stored
+                .map(|(name, _)| given(name).map(|text| Value::Text(text.into())))
+                .collect(),
+            pose: Pose {
+                on_ground: true,
+                ..Pose::default()
+            },
+            tick: 0,
+            now: Moment::START,
+            epoch: identity.epoch,
+            random: Xoshiro256PlusPlus::seed_from_u64(identity.seed).into(),
+        }
+    }
+
+    pub fn get(&self, variable: Variable) -> Result<Cow<'_, Value>, Failure> {
+        let unix_time = || self.epoch + self.now.since_start();
+        Ok(Cow::Owned(match variable {
+            Variable::X => Value::Real(self.pose.position.x),
+            Variable::Y => Value::Real(self.pose.position.y),
+            Variable::Z => Value::Real(self.pose.position.z),
+            Variable::Yaw => Value::Real(self.pose.yaw.into()),
+            Variable::Pitch => Value::Real(self.pose.pitch.into()),
+            Variable::NowMs => Value::Whole(unix_time().as_millis() as i128),
+            Variable::NowSeconds => Value::Whole(unix_time().as_secs().into()),
+            Variable::Tick => Value::Whole(self.tick.into()),
+            Variable::Stored(place) => {
+                return self.stored[place].as_ref().map(Cow::Borrowed).ok_or_else(|| {
+                    let name = &self.variables.stored[place].0;
+                    Failure::new("missing_value", format!("{{{name}}} is used before it is captured"))
+                        .with_hint("Wait for the message that brings it, or capture it in an earlier step.")
+                });
+            }
+        }))
+    }
+
+    /// The value of a name that steers the connection, such as `host`, if the bot has one.
+    pub fn named(&self, name: &str) -> Option<Value> {
+        self.get(self.variables.find(name)?)
+            .ok()
+            .map(Cow::into_owned)
+    }
+
+    /// False if the variable cannot hold the value.
+    pub fn set(&mut self, variable: Variable, value: Value) -> bool {
+        if let Variable::Stored(place) = variable {
+            self.stored[place] = Some(value);
+            return true;
+        }
+        let Some(real) = value.real().filter(|real| real.abs() < 1e12) else {
+            return false;
+        };
+        match variable {
+            Variable::X => self.pose.position.x = real,
+            Variable::Y => self.pose.position.y = real,
+            Variable::Z => self.pose.position.z = real,
+            Variable::Yaw => self.pose.yaw = real as f32,
+            Variable::Pitch => self.pose.pitch = real as f32,
+            Variable::Tick => self.tick = real as u64,
+            Variable::NowMs | Variable::NowSeconds | Variable::Stored(_) => return false,
+        }
+        true
+    }
+
+    /// The bytes that must reach no trace and no error.
+    pub fn secrets(&self) -> Vec<Vec<u8>> {
+        let all = self.variables.stored.iter().zip(&self.stored);
+        let secrets = all.filter(|((_, is_secret), _)| *is_secret);
+        secrets
+            .filter_map(|(_, value)| value.as_ref()?.secret())
+            .collect()
+    }
+
+    /// A server's words without the bot's secrets, which an error may well repeat.
+    pub fn redact(&self, text: String) -> String {
+        let secrets = self.secrets();
+        let secrets = secrets
+            .iter()
+            .filter_map(|bytes| str::from_utf8(bytes).ok());
+        secrets.fold(text, |text, secret| text.replace(secret, "(hidden)"))
+    }
+}

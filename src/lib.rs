@@ -11,6 +11,7 @@ mod profile;
 mod protocol;
 mod report;
 mod store;
+mod swarm;
 mod world;
 
 pub use cli::main;

@@ -1,3 +1,14 @@
-//! What a player does, in no protocol's terms.
+//! What a player does, in no protocol's terms: when it comes and goes, moves, probes and talks.
 
-mod walker;
+mod deeds;
+mod metronome;
+mod plan;
+mod player;
+mod script;
+mod steering;
+pub mod walker;
+
+pub use deeds::{Cue, Deeds, LATE};
+pub use plan::{Plan, Visit};
+pub use player::{Player, Role};
+pub use script::Script;

@@ -1,9 +1,15 @@
 //! The command line: one file a command, and the only place that wires the parts together.
 
+mod check;
 mod compare;
 mod exit;
+mod interrupt;
 mod report;
+mod run;
+pub(crate) mod scenario;
 mod serve;
+mod source;
+mod target;
 mod terminal;
 mod trend;
 
@@ -23,6 +29,10 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Send a profile's load to a server, and write a folder of results
+    Run(run::Flags),
+    /// Take one bot through each step, and say what would go wrong in a run
+    Check(check::Arguments),
     /// Say whether a new build is better, worse or the same as a base
     Compare(compare::Arguments),
     /// Follow figures over many builds, to find where one got worse
@@ -35,6 +45,8 @@ enum Command {
 
 fn execute(command: Command) -> Result<Exit, Stop> {
     match command {
+        Command::Run(flags) => run::execute(&flags),
+        Command::Check(arguments) => check::execute(&arguments),
         Command::Compare(arguments) => compare::execute(&arguments),
         Command::Trend(arguments) => trend::execute(&arguments),
         Command::Report(arguments) => report::execute(&arguments),

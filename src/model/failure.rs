@@ -16,6 +16,9 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// The kind of a failure that is this machine's and not the server's, so the run is not valid.
+    pub const OWN_LIMIT: &str = "generator_limit";
+
     pub fn new(kind: &'static str, message: impl Into<String>) -> Self {
         Self {
             kind,

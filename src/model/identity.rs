@@ -35,4 +35,54 @@ impl Identity {
             _ => self.column(name).map(str::to_owned),
         }
     }
+
+    /// The text with `{column}` in place of each column's value. Short values other than a
+    /// password stay, since they would match by chance.
+    pub fn without_secrets(&self, text: &str) -> String {
+        let mut columns: Vec<_> = self.columns.iter().collect();
+        columns.retain(|(name, value)| value.len() >= if name.contains("pass") { 1 } else { 4 });
+        columns.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
+        let hide = |text: String, (name, value): &(Arc<str>, String)| {
+            text.replace(value, &format!("{{{name}}}"))
+        };
+        columns.into_iter().fold(text.to_owned(), hide)
+    }
+
+    /// Like `without_secrets`, and with `{name}` where the bot's name stands as a word.
+    pub fn anonymous(&self, text: &str) -> String {
+        let text = self.without_secrets(text);
+        let in_word = |c: char| c.is_alphanumeric() || c == '_';
+        let (mut clean, mut copied) = (String::new(), 0);
+        // A name like `7` would match parts of addresses and times.
+        let is_wordy = self.name.contains(char::is_alphabetic) && self.name.len() > 2;
+        for (start, name) in text.match_indices(&self.name).filter(|_| is_wordy) {
+            let end = start + name.len();
+            if !text[..start].ends_with(in_word) && !text[end..].starts_with(in_word) {
+                clean.extend([&text[copied..start], "{name}"]);
+                copied = end;
+            }
+        }
+        clean + &text[copied..]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_servers_echo_of_an_account_is_hidden() {
+        let columns = [("password", "pw"), ("token", "pw-bot1-xyz"), ("level", "1")];
+        let identity = Identity {
+            name: "bot1".into(),
+            columns: columns
+                .map(|(name, value)| (name.into(), value.into()))
+                .into(),
+            ..Identity::default()
+        };
+        assert_eq!(
+            identity.anonymous("bot1, not bot12: pw or pw-bot1-xyz at 1"),
+            "{name}, not bot12: {password} or {token} at 1"
+        );
+    }
 }

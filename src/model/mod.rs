@@ -14,6 +14,7 @@ mod relay;
 mod seed;
 mod server;
 mod session;
+mod shared;
 mod template;
 mod text;
 mod time;
@@ -33,6 +34,7 @@ pub use server::ServerFacts;
 pub use session::{
     Carrier, Computed, Input, Job, Link, Output, Placement, Session, SessionFactory, Ticket,
 };
+pub use shared::Shared;
 pub use template::{Piece, Template};
 pub use text::printable;
 pub use time::Moment;

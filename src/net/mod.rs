@@ -1,7 +1,15 @@
 //! Everything that touches the network: sockets, bad networks, name look-ups, the web, the guard.
 
+mod directory;
 mod guard;
+mod impaired;
+mod sockets;
+mod transport;
 mod web;
 
+pub use directory::{Candidates, Directory, find_service};
 pub use guard::Guard;
+pub use impaired::Impaired;
+pub use sockets::Sockets;
+pub use transport::{Event, Happening, MOST_READ_BYTES, Owner, Route, Socket, Transport};
 pub use web::{Web, tls_ciphers};

@@ -8,8 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::model::{
-    Act, Address, Catalog, Failure, Identity, Moment, RelayBoard, ServerFacts, Session,
-    SessionFactory,
+    Act, Address, Catalog, Failure, Identity, Moment, ServerFacts, Session, SessionFactory, Shared,
 };
 use crate::profile::{Node, Problem};
 
@@ -53,12 +52,11 @@ pub struct Setup<'a> {
     pub target: &'a Address,
     /// The survey's outcome; `None` where the protocol has no survey.
     pub server: Option<Result<&'a ServerFacts, &'a Failure>>,
-    /// One for all groups of the process.
-    pub relay: &'a Arc<RelayBoard>,
+    pub shared: &'a Shared,
 }
 
 /// A protocol with its settings for one group of bots.
-pub trait Protocol {
+pub trait Protocol: Send + Sync {
     /// The table with its defaults filled in and without secrets, for `run.json`.
     fn settings(&self) -> serde_json::Value;
 

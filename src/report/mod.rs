@@ -13,7 +13,7 @@ mod slices;
 mod summary;
 #[cfg(test)]
 mod tests;
-mod text;
+pub mod text;
 mod thresholds;
 mod trend;
 

@@ -141,8 +141,8 @@ impl Protocol for Mms {
         Ok(Arc::new(Factory(Arc::new(Shared {
             mms: self.clone(),
             target: setup.target.clone(),
-            relay: Arc::clone(setup.relay),
-            company: Company::of(setup.relay),
+            relay: setup.shared.get(),
+            company: Company::of(&setup.shared.get()),
         }))))
     }
 }

@@ -92,7 +92,7 @@ impl Factory {
             figures,
             target: setup.target.clone(),
             terrain: (needs.terrain).then(|| Arc::new(Terrain::new(release, Arc::default()))),
-            relay: Arc::clone(setup.relay),
+            relay: setup.shared.get(),
         }))
     }
 }

@@ -148,7 +148,7 @@ impl Table {
         let setup = Setup {
             target: &Address::new("localhost", 1),
             server: None,
-            relay: &Arc::default(),
+            shared: &Default::default(),
         };
         (protocol.prepare(&setup).unwrap(), catalog)
     }

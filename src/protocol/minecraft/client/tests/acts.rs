@@ -95,7 +95,7 @@ fn an_unknown_release_lists_the_known_ones() {
     let setup = Setup {
         target: &Address::new("staging", 25565),
         server: Some(Ok(&facts)),
-        relay: &Arc::default(),
+        shared: &Default::default(),
     };
     let protocol = read_table("", &mut Catalog::default()).unwrap();
     let hint = protocol.prepare(&setup).err().unwrap().hint;

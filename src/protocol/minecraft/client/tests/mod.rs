@@ -79,7 +79,7 @@ impl Swarm {
         let setup = Setup {
             target: &Address::new("staging", 25565),
             server: None,
-            relay: &Arc::default(),
+            shared: &Default::default(),
         };
         Self {
             factory: protocol.unwrap().prepare(&setup).unwrap(),

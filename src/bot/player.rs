@@ -1,0 +1,208 @@
+//! One bot's behaviour for one session: its ticks, its probes and its script.
+
+#[cfg(test)]
+mod tests;
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use super::metronome::Metronome;
+use super::script::{Body, Performance, Script};
+use super::steering::{Steering, distance};
+use super::walker::{Step, Stride, Walker};
+use super::{Cue, Deeds};
+use crate::model::{Act, Ground, Identity, Moment, Placement, Point, Pose, Probe, derive_seed};
+use crate::profile::{Group, Movement};
+
+/// Successive multiples of this fill a period evenly, for any number of bots and any shard.
+const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
+/// From this many bots on, their ticks cover every phase of the server's, so a probe can share a
+/// tick's write and still not lock to it.
+const BOTS_THAT_COVER_A_TICK: u64 = 100;
+/// A teleport that goes further than this takes the bot to a new place; a shorter one is a wall.
+const RELOCATION_BLOCKS: f64 = 16.0;
+
+/// What all bots of a group do.
+pub struct Role {
+    pub(super) movement: Movement,
+    pub(super) tick: Duration,
+    probe_period: Option<Duration>,
+    probes_share_ticks: bool,
+    pub script: Arc<Script>,
+    /// Where the first bot of a crowd stood.
+    pub(super) crowd_centre: OnceLock<Point>,
+}
+
+impl Role {
+    pub fn new(group: &Group, script: Arc<Script>, bots: u64) -> Self {
+        let (tick_rate, probe_rate) = (group.movement.tick_rate, group.probes.rate);
+        Self {
+            movement: group.movement.clone(),
+            tick: Duration::from_secs_f64(1.0 / tick_rate),
+            probe_period: Duration::try_from_secs_f64(1.0 / probe_rate).ok(),
+            probes_share_ticks: bots >= BOTS_THAT_COVER_A_TICK && probe_rate * 4.0 <= tick_rate,
+            script,
+            crowd_centre: OnceLock::new(),
+        }
+    }
+}
+
+pub struct Player {
+    bot: u64,
+    seed: u64,
+    walker: Walker,
+    steering: Steering,
+    /// From the first placement on.
+    ticks: Option<Metronome>,
+    /// From when the bot is ready.
+    probes: Option<Metronome>,
+    in_world: bool,
+    ready: bool,
+    performance: Option<Box<Performance>>,
+}
+
+impl Player {
+    pub fn new(role: &Role, identity: &Identity) -> Self {
+        let seed = identity.seed;
+        let performance = || Box::new(Performance::new(identity.clone(), derive_seed(seed, 1)));
+        Self {
+            bot: identity.number,
+            seed,
+            walker: Walker::default(),
+            steering: Steering::new(role.movement.pattern, identity.number, derive_seed(seed, 0)),
+            ticks: None,
+            probes: None,
+            in_world: false,
+            ready: false,
+            performance: (!role.script.is_empty()).then(performance),
+        }
+    }
+
+    pub fn place(
+        &mut self,
+        role: &Role,
+        now: Moment,
+        placed: (Pose, Placement),
+        deeds: &mut Deeds,
+    ) {
+        let (pose, mut placement) = placed;
+        let is_first = self.ticks.is_none();
+        let awaited = (self.performance.as_mut())
+            .is_some_and(|performance| performance.placed(&role.script, now, deeds));
+        if placement == Placement::Teleport && !awaited && !is_first {
+            deeds.cues.push(Cue::SetBack);
+        }
+        let far = distance(self.walker.pose().position, pose.position) > RELOCATION_BLOCKS;
+        if is_first || awaited || far || placement == Placement::Spawn {
+            placement = Placement::Spawn;
+            self.steering.settle(role, pose.position, None);
+        }
+        self.walker.place(pose, placement);
+        self.in_world = true;
+        if is_first {
+            let phase = (self.bot as f64 * GOLDEN_RATIO).fract();
+            self.ticks = Some(Metronome::even(now, role.tick, phase));
+            if !role.script.has_ready_step() {
+                self.become_ready(role, now, deeds);
+            }
+        }
+    }
+
+    fn become_ready(&mut self, role: &Role, now: Moment, deeds: &mut Deeds) {
+        self.ready = true;
+        let seed = derive_seed(self.seed, 2);
+        self.probes = (role.probe_period).map(|period| Metronome::jittered(now, period, seed));
+        deeds.cues.push(Cue::Ready);
+    }
+
+    pub fn suspend(&mut self) {
+        self.in_world = false;
+    }
+
+    pub fn push(&mut self, velocity: Point) {
+        self.walker.push(velocity);
+    }
+
+    pub fn allow_flight(&mut self, allowed: bool) {
+        self.steering.may_fly = allowed;
+    }
+
+    pub fn hear(&mut self, role: &Role, now: Moment, text: &str, deeds: &mut Deeds) {
+        if let Some(performance) = &mut self.performance {
+            performance.hear(&role.script, now, text, deeds);
+        }
+    }
+
+    pub fn deadline(&self, role: &Role) -> Moment {
+        let probes = self.probes.as_ref().filter(|_| !role.probes_share_ticks);
+        let script = self.performance.as_ref().filter(|_| self.in_world);
+        let next = |beats: Option<&Metronome>| beats.map_or(Moment::NEVER, Metronome::next);
+        let script = script.map_or(Moment::NEVER, |performance| performance.deadline());
+        next(self.ticks.as_ref()).min(next(probes)).min(script)
+    }
+
+    /// Does all that is due.
+    pub fn act(
+        &mut self,
+        role: &Role,
+        now: Moment,
+        ground: Option<&dyn Ground>,
+        deeds: &mut Deeds,
+    ) {
+        if let Some(missed) = self.ticks.as_mut().and_then(|ticks| ticks.beat(now, deeds)) {
+            deeds.ticked = true;
+            if self.in_world {
+                deeds.moves_missed += missed;
+                self.walk(role, ground.filter(|_| role.movement.terrain), deeds);
+            }
+        }
+        if let Some(performance) = self.performance.as_mut().filter(|_| self.in_world) {
+            let mut body = Body {
+                role,
+                walker: &mut self.walker,
+                steering: &mut self.steering,
+                ready: self.ready,
+            };
+            performance.play(now, &mut body, deeds);
+            if body.ready && !self.ready {
+                self.become_ready(role, now, deeds);
+            }
+        }
+        let is_due = self.probes.as_mut().is_some_and(|probes| {
+            match (role.probes_share_ticks, deeds.ticked) {
+                (false, _) => probes.beat(now, deeds).is_some(),
+                (true, true) => probes
+                    .take(now)
+                    .inspect(|it| deeds.skipped += it.1)
+                    .is_some(),
+                (true, false) => false,
+            }
+        });
+        if is_due {
+            deeds
+                .acts
+                .extend([Probe::Ping, Probe::Action].map(Act::Probe));
+        }
+    }
+
+    fn walk(&mut self, role: &Role, ground: Option<&dyn Ground>, deeds: &mut Deeds) {
+        let pose = self.walker.pose();
+        let stride = self.steering.stride(role, pose.position, self.ready);
+        let standing = Stride {
+            yaw: pose.yaw,
+            ..Stride::default()
+        };
+        match self
+            .walker
+            .step(stride.unwrap_or(standing), role.tick, ground)
+        {
+            Step::Walked => {}
+            Step::Blocked => self.steering.turn(),
+            Step::BoxedIn => {
+                self.steering.turn();
+                deeds.cues.push(Cue::BoxedIn);
+            }
+        }
+        deeds.pose = Some(*self.walker.pose());
+    }
+}

@@ -1,0 +1,108 @@
+//! `tickswarm run`: its flags, and one run after another for `--repeat`.
+
+mod dry_run;
+mod limits;
+mod once;
+mod progress;
+mod shard;
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use super::source::Source;
+use super::{Exit, Stop, terminal};
+use crate::profile::Override;
+use crate::store;
+use crate::swarm::Share;
+pub use once::{Occasion, run_once};
+
+#[derive(Clone, clap::Args)]
+pub struct Flags {
+    #[command(flatten)]
+    pub source: Source,
+    /// Bots at full load
+    #[arg(long, value_name = "N", allow_hyphen_values = true)]
+    pub bots: Option<String>,
+    /// The time over which they join, such as 30s
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    pub ramp: Option<String>,
+    /// The time at full load, after the ramp, such as 2m
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    pub duration: Option<String>,
+    /// The folder for the results [default: results/<UTC time>-<label or profile>]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// A name for the run, such as the build's, by which `compare` finds it
+    #[arg(long, value_name = "TEXT")]
+    pub label: Option<String>,
+    /// Worker threads [default: one for each 100 bots, up to one a core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+    /// The same seed gives the same joins, turns and script choices
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// Make this many runs, in the folders 1 to N
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    pub repeat: Option<u32>,
+    /// Run only this share of the bots, counting from 0
+    #[arg(long, value_name = "I/N", value_parser = shard::parse_share)]
+    pub shard: Option<Share>,
+    /// Start at this moment, in RFC 3339 or Unix seconds
+    #[arg(long, value_name = "TIME", value_parser = shard::parse_moment, conflicts_with = "repeat")]
+    pub start_at: Option<Timestamp>,
+    /// Print the plan, the traffic to expect and this machine's limits, and send nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+impl Flags {
+    pub fn overrides(&self) -> Vec<Override> {
+        let flags = [
+            ("--bots", "load.bots", &self.bots),
+            ("--ramp", "load.ramp", &self.ramp),
+            ("--duration", "load.duration", &self.duration),
+        ];
+        let given = |(flag, key, value): (_, _, &Option<String>)| {
+            Some(Override::new(flag, key, value.as_ref()?))
+        };
+        flags.into_iter().filter_map(given).collect()
+    }
+
+    /// `--out` if it is free, or else a new folder under `results`.
+    pub fn folder(&self, profile_name: &str) -> Result<PathBuf, Stop> {
+        let label = self
+            .label
+            .as_deref()
+            .filter(|label| !label.trim().is_empty());
+        Ok(match &self.out {
+            Some(folder) => store::check_free(folder).map(|()| folder.clone())?,
+            None => store::fresh_folder(label.unwrap_or(profile_name), Timestamp::now())?,
+        })
+    }
+}
+
+pub fn execute(flags: &Flags) -> Result<Exit, Stop> {
+    if flags.dry_run {
+        return dry_run::execute(flags);
+    }
+    let Some(runs) = flags.repeat else {
+        return run_once(flags, &Occasion::default())?.show();
+    };
+    let folder = flags.folder(&flags.source.read(&flags.overrides())?.name)?;
+    let mut worst = Exit::Passed;
+    for number in 1..=runs {
+        terminal::note(format_args!("Run {number} of {runs}"));
+        let occasion = Occasion {
+            folder: Some(folder.join(number.to_string())),
+            ..Occasion::default()
+        };
+        // A folder of ours that is still empty would only be litter.
+        let ran = run_once(flags, &occasion).inspect_err(|_| drop(std::fs::remove_dir(&folder)))?;
+        worst = worst.max(ran.show()?);
+        if worst >= Exit::Untestable {
+            break;
+        }
+    }
+    Ok(worst)
+}

@@ -1,0 +1,317 @@
+//! One run, from its profile to its closed result folder.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use super::progress::Progress;
+use super::{Flags, limits, shard};
+use crate::cli::scenario::Scenario;
+use crate::cli::target::{Target, cannot_start, lack_of_room};
+use crate::cli::{Exit, Stop, interrupt, report, terminal};
+use crate::model::{ErrorCount, Failure, Interval, Moment, printable};
+use crate::profile::Override;
+use crate::report::Watch;
+use crate::store::{self, Manifest, Status, Writer};
+use crate::swarm::{Mission, News, Share, Swarm, Vitals};
+
+/// How long probes in flight are waited for when a run ends early.
+const GRACE: Duration = Duration::from_secs(2);
+const BOTS_FOR_A_THREAD: u64 = 100;
+
+/// What sets one run apart from others with the same flags.
+#[derive(Default)]
+pub struct Occasion {
+    /// In place of `--out`.
+    pub folder: Option<PathBuf>,
+    /// These win over the flags.
+    pub overrides: Vec<Override>,
+    pub pair: Option<String>,
+}
+
+/// A run whose logs are complete. `show`, or `report::report`, makes its tables.
+pub struct Ran {
+    pub folder: PathBuf,
+    pub interrupted: bool,
+    /// Why no bot joined, if none did.
+    pub cause: Option<String>,
+}
+
+impl Ran {
+    pub fn show(&self) -> Result<Exit, Stop> {
+        let exit = report::show(&self.folder)?;
+        match &self.cause {
+            _ if self.interrupted => Ok(Exit::Interrupted),
+            Some(cause) => Err(Exit::Untestable.because(format_args!("no bot joined: {cause}"))),
+            None => Ok(exit),
+        }
+    }
+}
+
+impl Flags {
+    pub fn share(&self) -> Share {
+        self.shard.unwrap_or(Share::ALL)
+    }
+
+    /// This process's bots and threads.
+    pub(super) fn crew(&self, scenario: &Scenario) -> Result<(u64, usize), Stop> {
+        let (all, Share { count, .. }) = (scenario.plan.bots(), self.share());
+        if count > all {
+            return Err(Exit::BadInput.because(format!(
+                "{all} bots cannot fill {count} shards; use fewer shards"
+            )));
+        }
+        let bots = self.share().of(all).count() as u64;
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let enough = cores.min(bots.div_ceil(BOTS_FOR_A_THREAD) as usize);
+        Ok((bots, self.threads.map_or(enough, usize::from)))
+    }
+}
+
+pub fn run_once(flags: &Flags, occasion: &Occasion) -> Result<Ran, Stop> {
+    let (profile, practice) = flags
+        .source
+        .open(&[flags.overrides(), occasion.overrides.clone()].concat())?;
+    let scenario = Scenario::read(
+        profile,
+        flags.seed,
+        flags.start_at.unwrap_or_else(Timestamp::now),
+    )?;
+    let (bots, threads) = flags.crew(&scenario)?;
+    limits::check(
+        bots,
+        threads,
+        &scenario.profile.settings.load.source_addresses,
+    )?;
+    let target = Target::find(&scenario, practice.as_ref(), flags.source.allow_public)?;
+    if let Some(folder) = occasion.folder.as_ref().or(flags.out.as_ref()) {
+        store::check_free(folder)?;
+    }
+    shard::start(flags.start_at)?;
+    interrupt::watch();
+    terminal::note(match practice {
+        Some(_) => format!(
+            "Testing the built-in practice server, at {}",
+            target.address
+        ),
+        None => format!("Testing {}", target.address),
+    });
+    let survey = target.survey(&scenario, None)?;
+    let factories = target.prepare(&scenario, &survey);
+    let mut notices = scenario.warnings();
+    notices.extend(
+        survey
+            .iter()
+            .flatten()
+            .flat_map(|facts| facts.warnings.clone()),
+    );
+    notices.extend(lack_of_room(&survey, scenario.plan.bots()).filter(|_| flags.shard.is_none()));
+    notices
+        .iter()
+        .for_each(|notice| terminal::warn(printable(notice)));
+    let (started, origin) = shard::start(flags.start_at)?;
+    if factories.is_ok() {
+        flags
+            .start_at
+            .inspect(|start| terminal::note(format_args!("Waiting for {start}")));
+        interrupt::sleep_until(origin - shard::LEAD)?;
+    }
+    let manifest = Manifest {
+        target: target.address.to_string(),
+        practice: practice.is_some(),
+        started,
+        threads,
+        pair: occasion.pair.clone(),
+        server: survey.and_then(Result::ok),
+        notices,
+        ..manifest(flags, &scenario)
+    };
+    let folder = occasion
+        .folder
+        .clone()
+        .map_or_else(|| flags.folder(&scenario.profile.name), Ok)?;
+    let mut writer = Writer::create(&folder, manifest)?;
+    let cause = match factories {
+        Ok(factories) => {
+            let mut mission = scenario.mission(&factories, started);
+            mission.shard = flags.share();
+            let outcome = fly(&Arc::new(mission), &target, origin, &mut writer);
+            writer.manifest.learned = learned(&scenario, &factories);
+            outcome
+        }
+        Err(failure) => record_refusal(&mut writer, &failure),
+    };
+    let interrupted = interrupt::count() > 0;
+    let finished = writer.finish(if interrupted {
+        Status::Interrupted
+    } else {
+        Status::Complete
+    });
+    let cause = cause?;
+    finished?;
+    Ok(Ran {
+        folder,
+        interrupted,
+        cause,
+    })
+}
+
+/// What is known of a run from its flags and profile alone.
+fn manifest(flags: &Flags, scenario: &Scenario) -> Manifest {
+    let Share { index, count } = flags.share();
+    let stages = scenario.profile.stages.iter().map(|stage| store::Stage {
+        name: stage.name.clone(),
+        judged: stage.judged,
+    });
+    Manifest {
+        label: flags.label.as_deref().unwrap_or_default().trim().to_owned(),
+        profile_name: scenario.profile.name.clone(),
+        seed: scenario.seed,
+        shard: store::Shard { index, count },
+        metrics: scenario.catalog.metric_names().to_vec(),
+        counters: scenario.catalog.counter_names().to_vec(),
+        groups: scenario.group_names(),
+        stages: stages.collect(),
+        late_budget: scenario.profile.settings.load.late_budget.0,
+        threshold_rules: scenario.thresholds.clone(),
+        profile: scenario.resolved(),
+        ..Manifest::default()
+    }
+}
+
+fn learned(
+    scenario: &Scenario,
+    factories: &[Arc<dyn crate::model::SessionFactory>],
+) -> std::collections::BTreeMap<String, String> {
+    let of_group = |(group, factory): (String, &Arc<dyn crate::model::SessionFactory>)| {
+        let prefix = if factories.len() > 1 {
+            group + "."
+        } else {
+            String::new()
+        };
+        (factory.learned().into_iter()).map(move |(key, value)| (format!("{prefix}{key}"), value))
+    };
+    scenario
+        .group_names()
+        .into_iter()
+        .zip(factories)
+        .flat_map(of_group)
+        .collect()
+}
+
+/// Leaves a folder that says why no bot was sent.
+fn record_refusal(writer: &mut Writer, failure: &Failure) -> Result<Option<String>, Stop> {
+    writer.append(&Interval {
+        stage: writer.manifest.stages[0].name.clone(),
+        errors: vec![ErrorCount {
+            phase: "status".to_owned(),
+            kind: failure.kind.to_owned(),
+            message: printable(&failure.message),
+            hint: failure.hint.to_string(),
+            count: 1,
+        }],
+        ..Interval::default()
+    })?;
+    Ok(Some(failure.to_string()))
+}
+
+/// Follows whether any bot gets in, so that a run which tests nothing ends early and says why.
+struct Admission {
+    give_up_at: Moment,
+    is_placed: bool,
+    has_joined: bool,
+    first_error: Option<ErrorCount>,
+}
+
+impl Admission {
+    fn new(mission: &Mission) -> Self {
+        let first = mission.plan.visit(mission.shard.index, None);
+        Self {
+            give_up_at: first.map_or(Moment::NEVER, |visit| visit.from)
+                + mission.load.join_timeout.0,
+            is_placed: false,
+            has_joined: false,
+            first_error: None,
+        }
+    }
+
+    /// True once it is time to give up.
+    fn feed(&mut self, interval: &Interval) -> bool {
+        let joins = interval.latencies.get("join");
+        self.has_joined |= interval.counters.contains_key("joins");
+        self.is_placed |= self.has_joined || joins.is_some_and(|joins| !joins.answers.is_empty());
+        if self.first_error.is_none() {
+            self.first_error = interval
+                .errors
+                .iter()
+                .max_by_key(|error| error.count)
+                .cloned();
+        }
+        let end = Moment::START + interval.start + interval.length;
+        !self.is_placed && self.first_error.is_some() && end >= self.give_up_at
+    }
+
+    fn cause(self) -> Option<String> {
+        let error = self
+            .first_error
+            .map(|error| Failure::new("", error.message).with_hint(error.hint));
+        let cause = error.map_or("the run ended first; make it longer".to_owned(), |error| {
+            error.to_string()
+        });
+        (!self.has_joined).then_some(cause)
+    }
+}
+
+/// Sends the load and stores each second of it. Gives the cause if no bot joined.
+fn fly(
+    mission: &Arc<Mission>,
+    target: &Target,
+    origin: Instant,
+    writer: &mut Writer,
+) -> Result<Option<String>, Stop> {
+    let mut swarm = Swarm::launch(mission, &target.pool, origin, writer.manifest.threads)
+        .map_err(cannot_start)?;
+    let progress = Progress::start(mission.plan.end().since_start());
+    let (mut vitals, mut watch) = (Vitals::now(), Watch::new(&writer.manifest));
+    let mut admission = Admission::new(mission);
+    while let Some(news) = swarm.next(interrupt::REACTION) {
+        match interrupt::count() {
+            0 => {}
+            1 => swarm.halt.request(GRACE),
+            _ => swarm.halt.request(Duration::ZERO),
+        }
+        let News::Interval(mut interval) = news else {
+            continue;
+        };
+        vitals.annotate(&mut interval);
+        writer.append(&interval)?;
+        progress.show(&interval);
+        let manifest = &mut writer.manifest;
+        for error in interval
+            .errors
+            .iter()
+            .filter(|error| error.kind == Failure::OWN_LIMIT)
+        {
+            let fault = format!("{}. {}", error.message, error.hint.trim_end_matches('.'));
+            if manifest.faults.is_empty() {
+                manifest.faults.push(fault);
+            }
+        }
+        if admission.feed(&interval) {
+            swarm.halt.request(Duration::ZERO);
+        }
+        if let Some(threshold) = watch.feed(&interval).filter(|_| !interval.length.is_zero()) {
+            manifest.stopped_by.get_or_insert(threshold);
+            swarm.halt.request(GRACE);
+        }
+    }
+    if !swarm.join() {
+        writer
+            .manifest
+            .faults
+            .push("a worker crashed; please report this as a bug".to_owned());
+    }
+    Ok(admission.cause())
+}

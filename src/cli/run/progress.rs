@@ -1,0 +1,102 @@
+//! The live display. It has a thread of its own, so that a blocked terminal cannot hold up results.
+
+use std::io::{IsTerminal, stderr};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::cli::terminal;
+use crate::model::Interval;
+use crate::profile::thresholds::{Statistic, Unit};
+use crate::report::text::{amount, number};
+use crate::store::Record;
+
+/// A log gets a line each second, or in a long run about this many in all.
+const MOST_PLAIN_LINES: u64 = 120;
+
+pub struct Progress {
+    /// Only `drop` takes them.
+    parts: Option<(SyncSender<Record>, JoinHandle<()>)>,
+}
+
+impl Progress {
+    pub fn start(planned: Duration) -> Self {
+        let (post, inbox) = sync_channel(16);
+        let thread = std::thread::spawn(move || display(planned, &inbox));
+        Self {
+            parts: Some((post, thread)),
+        }
+    }
+
+    pub fn show(&self, interval: &Interval) {
+        if let Some((post, _)) = &self.parts {
+            // A display that cannot keep up skips seconds.
+            let _ = post.try_send(Record::from(interval));
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if let Some((post, thread)) = self.parts.take() {
+            drop(post);
+            // Time to clear the bar; a thread that is stuck on a full pipe is left behind.
+            for _ in (0..100).take_while(|_| !thread.is_finished()) {
+                std::thread::sleep(Duration::from_millis(2));
+            }
+        }
+    }
+}
+
+fn display(planned: Duration, inbox: &Receiver<Record>) {
+    let seconds = planned.as_secs_f64().ceil() as u64;
+    let bar = stderr().is_terminal().then(|| {
+        let style = ProgressStyle::with_template("{prefix} {wide_bar} {pos}/{len} s\n{wide_msg}");
+        ProgressBar::new(seconds).with_style(style.expect("the template is valid"))
+    });
+    let (mut errors, every) = (0, seconds.div_ceil(MOST_PLAIN_LINES).clamp(1, 60));
+    for record in inbox {
+        errors += record.errors.iter().map(|error| error.count).sum::<u64>();
+        let second = record.end().as_secs_f64().ceil() as u64;
+        let line = describe(&record, errors);
+        match &bar {
+            _ if record.length.is_zero() => {}
+            Some(bar) => {
+                let is_over = record.end() >= planned;
+                bar.set_prefix(if is_over {
+                    "waiting for the last answers".into()
+                } else {
+                    record.stage
+                });
+                bar.set_message(line);
+                bar.set_position(second);
+            }
+            None if second.is_multiple_of(every) => {
+                terminal::note(format_args!("{second:>4}s {}: {line}", record.stage))
+            }
+            None => {}
+        }
+    }
+    bar.inspect(|bar| bar.finish_and_clear());
+}
+
+fn describe(record: &Record, errors: u64) -> String {
+    let moves = record.counters.get("moves_sent").copied().unwrap_or(0);
+    let action = |percent| {
+        let action = record.latencies.get("action");
+        amount(
+            action.and_then(|it| it.millis(Statistic::Percentile(percent))),
+            Unit::Milliseconds,
+        )
+    };
+    format!(
+        "{}/{} online, {} moves/s, action p50 {} p99 {}, {errors} errors",
+        record.bots_online,
+        record.bots_wanted,
+        number((moves as f64 / record.length.as_secs_f64().max(1e-3)).round()),
+        action(50.0),
+        action(99.0),
+    )
+}

@@ -1,0 +1,48 @@
+//! Turns the system's errors into a cause and a remedy.
+
+use std::io::{Error, ErrorKind};
+use std::net::SocketAddr;
+
+use crate::model::Failure;
+
+pub fn explain(error: &Error, to: SocketAddr) -> Failure {
+    let is_out_of_files = matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE));
+    let (kind, message, hint) = match error.kind() {
+        ErrorKind::ConnectionRefused => (
+            "connection_refused",
+            format!("nothing listens at {to}: connection refused"),
+            "Check that the server is running, and that this is its port.",
+        ),
+        ErrorKind::HostUnreachable | ErrorKind::NetworkUnreachable | ErrorKind::NetworkDown => (
+            "unreachable",
+            format!("there is no route to {to}"),
+            "Check the address, and any VPN or firewall on the way.",
+        ),
+        ErrorKind::TimedOut => ("timeout", format!("the connection to {to} timed out"), ""),
+        ErrorKind::UnexpectedEof => ("closed", "the server closed the connection".to_owned(), ""),
+        ErrorKind::ConnectionReset | ErrorKind::ConnectionAborted | ErrorKind::BrokenPipe => {
+            ("reset", "the server reset the connection".to_owned(), "")
+        }
+        ErrorKind::WriteZero => (
+            "not_reading",
+            "the server stopped reading, and the bot's send buffer filled".to_owned(),
+            "",
+        ),
+        ErrorKind::AddrNotAvailable | ErrorKind::AddrInUse | ErrorKind::WouldBlock => (
+            Failure::OWN_LIMIT,
+            format!("this machine has no local address and port left to reach {to}"),
+            "Widen net.ipv4.ip_local_port_range, or list more load.source_addresses.",
+        ),
+        _ if is_out_of_files => (
+            Failure::OWN_LIMIT,
+            "the generator reached its limit of open files".to_owned(),
+            "Raise the hard limit (`ulimit -Hn`), or run fewer bots in this process.",
+        ),
+        _ => (
+            "socket_error",
+            format!("the connection to {to} failed: {error}"),
+            "",
+        ),
+    };
+    Failure::new(kind, message).with_hint(hint)
+}

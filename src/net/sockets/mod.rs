@@ -1,0 +1,412 @@
+//! The real network: one poller for all sockets of a worker, and one system call a send or read.
+
+mod failure;
+mod open;
+#[cfg_attr(target_os = "linux", path = "receive_linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "receive_portable.rs")]
+mod receive;
+#[cfg(all(test, target_os = "linux"))]
+mod receive_portable;
+#[cfg(test)]
+mod tests;
+
+use std::collections::VecDeque;
+use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
+use std::time::{Duration, Instant, SystemTime};
+
+use mio::{Events, Interest, Poll, Token};
+
+use super::{Event, Happening, Owner, Route, Socket, Transport};
+use crate::model::Moment;
+use open::Endpoint;
+use receive::Receiver;
+
+/// Unsent bytes kept for one stream beyond the kernel's own buffer: minutes of a bot's traffic.
+const MOST_BACKLOG_BYTES: usize = 256 << 10;
+/// How long a closed stream waits for the server to close its side.
+const LINGER: Duration = Duration::from_secs(2);
+const MILLISECOND: Duration = Duration::from_millis(1);
+
+/// One read's outcome.
+pub struct Reading {
+    length: usize,
+    /// When the kernel got it, where the system tells.
+    stamp: Option<SystemTime>,
+    /// How many datagrams the kernel has dropped for this socket so far.
+    drops: Option<u32>,
+    /// Whether the socket is known to hold nothing more.
+    drained: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Connecting,
+    Open,
+    Failed,
+    /// Closing a socket with unread bytes resets it, and the server may then lose our last ones.
+    Lingering(Moment),
+}
+
+struct Slot {
+    endpoint: Option<Endpoint>,
+    owner: Owner,
+    to: SocketAddr,
+    state: State,
+    queued: bool,
+    peer_closed: bool,
+    drops: u32,
+    allowance: usize,
+    backlog: Vec<u8>,
+}
+
+pub struct Sockets {
+    poll: Poll,
+    events: Events,
+    origin: Instant,
+    /// The same instant on our clock and on the kernel's, taken at each poll.
+    clocks: (Moment, SystemTime),
+    slots: Vec<Option<Slot>>,
+    free: Vec<u32>,
+    /// Sockets that may have news, and how many of them have a turn before the next `wait`.
+    ready: VecDeque<u32>,
+    turns: usize,
+    /// Events that need no system call.
+    known: VecDeque<Event>,
+    lingering: VecDeque<(Moment, u32)>,
+    connecting: usize,
+    receiver: Receiver,
+}
+
+impl Sockets {
+    /// `origin` is the start of the run.
+    pub fn new(origin: Instant) -> io::Result<Self> {
+        Ok(Self {
+            poll: Poll::new()?,
+            events: Events::with_capacity(4096),
+            origin,
+            clocks: (Moment::START, SystemTime::now()),
+            slots: Vec::new(),
+            free: Vec::new(),
+            ready: VecDeque::new(),
+            turns: 0,
+            known: VecDeque::new(),
+            lingering: VecDeque::new(),
+            connecting: 0,
+            receiver: Receiver::default(),
+        })
+    }
+
+    fn slot(&mut self, index: u32) -> Option<&mut Slot> {
+        self.slots[index as usize].as_mut()
+    }
+
+    fn enqueue(&mut self, index: u32) {
+        if (self.slot(index)).is_some_and(|slot| !std::mem::replace(&mut slot.queued, true)) {
+            self.ready.push_back(index);
+        }
+    }
+
+    fn tell(&mut self, index: u32, happening: Happening) {
+        let arrived = self.now();
+        if let Some(owner) = self.slot(index).map(|slot| slot.owner) {
+            self.known.push_back(Event {
+                socket: Socket(index),
+                owner,
+                arrived,
+                happening,
+            });
+        }
+    }
+
+    fn change_state(&mut self, index: u32, state: State) {
+        let before = (self.slot(index)).map(|slot| std::mem::replace(&mut slot.state, state));
+        self.connecting -= usize::from(before == Some(State::Connecting));
+    }
+
+    fn fail(&mut self, index: u32, error: &io::Error) {
+        match self.slot(index).map(|slot| (slot.state, slot.to)) {
+            Some((State::Lingering(_), _)) => self.release(index),
+            Some((State::Open | State::Connecting, to)) => {
+                self.change_state(index, State::Failed);
+                self.tell(index, Happening::Failed(failure::explain(error, to).into()));
+            }
+            _ => {}
+        }
+    }
+
+    fn release(&mut self, index: u32) {
+        self.change_state(index, State::Failed);
+        self.slots[index as usize] = None;
+        self.free.push(index);
+    }
+
+    /// Asks to hear of room to write only while there is a backlog, since each ACK would wake us.
+    fn watch(&mut self, index: u32) {
+        if let Some(slot) = &mut self.slots[index as usize]
+            && let Some(Endpoint::Stream(stream)) = &mut slot.endpoint
+        {
+            let interest = match slot.backlog.is_empty() {
+                true => Interest::READABLE,
+                false => Interest::READABLE | Interest::WRITABLE,
+            };
+            let token = Token(index as usize);
+            if let Err(error) = self.poll.registry().reregister(stream, token, interest) {
+                self.fail(index, &error);
+            }
+        }
+    }
+
+    fn flush(&mut self, index: u32) {
+        let Some(slot) = self.slot(index) else { return };
+        let Some(endpoint) = &slot.endpoint else {
+            return;
+        };
+        match endpoint.send(&slot.backlog) {
+            Ok(sent) if sent < slot.backlog.len() => drop(slot.backlog.drain(..sent)),
+            Ok(_) => {
+                slot.backlog = Vec::new();
+                if let State::Lingering(_) = slot.state {
+                    endpoint.finish();
+                }
+                self.watch(index);
+            }
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+            Err(_) => {
+                slot.backlog = Vec::new();
+                self.enqueue(index);
+            }
+        }
+    }
+
+    fn take_turn(&mut self, index: u32, buffer: &mut [u8]) -> Option<Event> {
+        let slot = self.slots[index as usize].as_mut()?;
+        slot.queued = false;
+        let endpoint = slot.endpoint.as_ref()?;
+        let reading = match (slot.state, endpoint) {
+            (State::Failed, _) => return None,
+            (State::Connecting, _) => {
+                match endpoint.is_connected() {
+                    Ok(false) => {}
+                    Ok(true) => {
+                        self.change_state(index, State::Open);
+                        self.tell(index, Happening::Connected);
+                        self.watch(index);
+                    }
+                    Err(error) => self.fail(index, &error),
+                }
+                return None;
+            }
+            _ if slot.allowance == 0 => return None,
+            (_, Endpoint::Stream(stream)) => {
+                let room = buffer.len().min(slot.allowance);
+                match self.receiver.read(stream, &mut buffer[..room]) {
+                    Ok(Reading { length: 0, .. }) => Err(ErrorKind::UnexpectedEof.into()),
+                    other => other,
+                }
+            }
+            (_, Endpoint::Datagrams(socket)) => self.receiver.receive(socket, index, buffer),
+        };
+        match reading {
+            Ok(reading) => self.hand_on(index, &reading),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => None,
+            Err(error) => {
+                self.fail(index, &error);
+                None
+            }
+        }
+    }
+
+    fn hand_on(&mut self, index: u32, reading: &Reading) -> Option<Event> {
+        let (now, (polled, polled_by_kernel)) = (self.now(), self.clocks);
+        let slot = self.slot(index)?;
+        if slot.allowance != usize::MAX {
+            slot.allowance = slot.allowance.saturating_sub(reading.length);
+        }
+        let (owner, state, more) = (slot.owner, slot.state, !reading.drained || slot.peer_closed);
+        let drops = reading.drops.unwrap_or(slot.drops);
+        let dropped = drops.wrapping_sub(std::mem::replace(&mut slot.drops, drops));
+        if dropped > 0 {
+            self.tell(index, Happening::Overflowed(dropped));
+        }
+        if self.receiver.holds_more() {
+            self.ready.push_front(index);
+            self.turns += 1;
+        } else if more {
+            self.enqueue(index);
+        }
+        // Only an age is taken from the wall clock, so that a jump of it cannot last.
+        let arrived = match reading.stamp.map(|it| polled_by_kernel.duration_since(it)) {
+            Some(Ok(age)) => polled - age,
+            Some(Err(since)) => now.min(polled + since.duration()),
+            None => now,
+        };
+        (state == State::Open).then_some(Event {
+            socket: Socket(index),
+            owner,
+            arrived,
+            happening: Happening::Received(reading.length),
+        })
+    }
+
+    fn end_lingering(&mut self, now: Moment) {
+        while let Some(&(until, index)) = self.lingering.front() {
+            let is_current =
+                self.slot(index).map(|slot| slot.state) == Some(State::Lingering(until));
+            match (is_current, until <= now) {
+                (true, false) => break,
+                (true, true) => self.release(index),
+                (false, _) => {}
+            }
+            self.lingering.pop_front();
+        }
+    }
+}
+
+impl Transport for Sockets {
+    fn now(&self) -> Moment {
+        Moment::START + self.origin.elapsed()
+    }
+
+    fn open(&mut self, route: Route) -> Socket {
+        let index = self.free.pop().unwrap_or_else(|| {
+            self.slots.push(None);
+            self.slots.len() as u32 - 1
+        });
+        let (endpoint, error) =
+            match Endpoint::open(&route, self.poll.registry(), Token(index as usize)) {
+                Ok(endpoint) => (Some(endpoint), None),
+                Err(error) => (None, Some(error)),
+            };
+        let is_datagrams = matches!(endpoint, Some(Endpoint::Datagrams(_)));
+        self.connecting += 1;
+        self.slots[index as usize] = Some(Slot {
+            endpoint,
+            owner: route.owner,
+            to: route.to,
+            state: State::Connecting,
+            queued: false,
+            peer_closed: false,
+            drops: 0,
+            allowance: usize::MAX,
+            backlog: Vec::new(),
+        });
+        if let Some(error) = error {
+            self.fail(index, &error);
+        } else if is_datagrams {
+            self.enqueue(index);
+        }
+        Socket(index)
+    }
+
+    fn send(&mut self, Socket(index): Socket, bytes: &[u8]) {
+        let Some(slot) = self.slot(index).filter(|slot| slot.state == State::Open) else {
+            return;
+        };
+        let Some(endpoint) = &slot.endpoint else {
+            return;
+        };
+        let is_stream = matches!(endpoint, Endpoint::Stream(_));
+        let had_backlog = !slot.backlog.is_empty();
+        let sent = match if had_backlog {
+            Ok(0)
+        } else {
+            endpoint.send(bytes)
+        } {
+            Ok(sent) if sent == bytes.len() => return,
+            Ok(sent) => sent,
+            Err(error) if error.kind() == ErrorKind::WouldBlock => 0,
+            // The reason for a kick may still be unread, so let the read find the end.
+            Err(_) if is_stream => {
+                slot.peer_closed = true;
+                return self.enqueue(index);
+            }
+            Err(error) => return self.fail(index, &error),
+        };
+        if !is_stream {
+            return self.tell(index, Happening::Overflowed(1));
+        }
+        slot.backlog.extend_from_slice(&bytes[sent..]);
+        if slot.backlog.len() > MOST_BACKLOG_BYTES {
+            self.fail(index, &ErrorKind::WriteZero.into());
+        } else if !had_backlog {
+            self.watch(index);
+        }
+    }
+
+    fn close(&mut self, Socket(index): Socket) {
+        self.known.retain(|event| event.socket.0 != index);
+        self.receiver.forget(index);
+        let until = self.now() + LINGER;
+        let Some(slot) = self.slot(index) else { return };
+        match &slot.endpoint {
+            Some(endpoint @ Endpoint::Stream(_)) if slot.state == State::Open => {
+                if slot.backlog.is_empty() {
+                    endpoint.finish();
+                }
+                (slot.state, slot.allowance) = (State::Lingering(until), usize::MAX);
+                self.lingering.push_back((until, index));
+                self.enqueue(index);
+            }
+            _ => self.release(index),
+        }
+    }
+
+    fn allow(&mut self, Socket(index): Socket, bytes: usize) {
+        let before = (self.slot(index)).map(|slot| std::mem::replace(&mut slot.allowance, bytes));
+        if before == Some(0) && bytes > 0 {
+            self.enqueue(index);
+        }
+    }
+
+    fn wait(&mut self, until: Moment) {
+        let has_news = !self.ready.is_empty() || !self.known.is_empty();
+        let mut timeout = if has_news {
+            Duration::ZERO
+        } else {
+            until - self.now()
+        };
+        if timeout > MILLISECOND {
+            // The poller rounds up to whole milliseconds; the rest is slept off on the next call.
+            timeout = Duration::from_millis(timeout.as_millis() as u64);
+        } else if receive::STAMPS && self.connecting == 0 && !timeout.is_zero() {
+            // The kernel dates what arrives meanwhile, so there is no need to wake for each packet.
+            std::thread::sleep(std::mem::take(&mut timeout));
+        }
+        // An interrupted poll has no events, which is as good as a timeout.
+        let _ = self.poll.poll(&mut self.events, Some(timeout));
+        self.clocks = (self.now(), SystemTime::now());
+        let events = std::mem::replace(&mut self.events, Events::with_capacity(0));
+        for event in &events {
+            let index = event.token().0 as u32;
+            let Some(slot) = self.slot(index) else {
+                continue;
+            };
+            slot.peer_closed |= event.is_read_closed() || event.is_error();
+            if !slot.backlog.is_empty() && event.is_writable() {
+                self.flush(index);
+            }
+            self.enqueue(index);
+        }
+        self.events = events;
+        self.end_lingering(self.clocks.0);
+        self.turns = self.ready.len();
+    }
+
+    fn next(&mut self, buffer: &mut [u8]) -> Option<Event> {
+        loop {
+            if let Some(event) = self.known.pop_front() {
+                return Some(event);
+            }
+            self.turns = self.turns.checked_sub(1)?;
+            let index = self.ready.pop_front()?;
+            if let Some(event) = self.take_turn(index, buffer) {
+                return Some(event);
+            }
+        }
+    }
+
+    fn is_settled(&self) -> bool {
+        self.lingering.is_empty()
+    }
+}

@@ -1,0 +1,107 @@
+//! Adds up the workers' slices of each second, and gives their figures names.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::Mission;
+use super::recorder::Slice;
+use crate::model::{ErrorCount, Interval};
+
+pub struct Collector {
+    /// For each worker: its slices that wait for the other workers', and whether more will come.
+    queues: Vec<(VecDeque<Slice>, bool)>,
+}
+
+impl Collector {
+    pub fn new(workers: usize) -> Self {
+        Self {
+            queues: (0..workers).map(|_| (VecDeque::new(), true)).collect(),
+        }
+    }
+
+    /// `None` says that the worker has ended. Gives the intervals that are now complete.
+    pub fn add(&mut self, mission: &Mission, worker: usize, slice: Option<Slice>) -> Vec<Interval> {
+        self.queues[worker].1 = slice.is_some();
+        self.queues[worker].0.extend(slice);
+        let mut intervals = Vec::new();
+        while !self
+            .queues
+            .iter()
+            .any(|(queue, is_live)| *is_live && queue.is_empty())
+        {
+            let slices: Vec<_> = self
+                .queues
+                .iter_mut()
+                .filter_map(|it| it.0.pop_front())
+                .collect();
+            if slices.is_empty() {
+                break;
+            }
+            intervals.extend(combine(mission, &slices));
+        }
+        intervals
+    }
+}
+
+/// The interval itself, and one of no length for each earlier stage that got late outcomes.
+fn combine(mission: &Mission, slices: &[Slice]) -> Vec<Interval> {
+    // Workers notice a halt at slightly different times.
+    let latest = slices
+        .iter()
+        .max_by_key(|slice| (slice.start, slice.length));
+    let latest = latest.expect("there is a slice");
+    let blank = |stage: usize| Interval {
+        start: latest.start.since_start(),
+        stage: (mission.plan.stages().nth(stage)).map_or_else(String::new, |it| it.1.name.clone()),
+        ..Interval::default()
+    };
+    let names = |group: usize, name: &str| {
+        let own =
+            (mission.casts.len() > 1).then(|| format!("{}.{name}", mission.casts[group].name));
+        std::iter::once(name.to_owned()).chain(own)
+    };
+    let mut main = Interval {
+        length: latest.length,
+        ..blank(latest.stage)
+    };
+    let (mut carried, mut errors) = (BTreeMap::new(), BTreeMap::new());
+    for slice in slices {
+        main.bots_wanted += slice.wanted.bots;
+        main.bots_online += slice.online.bots;
+        main.time_wanted += slice.wanted.time;
+        main.time_online += slice.online.time;
+        for (group, counts) in slice.counters.iter().enumerate() {
+            let counters = mission.catalog.counter_names().iter().zip(counts);
+            for (name, &count) in counters.filter(|(_, count)| **count > 0) {
+                for name in names(group, name) {
+                    let total = main.counters.entry(name).or_default();
+                    *total = total.saturating_add(count);
+                }
+            }
+        }
+        for (&(stage, group, metric), latencies) in &slice.latencies {
+            let interval = match stage == latest.stage {
+                true => &mut main,
+                false => carried.entry(stage).or_insert_with(|| blank(stage)),
+            };
+            for name in names(group, &mission.catalog.metric_names()[metric]) {
+                interval.latencies.entry(name).or_default().add(latencies);
+            }
+        }
+        for (key, (hint, count)) in &slice.errors {
+            errors.entry(key).or_insert((hint, 0)).1 += count;
+        }
+    }
+    let errors = errors
+        .into_iter()
+        .map(|((phase, kind, message), (hint, count))| ErrorCount {
+            phase: (*phase).to_owned(),
+            kind: (*kind).to_owned(),
+            message: message.clone(),
+            hint: hint.clone(),
+            count,
+        });
+    main.errors = errors.collect();
+    let is_blank = main.length.is_zero() && main.counters.is_empty() && main.latencies.is_empty();
+    let main = (!is_blank || !main.errors.is_empty()).then_some(main);
+    main.into_iter().chain(carried.into_values()).collect()
+}

@@ -1,0 +1,232 @@
+//! A session's connections: from a name, past the guard, to an open socket.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::{Driver, Kit};
+use crate::model::{Address, Carrier, Counter, Failure, Input, Link, Metric, Moment, derive_seed};
+use crate::net::{Candidates, Event, Happening, Owner, Route, Socket};
+use crate::swarm::Errand;
+
+pub type Links = SmallVec<[Connection; 1]>;
+
+pub struct Connection {
+    link: Link,
+    carrier: Carrier,
+    /// `None` while the name is being looked up.
+    socket: Option<Socket>,
+    /// Kept until the server has shown that it is there.
+    opening: Option<Box<Opening>>,
+    is_open: bool,
+}
+
+struct Opening {
+    address: Address,
+    since: Moment,
+    /// The addresses of the name, which one is being tried, and how many have been.
+    candidates: Option<(Arc<Candidates>, usize, usize)>,
+    /// What the session wrote before the link was open.
+    early: Vec<Vec<u8>>,
+}
+
+impl<'a> Driver<'a> {
+    fn place_of(&self, link: Link) -> Option<usize> {
+        self.links.iter().position(|known| known.link == link)
+    }
+
+    pub(super) fn connect(
+        &mut self,
+        kit: &mut Kit<'a>,
+        now: Moment,
+        link: Link,
+        carrier: Carrier,
+        address: Address,
+    ) {
+        self.disconnect(kit, link);
+        let known = kit.errands.known(&address);
+        if known.is_none() {
+            kit.errands
+                .start(self.sender, now, Errand::Resolve(link, address.clone()));
+        }
+        let opening = Opening {
+            address,
+            since: now,
+            candidates: None,
+            early: Vec::new(),
+        };
+        self.links.push(Connection {
+            link,
+            carrier,
+            socket: None,
+            opening: Some(opening.into()),
+            is_open: false,
+        });
+        if let Some(candidates) = known {
+            let first = candidates.preferred();
+            self.dial(kit, self.links.len() - 1, (candidates, first, 1));
+        }
+    }
+
+    pub(super) fn on_resolved(
+        &mut self,
+        kit: &mut Kit<'a>,
+        now: Moment,
+        link: Link,
+        address: &Address,
+        found: Result<Arc<Candidates>, Failure>,
+    ) {
+        let waits = |it: &Connection| {
+            let is_same = it.opening.as_ref().is_some_and(|it| it.address == *address);
+            it.link == link && it.socket.is_none() && is_same
+        };
+        let Some(place) = self.links.iter().position(waits) else {
+            return;
+        };
+        match found {
+            Ok(candidates) => {
+                let first = candidates.preferred();
+                self.dial(kit, place, (candidates, first, 1));
+            }
+            Err(failure) => {
+                self.links.remove(place);
+                self.feed(kit, now, now, Input::Closed(link, failure));
+            }
+        }
+    }
+
+    fn dial(&mut self, kit: &mut Kit<'a>, place: usize, attempt: (Arc<Candidates>, usize, usize)) {
+        let connection = &mut self.links[place];
+        let to = attempt.0.addresses()[attempt.1];
+        let sources = kit.mission.load.source_addresses.iter().copied();
+        let mut sources = sources.filter(|source| source.is_ipv4() == to.is_ipv4());
+        let turn = (self.bot / kit.mission.shard.count) as usize % sources.clone().count().max(1);
+        self.seed = derive_seed(self.seed, 0);
+        if let Some(opening) = &mut connection.opening {
+            (opening.since, opening.candidates) = (kit.transport.now(), Some(attempt));
+        }
+        connection.socket = Some(kit.transport.open(Route {
+            owner: Owner {
+                seat: self.sender.seat,
+                link: connection.link,
+            },
+            carrier: connection.carrier,
+            to,
+            from: sources.nth(turn),
+            group: self.group,
+            seed: self.seed,
+        }));
+    }
+
+    pub(super) fn transmit(&mut self, kit: &mut Kit<'a>, link: Link, bytes: &[u8]) {
+        let Some(place) = self.place_of(link) else {
+            return;
+        };
+        let connection = &mut self.links[place];
+        match (
+            connection.socket.filter(|_| connection.is_open),
+            &mut connection.opening,
+        ) {
+            (Some(socket), _) => {
+                kit.transport.send(socket, bytes);
+                self.count(kit, Counter::BYTES_SENT, bytes.len() as u64);
+            }
+            (None, Some(opening)) => opening.early.push(bytes.to_vec()),
+            (None, None) => {}
+        }
+    }
+
+    pub(super) fn disconnect(&mut self, kit: &mut Kit<'a>, link: Link) {
+        if let Some(socket) = self
+            .place_of(link)
+            .and_then(|place| self.links.remove(place).socket)
+        {
+            kit.transport.close(socket);
+        }
+    }
+
+    pub(super) fn close_links(&mut self, kit: &mut Kit<'a>, are_lost: bool) {
+        while let Some(connection) = self.links.first() {
+            if let Some(opening) = &connection.opening
+                && are_lost
+                && !connection.is_open
+                && connection.carrier == Carrier::Stream
+            {
+                self.lose(kit, Metric::CONNECT, opening.since);
+            }
+            self.disconnect(kit, connection.link);
+        }
+    }
+
+    pub fn on_event(&mut self, kit: &mut Kit<'a>, now: Moment, event: Event, buffer: &mut [u8]) {
+        let Event {
+            owner: Owner { link, .. },
+            arrived,
+            ..
+        } = event;
+        let Some(place) = self.place_of(link) else {
+            return;
+        };
+        match event.happening {
+            Happening::Received(length) => {
+                self.links[place].opening = None;
+                self.count(kit, Counter::BYTES_RECEIVED, length as u64);
+                let bytes = &mut buffer[..length];
+                self.feed(
+                    kit,
+                    now,
+                    arrived,
+                    Input::Received {
+                        link,
+                        bytes,
+                        arrived,
+                    },
+                );
+            }
+            Happening::Connected => self.on_connected(kit, now, arrived, place),
+            Happening::Failed(failure) => self.on_failed(kit, now, place, *failure),
+            Happening::Overflowed(count) => {
+                self.count(kit, Counter::DATAGRAMS_DROPPED, count.into())
+            }
+        }
+    }
+
+    fn on_connected(&mut self, kit: &mut Kit<'a>, now: Moment, arrived: Moment, place: usize) {
+        let connection = &mut self.links[place];
+        let (link, carrier) = (connection.link, connection.carrier);
+        let Some(opening) = &mut connection.opening else {
+            return;
+        };
+        let (since, early) = (opening.since, std::mem::take(&mut opening.early));
+        connection.is_open = true;
+        // A datagram socket opens without a word from the server, so there is nothing to time.
+        if carrier == Carrier::Stream {
+            connection.opening = None;
+            self.time_step(kit, Metric::CONNECT, since, arrived);
+        }
+        early
+            .iter()
+            .for_each(|bytes| self.transmit(kit, link, bytes));
+        self.feed(kit, now, arrived, Input::Connected(link));
+    }
+
+    fn on_failed(&mut self, kit: &mut Kit<'a>, now: Moment, place: usize, failure: Failure) {
+        let connection = &mut self.links[place];
+        let (link, was_open) = (connection.link, connection.is_open);
+        kit.transport
+            .close(connection.socket.take().expect("the event came from it"));
+        if let Some(opening) = &mut connection.opening
+            && let Some((candidates, current, tried)) = opening.candidates.take()
+        {
+            let (since, next) = (opening.since, candidates.pass_over(current));
+            if !was_open && tried < candidates.addresses().len() {
+                return self.dial(kit, place, (candidates, next, tried + 1));
+            }
+            if !was_open && failure.kind != Failure::OWN_LIMIT {
+                self.lose(kit, Metric::CONNECT, since);
+            }
+        }
+        self.links.remove(place);
+        self.feed(kit, now, now, Input::Closed(link, failure));
+    }
+}

@@ -1,0 +1,169 @@
+//! Times a bot's questions. Each ends as an answer, as lost, as undated or as withdrawn, and all
+//! four are counted.
+
+use std::time::Duration;
+
+use super::{Driver, Kit};
+use crate::bot::LATE;
+use crate::model::{Counter, Metric, Moment, Ticket};
+use crate::swarm::Note;
+use crate::swarm::blindness::overlap;
+
+const MOST_OWN_WAITS: usize = 16;
+
+pub struct Question {
+    metric: Metric,
+    ticket: Ticket,
+    asked: Moment,
+    deadline: Moment,
+}
+
+impl Kit<'_> {
+    /// Records a send that was made at `now`. `due` holds when the oldest of the `skipped` sends
+    /// before it was due, and when it was due itself.
+    pub fn record_lateness(
+        &mut self,
+        group: usize,
+        due: (Moment, Moment),
+        now: Moment,
+        skipped: u64,
+    ) {
+        let recorder = &mut self.recorder;
+        recorder
+            .latencies(group, Metric::LATENESS, now)
+            .record(now - due.0);
+        recorder.count(group, Counter::SENDS_DUE, 1 + skipped);
+        recorder.count(
+            group,
+            Counter::SENDS_LATE,
+            skipped + u64::from(now - due.1 > LATE),
+        );
+    }
+}
+
+impl<'a> Driver<'a> {
+    pub(super) fn ask(&mut self, metric: Metric, ticket: Ticket, now: Moment, timeout: Duration) {
+        let deadline = now + timeout;
+        self.soonest_timeout = self.soonest_timeout.min(deadline);
+        self.questions.push(Question {
+            metric,
+            ticket,
+            asked: now,
+            deadline,
+        });
+    }
+
+    fn take_question(&mut self, metric: Metric, ticket: Ticket) -> Option<Question> {
+        let is_it = |question: &Question| question.metric == metric && question.ticket == ticket;
+        let place = self.questions.iter().position(is_it)?;
+        Some(self.questions.remove(place))
+    }
+
+    pub(super) fn answer(
+        &mut self,
+        kit: &mut Kit<'a>,
+        metric: Metric,
+        ticket: Ticket,
+        arrived: Moment,
+    ) {
+        match self.take_question(metric, ticket) {
+            Some(question) if metric == Metric::JOIN => {
+                self.time_step(kit, metric, question.asked, arrived)
+            }
+            Some(question) => self.time(kit, metric, question.asked, arrived, Duration::ZERO),
+            None => {}
+        }
+    }
+
+    pub(super) fn withdraw(&mut self, kit: &mut Kit<'a>, metric: Metric, ticket: Ticket) {
+        if self.take_question(metric, ticket).is_some() {
+            self.count(kit, Counter::PROBES_WITHDRAWN, 1);
+        }
+    }
+
+    /// Times several exchanges in a row, without our own slow work between them.
+    pub(super) fn time_step(&self, kit: &mut Kit<'a>, metric: Metric, start: Moment, end: Moment) {
+        let own = overlap(self.own_waits.iter().rev().copied(), start, end);
+        self.time(kit, metric, start, end, own);
+    }
+
+    fn time(&self, kit: &mut Kit<'a>, metric: Metric, start: Moment, end: Moment, own: Duration) {
+        match kit.blindness.date(start, end) {
+            // Our own work may be what the worker was blind during; neither counts twice.
+            Some(sure) => self.sample(
+                kit,
+                metric,
+                start,
+                sure.min((end - start).saturating_sub(own)),
+            ),
+            None => self.count(kit, Counter::PROBES_UNDATED, 1),
+        }
+    }
+
+    /// Only the two arrivals matter here, so a freeze between them does no harm.
+    pub(super) fn time_ticks(&self, kit: &mut Kit<'a>, since: Moment, arrived: Moment, ticks: u32) {
+        let is_dated = |at: Moment| kit.blindness.within(at - LATE, at).is_zero();
+        if ticks > 0 && is_dated(since) && is_dated(arrived) {
+            self.sample(kit, Metric::TICK, arrived, (arrived - since) / ticks);
+        }
+    }
+
+    pub(super) fn sample(
+        &self,
+        kit: &mut Kit<'a>,
+        metric: Metric,
+        asked: Moment,
+        latency: Duration,
+    ) {
+        kit.recorder
+            .latencies(self.group, metric, asked)
+            .record(latency);
+        kit.note(self.bot, || Note::Timed(metric, latency));
+    }
+
+    pub(super) fn lose(&self, kit: &mut Kit<'a>, metric: Metric, asked: Moment) {
+        kit.recorder.latencies(self.group, metric, asked).lost += 1;
+        kit.note(self.bot, || Note::Lost(metric));
+    }
+
+    pub(super) fn note_own_wait(&mut self, from: Moment, until: Moment) {
+        if self.own_waits.len() == MOST_OWN_WAITS {
+            self.own_waits.remove(0);
+        }
+        let from = self.own_waits.last().map_or(from, |last| from.max(last.1));
+        if from < until {
+            self.own_waits.push((from, until));
+        }
+    }
+
+    pub(super) fn expire(&mut self, kit: &mut Kit<'a>, now: Moment) {
+        let mut questions = std::mem::take(&mut self.questions);
+        for question in questions.extract_if(.., |question| question.deadline <= now) {
+            let Question {
+                metric,
+                asked,
+                deadline,
+                ..
+            } = question;
+            match kit.blindness.date(asked, deadline) {
+                Some(_) => self.lose(kit, metric, asked),
+                None => self.count(kit, Counter::PROBES_UNDATED, 1),
+            }
+            if metric == Metric::JOIN {
+                self.time_out_join(deadline - asked);
+            }
+        }
+        let deadlines = questions.iter().map(|question| question.deadline);
+        self.soonest_timeout = deadlines.min().unwrap_or(Moment::NEVER);
+        self.questions = questions;
+    }
+
+    pub(super) fn give_up_questions(&mut self, kit: &mut Kit<'a>, are_lost: bool) {
+        for question in std::mem::take(&mut self.questions) {
+            match are_lost {
+                true => self.lose(kit, question.metric, question.asked),
+                false => self.count(kit, Counter::PROBES_WITHDRAWN, 1),
+            }
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Starts the workers on their threads, and hands on what they send back.
+
+use std::collections::VecDeque;
+use std::io;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use super::{Collector, Halt, Message, Mission, Note, Pool, Worker};
+use crate::model::{Interval, Moment};
+use crate::net::{Impaired, Sockets, Transport};
+use crate::profile::Network;
+
+pub enum News {
+    Interval(Box<Interval>),
+    /// With the bot's number.
+    Note(u64, Moment, Note),
+    /// Nothing came in the time given.
+    Quiet,
+}
+
+pub struct Swarm {
+    mission: Arc<Mission>,
+    pub halt: Arc<Halt>,
+    /// With the worker's number; `None` is its last word.
+    inbox: Receiver<(usize, Option<Message>)>,
+    collector: Collector,
+    complete: VecDeque<Interval>,
+    workers: Vec<JoinHandle<()>>,
+}
+
+/// Says a worker's last word also when it panics, so that the others' figures still come through.
+struct Farewell<F: FnMut(Option<Message>)>(F);
+
+impl<F: FnMut(Option<Message>)> Drop for Farewell<F> {
+    fn drop(&mut self) {
+        (self.0)(None);
+    }
+}
+
+impl Swarm {
+    /// The run starts at `origin`, which may lie ahead.
+    pub fn launch(
+        mission: &Arc<Mission>,
+        pool: &Arc<Pool>,
+        origin: Instant,
+        threads: usize,
+    ) -> io::Result<Self> {
+        let (post, inbox) = channel();
+        let mut swarm = Self {
+            mission: Arc::clone(mission),
+            halt: Arc::default(),
+            inbox,
+            collector: Collector::new(threads),
+            complete: VecDeque::new(),
+            workers: Vec::new(),
+        };
+        for number in 0..threads {
+            let (mission, halt, post) =
+                (Arc::clone(mission), Arc::clone(&swarm.halt), post.clone());
+            let (sockets, mut errands) = (Sockets::new(origin)?, pool.desk(origin));
+            let work = move || {
+                let mut farewell = Farewell(|message| drop(post.send((number, message))));
+                let mut post = |message| (farewell.0)(Some(message));
+                let mut transport = mission.wrap(sockets);
+                let share = mission.shard.part(number, threads);
+                let worker = Worker::new(&mission, share, &mut *transport, &mut errands, &mut post);
+                thread::sleep(origin.saturating_duration_since(Instant::now()));
+                worker.run(&halt);
+            };
+            swarm
+                .workers
+                .push(thread::Builder::new().name("worker".into()).spawn(work)?);
+        }
+        Ok(swarm)
+    }
+
+    /// `None` once every worker has ended.
+    pub fn next(&mut self, patience: Duration) -> Option<News> {
+        loop {
+            if let Some(interval) = self.complete.pop_front() {
+                return Some(News::Interval(interval.into()));
+            }
+            let (worker, slice) = match self.inbox.recv_timeout(patience) {
+                Ok((_, Some(Message::Note(bot, moment, note)))) => {
+                    return Some(News::Note(bot, moment, note));
+                }
+                Ok((worker, Some(Message::Slice(slice)))) => (worker, Some(slice)),
+                Ok((worker, None)) => (worker, None),
+                Err(RecvTimeoutError::Timeout) => return Some(News::Quiet),
+                Err(RecvTimeoutError::Disconnected) => return None,
+            };
+            self.complete
+                .extend(self.collector.add(&self.mission, worker, slice));
+        }
+    }
+
+    /// Waits for the workers. False if one of them crashed.
+    pub fn join(&mut self) -> bool {
+        let crashes = self
+            .workers
+            .drain(..)
+            .filter_map(|worker| worker.join().err());
+        crashes.count() == 0
+    }
+}
+
+impl Drop for Swarm {
+    fn drop(&mut self) {
+        self.halt.request(Duration::ZERO);
+        self.join();
+    }
+}
+
+impl Mission {
+    /// Puts the groups' bad networks, if there are any, around a transport.
+    pub fn wrap<'a>(&self, transport: impl Transport + 'a) -> Box<dyn Transport + 'a> {
+        let networks: Vec<_> = self.casts.iter().map(|cast| cast.network.clone()).collect();
+        match networks
+            .iter()
+            .all(|network| *network == Network::default())
+        {
+            true => Box::new(transport),
+            false => Box::new(Impaired::new(transport, networks)),
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! What all workers of a run are given, and what they send back.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use super::recorder::Slice;
+use crate::bot::{Plan, Role};
+use crate::model::{Catalog, Failure, Identity, Metric, Moment, ServerFacts, SessionFactory};
+use crate::profile::{Load, Network};
+
+/// One group of bots.
+pub struct Cast {
+    pub name: String,
+    pub role: Role,
+    pub factory: Arc<dyn SessionFactory>,
+    pub probe_timeout: Duration,
+    pub network: Network,
+}
+
+/// Every `count`th bot, from `index`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Share {
+    pub index: u64,
+    pub count: u64,
+}
+
+impl Share {
+    pub const ALL: Self = Self { index: 0, count: 1 };
+
+    pub fn of(self, bots: u64) -> impl Iterator<Item = u64> {
+        (self.index..bots).step_by(self.count as usize)
+    }
+
+    /// One of `parts` equal parts of this share.
+    pub fn part(self, part: usize, parts: usize) -> Self {
+        Self {
+            index: self.index + part as u64 * self.count,
+            count: self.count * parts as u64,
+        }
+    }
+}
+
+pub struct Mission {
+    pub plan: Arc<Plan>,
+    pub shard: Share,
+    pub load: Load,
+    pub casts: Vec<Cast>,
+    pub catalog: Catalog,
+    /// A bot on its first attempt, by its global number.
+    pub identity: Box<dyn Fn(u64) -> Identity + Send + Sync>,
+    /// Whether each step is sent back as a `Note`, and whether each packet is too.
+    pub observed: bool,
+    pub traced: bool,
+}
+
+pub enum Message {
+    Slice(Slice),
+    /// With the bot's number.
+    Note(u64, Moment, Note),
+}
+
+/// One step of one bot, for `check` and for a survey.
+pub enum Note {
+    Reached(&'static str),
+    Timed(Metric, Duration),
+    Lost(Metric),
+    Ready,
+    Erred(Failure),
+    /// With the phase.
+    Ended(&'static str, Failure),
+    Described(Box<ServerFacts>),
+    Traced(String),
+}
+
+/// Ends a run before its plan does.
+pub struct Halt {
+    grace_millis: AtomicU64,
+}
+
+impl Default for Halt {
+    fn default() -> Self {
+        Self {
+            grace_millis: AtomicU64::new(u64::MAX),
+        }
+    }
+}
+
+impl Halt {
+    /// Probes in flight get at most `grace` to come back.
+    pub fn request(&self, grace: Duration) {
+        (self.grace_millis).fetch_min(grace.as_millis() as u64, Ordering::Relaxed);
+    }
+
+    pub fn grace(&self) -> Option<Duration> {
+        let millis = self.grace_millis.load(Ordering::Relaxed);
+        (millis != u64::MAX).then(|| Duration::from_millis(millis))
+    }
+}

@@ -10,6 +10,8 @@ mod practice;
 mod profile;
 mod protocol;
 mod report;
+#[cfg(test)]
+mod simulation;
 mod store;
 mod swarm;
 mod world;

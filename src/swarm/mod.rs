@@ -7,6 +7,8 @@ mod errands;
 mod launch;
 mod mission;
 mod recorder;
+#[cfg(test)]
+mod tests;
 mod vitals;
 mod worker;
 

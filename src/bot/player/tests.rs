@@ -1,1 +1,152 @@
+//! The movement patterns, on level ground.
 
+use super::*;
+use crate::simulation::scenario;
+
+const SPAWN: Point = Point {
+    x: 100.0,
+    y: 64.0,
+    z: -50.0,
+};
+
+fn role(profile: &str) -> Role {
+    let part = scenario(profile, 0).unwrap().parts.remove(0);
+    Role::new(&part.group, part.script, 1)
+}
+
+fn at(position: Point) -> Pose {
+    Pose {
+        position,
+        ..Pose::default()
+    }
+}
+
+fn player(role: &Role, bot: u64, position: Point) -> Player {
+    let identity = Identity {
+        number: bot,
+        seed: bot,
+        ..Identity::default()
+    };
+    let mut player = Player::new(role, &identity);
+    player.place(
+        role,
+        Moment::START,
+        (at(position), Placement::Spawn),
+        &mut Deeds::default(),
+    );
+    player
+}
+
+/// The position on each tick.
+fn walk(role: &Role, player: &mut Player, seconds: u64) -> Vec<Point> {
+    let (mut deeds, mut path) = (Deeds::default(), Vec::new());
+    while path.len() < seconds as usize * 20 {
+        player.act(role, player.deadline(role), None, &mut deeds);
+        path.extend(deeds.pose.map(|pose| pose.position));
+        deeds.clear();
+    }
+    path
+}
+
+fn path(profile: &str, bot: u64, seconds: u64) -> Vec<Point> {
+    let role = role(profile);
+    walk(&role, &mut player(&role, bot, SPAWN), seconds)
+}
+
+fn furthest(path: &[Point]) -> f64 {
+    path.iter()
+        .map(|&it| distance(SPAWN, it))
+        .fold(0.0, f64::max)
+}
+
+#[test]
+fn moving_patterns_walk_on_every_tick_and_keep_to_their_radius() {
+    for (pattern, least, most) in [
+        ("wander", 17.0, 20.3),
+        ("circle", 19.5, 20.3),
+        ("crowd", 7.0, 8.3),
+    ] {
+        let path = path(
+            &format!("movement = {{ pattern = '{pattern}', radius = 20 }}"),
+            1,
+            300,
+        );
+        assert!(
+            path.windows(2)
+                .all(|it| (distance(it[0], it[1]) * 20.0 - 4.317).abs() < 1e-3)
+        );
+        assert!(
+            (least..most).contains(&furthest(&path)),
+            "{pattern}: {}",
+            furthest(&path)
+        );
+    }
+}
+
+#[test]
+fn idle_stands_and_explorers_fan_out() {
+    assert_eq!(furthest(&path("movement.pattern = 'idle'", 1, 10)), 0.0);
+    let ends: Vec<_> = (0..8)
+        .map(|bot| path("movement.pattern = 'explore'", bot, 100)[1999])
+        .collect();
+    for (index, &end) in ends.iter().enumerate() {
+        assert!((distance(SPAWN, end) - 431.7).abs() < 0.1);
+        assert!(
+            ends[..index]
+                .iter()
+                .all(|&other| distance(other, end) > 200.0)
+        );
+    }
+}
+
+#[test]
+fn a_crowd_gathers_from_scattered_spawns() {
+    let role = role("movement.pattern = 'crowd'");
+    let _first = player(&role, 0, SPAWN);
+    let mut second = player(&role, 1, Point { x: 160.0, ..SPAWN });
+    assert!(furthest(&walk(&role, &mut second, 60)[400..]) < 8.3);
+}
+
+#[test]
+fn turns_follow_the_seed() {
+    assert_eq!(path("", 1, 60), path("", 1, 60));
+    assert_ne!(path("", 1, 60), path("", 2, 60));
+}
+
+#[test]
+fn a_script_walks_to_a_point_and_changes_pattern_there() {
+    let path = path(
+        "script.join = [{ walk_to = [130, -10] }, { pattern = 'idle' }]",
+        1,
+        20,
+    );
+    assert!(
+        distance(
+            path[399],
+            Point {
+                x: 130.0,
+                y: 0.0,
+                z: -10.0
+            }
+        ) <= 0.5
+    );
+    assert_eq!(path[240], path[399]);
+}
+
+#[test]
+fn only_a_teleport_that_no_script_waits_for_is_a_set_back() {
+    let role = role("script.join = [{ command = 'rtp', wait_for_teleport = true }]");
+    let mut player = player(&role, 1, SPAWN);
+    walk(&role, &mut player, 1);
+    let set_backs = [0, 1].map(|_| {
+        let mut deeds = Deeds::default();
+        player.place(
+            &role,
+            Moment::from_millis(1000),
+            (at(SPAWN), Placement::Teleport),
+            &mut deeds,
+        );
+        deeds.cues.iter().any(|cue| matches!(cue, Cue::SetBack))
+    });
+    assert_eq!(set_backs, [false, true]);
+}

@@ -1,1 +1,162 @@
+//! Real sockets on loopback.
 
+use std::io::{Read, Write};
+use std::net::{TcpListener, UdpSocket};
+
+use super::*;
+use crate::model::{Carrier, Link};
+use crate::net::MOST_READ_BYTES;
+
+fn open(to: SocketAddr, carrier: Carrier) -> (Sockets, Socket) {
+    let mut sockets = Sockets::new(Instant::now()).unwrap();
+    let owner = Owner {
+        seat: 7,
+        link: Link(1),
+    };
+    let socket = sockets.open(Route {
+        owner,
+        carrier,
+        to,
+        from: None,
+        group: 0,
+        seed: 0,
+    });
+    (sockets, socket)
+}
+
+/// The next event, and the bytes that it brought.
+fn next(sockets: &mut Sockets) -> (Event, Vec<u8>) {
+    let (mut buffer, limit) = (
+        vec![0; MOST_READ_BYTES],
+        sockets.now() + Duration::from_secs(30),
+    );
+    loop {
+        if let Some(event) = sockets.next(&mut buffer) {
+            buffer.truncate(if let Happening::Received(length) = event.happening {
+                length
+            } else {
+                0
+            });
+            return (event, buffer);
+        }
+        assert!(sockets.now() < limit, "nothing happened");
+        sockets.wait(limit);
+    }
+}
+
+fn connected() -> (Sockets, Socket, std::net::TcpStream) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (mut sockets, socket) = open(listener.local_addr().unwrap(), Carrier::Stream);
+    assert!(matches!(
+        next(&mut sockets).0.happening,
+        Happening::Connected
+    ));
+    (sockets, socket, listener.accept().unwrap().0)
+}
+
+fn failure(sockets: &mut Sockets) -> &'static str {
+    match next(sockets).0.happening {
+        Happening::Failed(failure) => failure.kind,
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn a_servers_last_words_come_before_its_close() {
+    let (mut sockets, _, mut server) = connected();
+    server.write_all(b"kicked").unwrap();
+    drop(server);
+    assert_eq!(next(&mut sockets).1, b"kicked");
+    assert_eq!(failure(&mut sockets), "closed");
+}
+
+#[test]
+fn a_server_that_never_reads_fills_a_bounded_backlog() {
+    let (mut sockets, socket, _server) = connected();
+    (0..1024).for_each(|_| sockets.send(socket, &[0; 1 << 16]));
+    assert_eq!(failure(&mut sockets), "not_reading");
+}
+
+#[test]
+fn a_backlog_goes_out_whole_and_in_order_after_a_close() {
+    let (mut sockets, socket, mut server) = connected();
+    let mut sent = Vec::new();
+    while sockets.slot(socket.0).unwrap().backlog.len() < 50_000 {
+        let block = [(sent.len() / 10_000) as u8; 10_000];
+        sockets.send(socket, &block);
+        sent.extend(block);
+    }
+    sockets.close(socket);
+    let reader = std::thread::spawn(move || {
+        let mut received = Vec::new();
+        server.read_to_end(&mut received).map(|_| received)
+    });
+    while !sockets.is_settled() {
+        sockets.wait(sockets.now() + MILLISECOND * 10);
+        assert!(sockets.next(&mut [0; 16]).is_none());
+    }
+    assert!(reader.join().unwrap().unwrap() == sent);
+}
+
+#[test]
+fn an_allowance_bounds_what_is_read() {
+    let (mut sockets, socket, mut server) = connected();
+    sockets.allow(socket, 2);
+    server.write_all(b"abcde").unwrap();
+    assert_eq!(next(&mut sockets).1, b"ab");
+    sockets.wait(Moment::START);
+    assert!(sockets.next(&mut [0; 16]).is_none());
+    sockets.allow(socket, 9);
+    assert_eq!(next(&mut sockets).1, b"cde");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn datagrams_keep_their_order_and_their_time_of_arrival_and_drops_are_told() {
+    let server = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let (mut sockets, socket) = open(server.local_addr().unwrap(), Carrier::Datagrams);
+    next(&mut sockets);
+    sockets.send(socket, b"hello");
+    server
+        .connect(server.recv_from(&mut [0; 9]).unwrap().1)
+        .unwrap();
+    // The kernel switches its stamps on a moment after the first socket asks for them.
+    std::thread::sleep(MILLISECOND * 200);
+    (0..20_000u32).for_each(|number| drop(server.send(&number.to_le_bytes().repeat(256))));
+    let (sent_by, mut received) = (sockets.now(), 0u32);
+    std::thread::sleep(MILLISECOND * 200);
+    let dropped = loop {
+        let (event, bytes) = next(&mut sockets);
+        match event.happening {
+            Happening::Overflowed(count) => break count,
+            _ if bytes == b"late" => continue,
+            _ => assert_eq!(bytes[..4], received.to_le_bytes()),
+        }
+        assert!(event.arrived < sent_by + MILLISECOND * 150);
+        received += 1;
+        // A drop is told with the next datagram that gets in.
+        if received == 50 {
+            server.send(b"late").unwrap();
+        }
+    };
+    assert_eq!(received + dropped, 20_000);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_portable_reads_give_the_same_bytes() {
+    let (mut sockets, socket, mut server) = connected();
+    server.write_all(b"abc").unwrap();
+    sockets.wait(sockets.now() + Duration::from_secs(30));
+    let Some(Endpoint::Stream(stream)) = &sockets.slot(socket.0).unwrap().endpoint else {
+        panic!()
+    };
+    let (mut receiver, mut buffer) = (receive_portable::Receiver::default(), [0; 9]);
+    let reading = receiver.read(stream, &mut buffer).unwrap();
+    assert_eq!(
+        (&buffer[..reading.length], reading.drained),
+        (&b"abc"[..], false)
+    );
+    let again = receiver.read(stream, &mut buffer).err().unwrap();
+    assert_eq!(again.kind(), ErrorKind::WouldBlock);
+}

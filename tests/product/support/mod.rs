@@ -4,4 +4,4 @@ mod folder;
 mod process;
 
 pub use folder::{Folder, Row};
-pub use process::{Finished, Server, node, python, repository, tickswarm};
+pub use process::{Finished, Server, node, python, repository, tickswarm, witness};

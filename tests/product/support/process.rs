@@ -141,3 +141,13 @@ impl Drop for Server {
         let _ = self.child.wait();
     }
 }
+
+/// The witness, a Minecraft server of known timing, with these options. It is built on first use.
+pub fn witness(options: &str) -> Server {
+    let mut build = Command::new("python3");
+    build
+        .arg(repository("benches/witness/witness.py"))
+        .arg("path");
+    let path = Finished::of(&mut build).exits(0).stdout;
+    Server::start(Command::new(path.trim()).args(options.split_whitespace()))
+}

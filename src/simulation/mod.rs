@@ -1,0 +1,160 @@
+//! For tests: the real worker and a real profile against a practice service, on a virtual clock.
+//!
+//! The link takes 0.1 ms each way. For loss, jitter and delay, give the profile a `[network]`
+//! table or wrap the service in `Faulty`; both are seeded. There is no survey, so pin the version.
+
+mod wire;
+
+use std::collections::VecDeque;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::cli::scenario::Scenario;
+use crate::model::{Address, ErrorCount, Failure, Interval, Moment, WebRequest, WebResponse};
+use crate::net::{Candidates, Guard};
+use crate::practice::Service;
+use crate::profile::thresholds::Statistic;
+use crate::profile::{Problem, Profile};
+use crate::protocol;
+use crate::store::{Record, Totals};
+use crate::swarm::{
+    Collector, Done, Errand, Errands, Halt, Message, Outcome, Sender, Share, Worker,
+};
+use wire::Wire;
+
+type Website<'a> = Box<dyn FnMut(WebRequest) -> Result<WebResponse, Failure> + 'a>;
+
+pub struct Simulation<'a> {
+    pub profile: String,
+    pub seed: u64,
+    pub share: Share,
+    /// When the generator stops dead, and for how long.
+    pub freeze: Option<(Moment, Duration)>,
+    /// Answers each web request at once.
+    pub web: Website<'a>,
+}
+
+/// Reads and checks a profile's text as `run` does.
+pub fn scenario(profile: &str, seed: u64) -> Result<Scenario, Problem> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("test.toml");
+    std::fs::write(&path, profile).unwrap();
+    let protocols: Vec<_> = protocol::ALL.iter().map(|entry| entry.name).collect();
+    let profile = Profile::open(path.to_str().unwrap(), &[], &protocols)?;
+    Scenario::read(profile, seed, Timestamp::UNIX_EPOCH)
+}
+
+impl Simulation<'_> {
+    pub fn of(profile: impl Into<String>) -> Self {
+        Self {
+            profile: profile.into(),
+            seed: 0,
+            share: Share::ALL,
+            freeze: None,
+            web: Box::new(|_| Err(Failure::new("web_unreachable", "there is no web server"))),
+        }
+    }
+
+    pub fn run(self, service: &mut impl Service) -> Results {
+        let scenario = scenario(&self.profile, self.seed).unwrap_or_else(|it| panic!("{it}"));
+        let target = Address::new("127.0.0.1", scenario.entry.default_port);
+        let factories = scenario.prepare(&target, &None).unwrap();
+        let mission = scenario.mission(&factories, Timestamp::UNIX_EPOCH);
+        let mut transport = mission.wrap(Wire::new(service, self.freeze));
+        let mut errands = AtOnce {
+            web: self.web,
+            done: VecDeque::new(),
+        };
+        let (mut collector, mut intervals) = (Collector::new(1), Vec::new());
+        let mut post = |message| {
+            if let Message::Slice(slice) = message {
+                intervals.extend(collector.add(&mission, 0, Some(slice)));
+            }
+        };
+        Worker::new(
+            &mission,
+            self.share,
+            &mut *transport,
+            &mut errands,
+            &mut post,
+        )
+        .run(&Halt::default());
+        Results { intervals }
+    }
+}
+
+pub struct Results {
+    pub intervals: Vec<Interval>,
+}
+
+impl Results {
+    /// Of one stage, or of `all`.
+    pub fn totals(&self, stage: &str) -> Totals {
+        let mut totals = Totals::default();
+        let chosen = self
+            .intervals
+            .iter()
+            .filter(|it| stage == "all" || it.stage == stage);
+        chosen.for_each(|interval| totals.add(&Record::from(interval)));
+        totals
+    }
+
+    /// A percentile from 0 to 100, in milliseconds.
+    #[track_caller]
+    pub fn millis(&self, stage: &str, metric: &str, percentile: f64) -> f64 {
+        let distribution = self.totals(stage).distribution(metric);
+        let value = distribution.millis(Statistic::Percentile(percentile));
+        value.unwrap_or_else(|| panic!("no {metric} in {stage}; errors: {:?}", self.errors()))
+    }
+
+    pub fn total(&self, counter: &str) -> u64 {
+        self.totals("all").counter(counter)
+    }
+
+    pub fn errors(&self) -> Vec<&ErrorCount> {
+        self.intervals.iter().flat_map(|it| &it.errors).collect()
+    }
+}
+
+/// Errands that take no time. Every name is this machine; an IP address meets the real guard.
+struct AtOnce<'a> {
+    web: Website<'a>,
+    done: VecDeque<Done>,
+}
+
+impl Errands for AtOnce<'_> {
+    fn known(&self, _: &Address) -> Option<Arc<Candidates>> {
+        None
+    }
+
+    fn start(&mut self, sender: Sender, now: Moment, errand: Errand) {
+        let outcome = match errand {
+            Errand::Compute(job) => Outcome::Computed(job()),
+            Errand::Fetch(ticket, request) => Outcome::Fetched(ticket, (self.web)(*request)),
+            Errand::Resolve(link, address) => {
+                let ip = address.host.parse().unwrap_or([127, 0, 0, 1].into());
+                let found = || Candidates::new(vec![SocketAddr::new(ip, address.port)]).into();
+                let found = Guard::default().check(&address.host, ip).map(|()| found());
+                Outcome::Resolved(link, address, found)
+            }
+        };
+        self.done.push_back(Done {
+            sender,
+            submitted: now,
+            finished: now,
+            lag: Duration::ZERO,
+            outcome,
+        });
+    }
+
+    fn take(&mut self) -> Option<Done> {
+        self.done.pop_front()
+    }
+
+    fn is_idle(&self) -> bool {
+        self.done.is_empty()
+    }
+}

@@ -63,7 +63,7 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     let mut set = vec![
         ("mms.register", "true"),
         ("mms.web_url", &url),
-        ("mms.ca_file", web.certificate().unwrap_or_default()),
+        ("mms.authority", web.certificate().unwrap_or_default()),
     ];
     if arguments.no_flood_guard {
         set.push(("mms.flood_limit", "0"));

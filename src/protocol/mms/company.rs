@@ -2,9 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
-
-use crate::model::RelayBoard;
+use std::sync::{Arc, Mutex, PoisonError};
 
 #[derive(Default)]
 pub struct Company {
@@ -17,22 +15,6 @@ pub struct Company {
 pub struct Handshaking(Arc<Company>);
 
 impl Company {
-    /// The one company of the run that has this board.
-    pub fn of(relay: &Arc<RelayBoard>) -> Arc<Self> {
-        static RUNS: Mutex<Vec<(Weak<RelayBoard>, Arc<Company>)>> = Mutex::new(Vec::new());
-        let mut runs = RUNS.lock().unwrap_or_else(PoisonError::into_inner);
-        runs.retain(|(board, _)| board.strong_count() > 0);
-        let board = Arc::downgrade(relay);
-        let known = runs.iter().find(|(known, _)| known.ptr_eq(&board));
-        known
-            .map(|(_, company)| Arc::clone(company))
-            .unwrap_or_else(|| {
-                let company = Arc::<Self>::default();
-                runs.push((board, Arc::clone(&company)));
-                company
-            })
-    }
-
     pub fn begin_handshake(self: &Arc<Self>) -> Handshaking {
         self.handshakes.fetch_add(1, Ordering::SeqCst);
         Handshaking(Arc::clone(self))

@@ -19,7 +19,6 @@ use crate::model::{
 };
 use crate::profile::{Node, Problem, read_authority};
 use account::Account;
-use company::Company;
 use session::{MmsSession, Shared};
 use settings::Settings;
 
@@ -72,8 +71,8 @@ impl Mms {
         catalog: &mut Catalog,
     ) -> Result<Box<dyn Protocol>, Problem> {
         let settings = Settings::read(table, demands)?;
-        let authority = settings.ca_file.as_ref();
-        let authority = authority.map(|written| read_authority(&table.at("ca_file"), written));
+        let authority = settings.authority.as_ref();
+        let authority = authority.map(|written| read_authority(&table.at("authority"), written));
         Ok(Box::new(Self {
             figures: Figures {
                 version_check: catalog.metric("version_check"),
@@ -101,12 +100,12 @@ impl Mms {
 
 impl Protocol for Mms {
     fn settings(&self) -> serde_json::Value {
-        let mut settings = self.settings.clone();
-        // The practice server's certificate is new each time, and runs must stay comparable.
-        if let Some(text) = (settings.ca_file.as_mut()).filter(|text| text.contains("-----BEGIN")) {
-            *text = "(certificate)".to_owned();
-        }
-        serde_json::json!(settings)
+        // Like the target, the web server's place differs between runs that are to be compared.
+        serde_json::json!(Settings {
+            web_url: (self.settings.web_url.as_ref()).map(|_| "(set)".to_owned()),
+            authority: None,
+            ..self.settings.clone()
+        })
     }
 
     fn named_hosts(&self) -> Vec<String> {
@@ -142,7 +141,7 @@ impl Protocol for Mms {
             mms: self.clone(),
             target: setup.target.clone(),
             relay: setup.shared.get(),
-            company: Company::of(&setup.shared.get()),
+            company: setup.shared.get(),
         }))))
     }
 }

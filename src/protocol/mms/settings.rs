@@ -42,7 +42,7 @@ pub struct Settings {
     /// The web server, such as `https://10.0.0.5`. Without it, no version check and no downloads.
     pub web_url: Option<String>,
     /// The PEM certificate, or its file, of a private authority that signed the web server's.
-    pub ca_file: Option<String>,
+    pub authority: Option<String>,
     /// How long a model's download may take before it counts as lost.
     pub download_timeout: Time,
 }
@@ -58,7 +58,7 @@ impl Default for Settings {
             flood_limit: FLOOD_LIMIT_BYTES,
             hold_chat: true,
             web_url: None,
-            ca_file: None,
+            authority: None,
             download_timeout: Time::seconds(60),
         }
     }

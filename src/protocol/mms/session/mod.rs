@@ -74,6 +74,7 @@ impl Session for MmsSession {
             Ok(()) => self.flush(now, outbox),
             Err(failure) => {
                 self.handshaking = None;
+                self.withhold_chat(outbox);
                 self.lose_download(outbox);
                 outbox.push(Output::Ended(failure));
             }

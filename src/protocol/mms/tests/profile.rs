@@ -49,7 +49,7 @@ fn bad_settings_name_their_key() {
         "frame_gap = '500ms'",
         "web_url = '10.0.0.5'",
         "web_url = 'https://me:hunter2@localhost'",
-        "ca_file = 'missing.pem'",
+        "authority = 'missing.pem'",
         "regster = true",
     ] {
         let problem = read(toml, &demands()).err().expect(toml).to_string();

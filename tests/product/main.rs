@@ -2,5 +2,6 @@
 //!
 //! These tests run in real time on a shared machine, so they check counts and wide bounds only.
 
+mod mms;
 mod practice_minecraft;
 mod support;

@@ -103,6 +103,9 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
         Some(Err(failure)) => line("none", "status", failure),
         None => {}
     }
+    for (figure, words) in target.preview(&scenario)? {
+        line("ok", &figure, words);
+    }
     warnings.extend(lack_of_room(&survey, scenario.plan.bots()));
     for probes in scenario.parts.iter_mut().map(|part| &mut part.group.probes) {
         probes.rate = if probes.rate > 0.0 { 1.0 } else { 0.0 };

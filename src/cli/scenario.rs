@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use crate::bot::{Plan, Role, Script};
 use crate::model::{Address, Catalog, Failure, Identity, ServerFacts, SessionFactory, Shared};
-use crate::profile::thresholds::{Names, Thresholds};
+use crate::profile::server::Sampling;
+use crate::profile::thresholds::{Figure, Names, Thresholds};
 use crate::profile::{Accounts, Group, Load, Problem, Profile, Stage};
 use crate::protocol::{self, Demands, Entry, Protocol, Setup};
 use crate::swarm::{Cast, Mission, Share};
@@ -32,6 +33,8 @@ pub struct Scenario {
     /// All that the run can measure.
     pub names: Names,
     pub thresholds: Thresholds,
+    /// The server's own figures, if the profile names any.
+    pub sampling: Option<Sampling>,
     pub seed: u64,
     accounts: Arc<Accounts>,
     /// The value of `{run}`.
@@ -64,6 +67,7 @@ impl Scenario {
             parts: Vec::new(),
             names: Names::default(),
             thresholds: Thresholds::default(),
+            sampling: Sampling::read(&profile.settings.server, profile.root.at("server"))?,
             seed,
             accounts: profile.accounts()?.into(),
             run: run_word(start),
@@ -82,10 +86,26 @@ impl Scenario {
             .iter()
             .map(|stage| stage.name.clone());
         let stages: Vec<_> = stages.collect();
-        scenario.names = Names::new(&scenario.catalog, &scenario.group_names(), &stages, &[]);
+        let figures = Vec::from_iter(scenario.sampling.iter().flat_map(Sampling::names));
+        scenario.names = Names::new(
+            &scenario.catalog,
+            &scenario.group_names(),
+            &stages,
+            &figures,
+        );
         scenario.thresholds =
             Thresholds::read(&scenario.profile.root.at("thresholds"), &scenario.names)?;
+        if scenario.sampling.is_some() {
+            Sampling::insist(&mut scenario.thresholds);
+        }
         Ok(scenario)
+    }
+
+    /// For a shard that leaves the server's own figures, and their thresholds, to the first.
+    pub fn forgo_server_figures(&mut self) {
+        self.sampling = None;
+        let is_of_server = |figure: &Figure| matches!(figure, Figure::Gauge(name, _) if name.starts_with("server."));
+        (self.thresholds.rules).retain(|rule| !is_of_server(&rule.figure));
     }
 
     fn read_part(&mut self, group: Group) -> Result<Part, Problem> {
@@ -161,7 +181,8 @@ impl Scenario {
                 .map_or(host.as_str(), |it| it.0)
                 .to_owned()
         });
-        own.chain(listed).collect()
+        let page = self.sampling.iter().map(|it| it.address.host.clone());
+        own.chain(listed).chain(page).collect()
     }
 
     /// The profile with its defaults filled in and without secrets, shaped like its TOML.

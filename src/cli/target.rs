@@ -9,6 +9,7 @@ use super::{Exit, Stop, interrupt};
 use crate::model::{Address, Failure, Identity, Session, SessionFactory, printable};
 use crate::net::{Candidates, Guard, find_service};
 use crate::protocol::Protocol;
+use crate::swarm::scraper::{Obstacle, preview};
 use crate::swarm::{Mission, News, Note, Pool, Swarm};
 
 pub struct Target {
@@ -129,6 +130,17 @@ impl Target {
                 None
             }
             _ => None,
+        })
+    }
+
+    /// What each of the server's own figures is, in words. Fails if a run would not get them.
+    pub fn preview(&self, scenario: &Scenario) -> Result<Vec<(String, String)>, Stop> {
+        let Some(sampling) = &scenario.sampling else {
+            return Ok(Vec::new());
+        };
+        preview(sampling, &self.pool).map_err(|obstacle| match obstacle {
+            Obstacle::Unanswered(failure) => sampling.table.at("url").problem(failure).into(),
+            Obstacle::Misnamed(problem) => problem.into(),
         })
     }
 

@@ -10,6 +10,7 @@ mod problem;
 mod reader;
 mod rules;
 mod script;
+pub mod server;
 mod source;
 pub mod thresholds;
 mod units;

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::server::ServerSettings;
 use super::{
     AccountSettings, Accounts, Group, Load, Node, Override, Problem, Stage, source, suggestion,
 };
@@ -21,6 +22,7 @@ pub struct Settings {
     pub hosts: Vec<String>,
     pub load: Load,
     pub accounts: AccountSettings,
+    pub server: ServerSettings,
     pub practice: Practice,
 }
 
@@ -43,13 +45,14 @@ pub struct Profile {
 }
 
 impl Profile {
-    const OWN_KEYS: [&str; 7] = [
+    const OWN_KEYS: [&str; 8] = [
         "description",
         "protocol",
         "target",
         "hosts",
         "load",
         "accounts",
+        "server",
         "practice",
     ];
     /// Tables that other parts read.

@@ -7,6 +7,7 @@ mod errands;
 mod launch;
 mod mission;
 mod recorder;
+pub mod scraper;
 #[cfg(test)]
 mod tests;
 mod vitals;

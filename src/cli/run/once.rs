@@ -13,8 +13,10 @@ use crate::cli::target::{Target, cannot_start, lack_of_room};
 use crate::cli::{Exit, Stop, interrupt, report, terminal};
 use crate::model::{ErrorCount, Failure, Interval, Moment, printable};
 use crate::profile::Override;
+use crate::profile::server::Sampling;
 use crate::report::Watch;
 use crate::store::{self, Manifest, Status, Writer};
+use crate::swarm::scraper::Scraper;
 use crate::swarm::{Mission, News, Share, Swarm, Vitals};
 
 /// How long probes in flight are waited for when a run ends early.
@@ -29,6 +31,8 @@ pub struct Occasion {
     /// These win over the flags.
     pub overrides: Vec<Override>,
     pub pair: Option<String>,
+    /// Whether it is judged by itself even if it is a shard.
+    pub stands_alone: bool,
 }
 
 /// A run whose logs are complete. `show`, or `report::report`, makes its tables.
@@ -74,11 +78,14 @@ pub fn run_once(flags: &Flags, occasion: &Occasion) -> Result<Ran, Stop> {
     let (profile, practice) = flags
         .source
         .open(&[flags.overrides(), occasion.overrides.clone()].concat())?;
-    let scenario = Scenario::read(
+    let mut scenario = Scenario::read(
         profile,
         flags.seed,
         flags.start_at.unwrap_or_else(Timestamp::now),
     )?;
+    if flags.share().index > 0 && !occasion.stands_alone {
+        scenario.forgo_server_figures();
+    }
     let (bots, threads) = flags.crew(&scenario)?;
     limits::check(
         bots,
@@ -100,6 +107,9 @@ pub fn run_once(flags: &Flags, occasion: &Occasion) -> Result<Ran, Stop> {
     });
     let survey = target.survey(&scenario, None)?;
     let factories = target.prepare(&scenario, &survey);
+    if factories.is_ok() {
+        target.preview(&scenario)?;
+    }
     let mut notices = scenario.warnings();
     notices.extend(
         survey
@@ -137,7 +147,8 @@ pub fn run_once(flags: &Flags, occasion: &Occasion) -> Result<Ran, Stop> {
         Ok(factories) => {
             let mut mission = scenario.mission(&factories, started);
             mission.shard = flags.share();
-            let outcome = fly(&Arc::new(mission), &target, origin, &mut writer);
+            let sampling = scenario.sampling.as_ref();
+            let outcome = fly(&Arc::new(mission), sampling, &target, origin, &mut writer);
             writer.manifest.learned = learned(&scenario, &factories);
             outcome
         }
@@ -267,10 +278,13 @@ impl Admission {
 /// Sends the load and stores each second of it. Gives the cause if no bot joined.
 fn fly(
     mission: &Arc<Mission>,
+    sampling: Option<&Sampling>,
     target: &Target,
     origin: Instant,
     writer: &mut Writer,
 ) -> Result<Option<String>, Stop> {
+    let scraper = sampling.map(|sampling| Scraper::start(sampling, &target.pool, origin));
+    let mut scraper = scraper.transpose().map_err(cannot_start)?;
     let mut swarm = Swarm::launch(mission, &target.pool, origin, writer.manifest.threads)
         .map_err(cannot_start)?;
     let progress = Progress::start(mission.plan.end().since_start());
@@ -285,7 +299,13 @@ fn fly(
         let News::Interval(mut interval) = news else {
             continue;
         };
+        if admission.feed(&interval) {
+            swarm.halt.request(Duration::ZERO);
+        }
         vitals.annotate(&mut interval);
+        if let Some(scraper) = &mut scraper {
+            scraper.annotate(&mut interval);
+        }
         writer.append(&interval)?;
         progress.show(&interval);
         let manifest = &mut writer.manifest;
@@ -299,14 +319,12 @@ fn fly(
                 manifest.faults.push(fault);
             }
         }
-        if admission.feed(&interval) {
-            swarm.halt.request(Duration::ZERO);
-        }
         if let Some(threshold) = watch.feed(&interval).filter(|_| !interval.length.is_zero()) {
             manifest.stopped_by.get_or_insert(threshold);
             swarm.halt.request(GRACE);
         }
     }
+    (writer.manifest.notices).extend(scraper.and_then(Scraper::finish));
     if !swarm.join() {
         writer
             .manifest

@@ -79,6 +79,12 @@ pub fn execute(arguments: Arguments) -> Result<Exit, Stop> {
     });
     let page = (arguments.metrics_port).map(|port| publish(server.figures(), port));
     let page = page.transpose()?;
-    let set = page.as_deref().map(|url| ("server.url", url));
-    arguments.game.run(host, server, set.as_slice())
+    let tick = (
+        "server.figures.tick_ms",
+        "minecraft_tick_work_seconds * 1000",
+    );
+    let set = page
+        .iter()
+        .flat_map(|url| [("server.url", url.as_str()), tick]);
+    arguments.game.run(host, server, &Vec::from_iter(set))
 }

@@ -96,11 +96,11 @@ impl<'a> Tracer<'a> {
         }
         let online = record.bots_online as f64;
         self.bots[point] = Some(self.bots[point].map_or(online, |fewest| fewest.min(online)));
-        let level = record
-            .bots_online
-            .min(most_bots)
-            .next_multiple_of(bots_a_level);
-        let pools = self.by_bots.entry(level.min(most_bots)).or_default();
+        let level = (record.bots_online.min(most_bots) + bots_a_level / 2) / bots_a_level;
+        let pools = self
+            .by_bots
+            .entry((level * bots_a_level).min(most_bots))
+            .or_default();
         for (metric, distribution) in &record.latencies {
             if !metric.contains('.') && metric != "lateness" {
                 pools.entry(metric.clone()).or_default().add(distribution);

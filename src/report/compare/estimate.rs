@@ -10,6 +10,7 @@ use super::side::Sample;
 pub const NEVER_MS: f64 = 3.6e6;
 /// The histograms' resolution.
 pub const INSTANT_MS: f64 = 1e-3;
+const FEWEST_TO_TRIM: usize = 8;
 /// The chance that a change called "findable" is found.
 const POWER: f64 = 0.8;
 /// However steady the units, counts are not known better than this many square roots.
@@ -41,13 +42,24 @@ fn present(units: &[Option<f64>]) -> Vec<f64> {
 }
 
 impl Difference {
+    /// Where there are enough, the two outermost pairs are trimmed (Tukey and McLaughlin), so that
+    /// one pause cannot drown a change that all the other pairs show.
     fn paired(base: &[Option<f64>], new: &[Option<f64>]) -> Option<Self> {
         let pairs = base.iter().zip(new);
-        let each: Vec<_> = pairs.filter_map(|(&a, &b)| Some(b? - a?)).collect();
-        (each.len() >= FEWEST_UNITS).then(|| Self {
-            mean: each.iter().mean(),
-            standard_error: (each.iter().variance() / each.len() as f64).sqrt(),
-            freedom: each.len() - 1,
+        let mut each: Vec<_> = pairs.filter_map(|(&a, &b)| Some(b? - a?)).collect();
+        each.sort_by(f64::total_cmp);
+        let (count, trim) = (each.len(), usize::from(each.len() >= FEWEST_TO_TRIM));
+        let kept = &each[trim..count - trim];
+        (count >= FEWEST_UNITS).then(|| {
+            let winsorized = each
+                .iter()
+                .map(|it| it.clamp(kept[0], kept[kept.len() - 1]));
+            let squares = winsorized.population_variance() * count as f64;
+            Self {
+                mean: kept.iter().mean(),
+                standard_error: (squares / (kept.len() * (kept.len() - 1)) as f64).sqrt(),
+                freedom: kept.len() - 1,
+            }
         })
     }
 
@@ -150,15 +162,28 @@ mod tests {
         }
     }
 
-    /// Student's sleep data, whose 95% intervals are in every textbook.
+    /// Student's sleep data. The intervals are those of SciPy's `ttest_ind` and `ttest_rel`, and
+    /// for the trimmed pairs that of `ttest_ind(differences, zeros, trim=0.1, equal_var=False)`.
     #[test]
-    fn intervals_are_students() {
-        let base = sample(&[0.7, -1.6, -0.2, -1.2, -0.1, 3.4, 3.7, 0.8, 0.0, 2.0]);
-        let new = sample(&[1.9, 0.8, 1.1, 0.1, -0.1, 4.4, 5.5, 1.6, 4.6, 3.4]);
-        for (design, expected) in [(Design::Pairs, [700, 2460]), (Design::Runs, [-204, 3364])] {
-            let Estimate { low, high, .. } = of_levels(&base, &new, design, 0.025).unwrap();
-            assert_eq!([low, high].map(|end| (end * 1e3).round() as i32), expected);
-        }
+    fn intervals_agree_with_another_implementation() {
+        let base = [0.7, -1.6, -0.2, -1.2, -0.1, 3.4, 3.7, 0.8, 0.0, 2.0];
+        let new = [1.9, 0.8, 1.1, 0.1, -0.1, 4.4, 5.5, 1.6, 4.6, 3.4];
+        let [of_base, of_new] = [base, new].map(|side| side.map(Some));
+        let ends = |difference: Option<Difference>| {
+            let Difference {
+                mean,
+                standard_error,
+                freedom,
+            } = difference.unwrap();
+            let margin = quantile(0.975, freedom) * standard_error;
+            [mean - margin, mean + margin].map(|end| (end * 1e3).round() as i32)
+        };
+        assert_eq!(ends(Difference::unpaired(&base, &new)), [-204, 3364]);
+        assert_eq!(
+            ends(Difference::paired(&of_base[..5], &of_new[..5])),
+            [184, 2296]
+        );
+        assert_eq!(ends(Difference::paired(&of_base, &of_new)), [845, 1955]);
     }
 
     #[test]

@@ -17,13 +17,13 @@ const NOT_LOAD: [&str; 2] = ["load.late_budget", "load.source_addresses"];
 const PLACES: [&str; 9] = [
     "url",
     "host",
-    "port",
-    "address",
-    "key",
-    "fingerprint",
-    "certificate",
+    "server",
     "authority",
+    "key",
+    "secret",
     "file",
+    "proto",
+    "paths",
 ];
 const MOST_KEYS_NAMED: usize = 8;
 const MOST_WORK_RATIO: f64 = 1.25;
@@ -54,10 +54,10 @@ fn load_of(manifest: &Manifest) -> BTreeMap<String, String> {
     }
     keys.retain(|key, _| {
         let is_protocols = key.split('.').rev().skip(1).any(|part| part == protocol);
-        let last_word = key.rsplit(['.', '_']).next().unwrap_or_default();
+        let last_word = key.rsplit(['.', '_']).find(|it| it.parse::<u32>().is_err());
         // `auto` and the release that it led to are one load.
         let is_learned = key == "minecraft.version" && !manifest.learned.is_empty();
-        let is_place = is_protocols && PLACES.contains(&last_word);
+        let is_place = is_protocols && last_word.is_some_and(|word| PLACES.contains(&word));
         !(is_learned || is_place || NOT_LOAD.iter().any(|start| key.starts_with(start)))
     });
     if manifest.shard.count > 1 {

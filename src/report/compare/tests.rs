@@ -120,6 +120,21 @@ fn one_bad_second_is_unsure_wherever_it_falls_and_ramp_is_left_out() {
 }
 
 #[test]
+fn a_pause_does_not_drown_a_change_that_every_block_shows() {
+    let long = |usual_ms: f64, worst_ms: f64| {
+        let seconds = (0..=20).map(|number| {
+            let mut interval = second(number);
+            take(&mut interval, if number == 7 { worst_ms } else { usual_ms });
+            interval
+        });
+        (manifest(), seconds.collect())
+    };
+    let p99 = |new| verdict(&compare(long(20.0, 20.0), new), "action.p99");
+    assert_eq!(p99(long(30.0, 900.0)), Verdict::Worse);
+    assert_eq!(p99(long(20.0, 900.0)), Verdict::Unsure);
+}
+
+#[test]
 fn a_build_that_kicks_half_and_answers_the_rest_faster_is_worse() {
     let kicking = run(|number, interval| {
         take(interval, 10.0);

@@ -46,7 +46,7 @@ impl Row {
     fn signed(&self, change: Option<f64>) -> String {
         match change.map(|change| self.sized(change)) {
             None => "-".into(),
-            Some(size) if size.starts_with(['-', '>']) => size,
+            Some(size) if size.starts_with(['-', '>']) || change == Some(0.0) => size,
             Some(size) => format!("+{size}"),
         }
     }
@@ -149,10 +149,13 @@ impl Comparison {
             ),
         ];
         let times = (self.rows.iter()).filter(|row| row.figure.unit() == Unit::Milliseconds);
-        let findable = times.filter(|row| row.is_headline).filter_map(|row| {
-            let size = row.sized(row.estimate?.findable);
-            Some(format!("{size} in {}", row.name()))
-        });
+        let findable = times
+            .filter(|row| row.is_headline)
+            .take(3)
+            .filter_map(|row| {
+                let size = row.sized(row.estimate?.findable);
+                Some(format!("{size} in {}", row.name()))
+            });
         let findable = findable.collect::<Vec<_>>().join(", ");
         if !findable.is_empty() {
             facts.push(format!(
@@ -175,23 +178,23 @@ impl Comparison {
     fn table<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Table {
         let columns = [
             "figure",
+            "verdict",
             ">base",
             ">new",
             ">change",
             ">interval",
             ">findable",
-            "verdict",
         ];
         let mut table = Table::new(&columns);
         table.rows.extend(rows.into_iter().map(|row| {
             vec![
                 row.name(),
+                row.verdict.to_string(),
                 amount(row.base, row.figure.unit()),
                 amount(row.new, row.figure.unit()),
                 row.signed(row.change()),
                 row.interval(),
                 row.estimate.map_or("-".into(), |it| row.sized(it.findable)),
-                row.verdict.to_string(),
             ]
         }));
         table

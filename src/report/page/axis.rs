@@ -65,7 +65,7 @@ impl Axis {
             _ if value.abs() >= 1e15 => format!("{value:.0e}"),
             _ if value.abs() >= 1e9 => short(value / 1e9) + "G",
             _ if value.abs() >= 1e6 => short(value / 1e6) + "M",
-            _ if value.abs() >= 1e4 => short(value / 1e3) + "k",
+            _ if value.abs() >= 1e3 && self.end >= 1e4 => short(value / 1e3) + "k",
             _ if value.abs() >= 1e3 => number(value),
             _ => short(value),
         }

@@ -83,9 +83,9 @@ impl Gallery<'_> {
         let sent = ["moves_sent", "packets_received"].map(rate);
         let bytes = ["bytes_received", "bytes_sent"].map(rate);
         charts.extend([
-            self.over_time("Throughput", "a second", Scale::Linear, &sent),
-            self.over_time("Traffic", "bytes a second", Scale::Linear, &bytes),
-            times("Server tick: the time between ticks", "tick"),
+            self.over_time("Throughput", "per second", Scale::Linear, &sent),
+            self.over_time("Traffic", "bytes per second", Scale::Linear, &bytes),
+            times("Time between server ticks", "tick"),
         ]);
         let of_server = self
             .names
@@ -109,7 +109,7 @@ impl Gallery<'_> {
         ];
         charts.extend([
             self.over_time("Errors", &each, Scale::Linear, &errors),
-            times("Generator: lateness of its sends", "lateness"),
+            times("Generator: lateness", "lateness"),
             self.over_time("Generator: CPU", "%", Scale::Linear, &load),
         ]);
         charts

@@ -4,4 +4,5 @@
 
 mod mms;
 mod practice_minecraft;
+mod results;
 mod support;

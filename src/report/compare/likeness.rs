@@ -55,8 +55,12 @@ fn load_of(manifest: &Manifest) -> BTreeMap<String, String> {
     keys.retain(|key, _| {
         let is_protocols = key.split('.').rev().skip(1).any(|part| part == protocol);
         let last_word = key.rsplit(['.', '_']).find(|it| it.parse::<u32>().is_err());
-        // `auto` and the release that it led to are one load.
-        let is_learned = key == "minecraft.version" && !manifest.learned.is_empty();
+        // `auto` and the choice that it led to are one load.
+        let is_learned = match key.as_str() {
+            "minecraft.version" => manifest.learned.contains_key("client_version"),
+            "minecraft.action_probe" => manifest.learned.contains_key("action_probe"),
+            _ => false,
+        };
         let is_place = is_protocols && last_word.is_some_and(|word| PLACES.contains(&word));
         !(is_learned || is_place || NOT_LOAD.iter().any(|start| key.starts_with(start)))
     });

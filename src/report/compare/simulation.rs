@@ -166,7 +166,7 @@ fn five_pairs_find_a_quarter_more_latency() {
 #[test]
 #[ignore = "prints the table of the docs, and takes minutes"]
 fn table() {
-    println!("| Runs a side | Same build | 15% slower | 25% slower | 50% slower |");
+    println!("| Runs a side | Same build | 15% slower | 25% slower |");
     for (name, design, runs) in [
         ("1", Design::Blocks, 1),
         ("5, one side after the other", Design::Runs, 5),
@@ -174,7 +174,7 @@ fn table() {
         ("5, through `versus`", Design::Pairs, 5),
         ("10, through `versus`", Design::Pairs, 10),
     ] {
-        let shares = [0.0, 0.15, 0.25, 0.5].map(|by| percent_worse(1000, design, runs, by));
+        let shares = [0.0, 0.15, 0.25].map(|by| percent_worse(500, design, runs, by));
         println!(
             "| {name} | {} |",
             shares.map(|it| format!("{it:.1}%")).join(" | ")

@@ -8,7 +8,7 @@ use sha1::{Digest, Sha1};
 
 use super::login::Cipher;
 use super::{Outcome, Turn};
-use crate::model::{Computed, Failure, Metric, Moment, Output, WebRequest, WebResponse};
+use crate::model::{Computed, Failure, Metric, Output, WebRequest, WebResponse};
 use crate::protocol::minecraft::ids::Serverbound;
 use crate::protocol::minecraft::refusal;
 use crate::protocol::minecraft::wire::{Fields, Malformed, Put};
@@ -55,7 +55,6 @@ impl Turn<'_> {
         let name = fields.bytes()?.to_vec();
         let (key, token) = (fields.bytes()?.to_vec(), fields.bytes()?.to_vec());
         self.player.login.cipher = Cipher::Sealing {
-            asked: self.line.now,
             authenticates: !self.line.dialect.says_whether_to_authenticate || fields.bool()?,
         };
         self.reach("encryption");
@@ -65,11 +64,7 @@ impl Turn<'_> {
     }
 
     pub fn key_sealed(&mut self, computed: Computed) -> Outcome {
-        let Cipher::Sealing {
-            asked,
-            authenticates,
-        } = self.player.login.cipher
-        else {
+        let Cipher::Sealing { authenticates } = self.player.login.cipher else {
             return Ok(());
         };
         let sealed = computed.downcast::<Option<Sealed>>().ok();
@@ -78,13 +73,13 @@ impl Turn<'_> {
             return Err(refusal::malformed(flaw, self.line.dialect.release).into());
         };
         match &self.line.shared.settings.session_server {
-            Some(url) if authenticates => self.authenticate(url, sealed, asked),
-            _ => self.send_key(&sealed, asked),
+            Some(url) if authenticates => self.authenticate(url, sealed),
+            _ => self.send_key(&sealed),
         }
         Ok(())
     }
 
-    fn authenticate(&mut self, url: &str, sealed: Sealed, asked: Moment) {
+    fn authenticate(&mut self, url: &str, sealed: Sealed) {
         let identity = &self.player.identity;
         let body = json!({
             // `serve session` takes any token, so an account need not have one.
@@ -101,7 +96,6 @@ impl Turn<'_> {
             ..WebRequest::get(url, self.line.shared.needs.join_timeout)
         };
         self.player.login.cipher = Cipher::Authenticating {
-            asked,
             since: self.line.now,
             sealed: Box::new(sealed),
         };
@@ -110,12 +104,7 @@ impl Turn<'_> {
     }
 
     pub fn authenticated(&mut self, response: Result<WebResponse, Failure>) -> Outcome {
-        let Cipher::Authenticating {
-            asked,
-            since,
-            sealed,
-        } = take(&mut self.player.login.cipher)
-        else {
+        let Cipher::Authenticating { since, sealed } = take(&mut self.player.login.cipher) else {
             return Ok(());
         };
         let status = response?.status;
@@ -132,11 +121,11 @@ impl Turn<'_> {
         }
         self.measure(Metric::AUTH, since);
         self.reach("encryption");
-        self.send_key(&sealed, asked);
+        self.send_key(&sealed);
         Ok(())
     }
 
-    fn send_key(&mut self, sealed: &Sealed, asked: Moment) {
+    fn send_key(&mut self, sealed: &Sealed) {
         let has_flag = self.line.dialect.flag_precedes_token;
         self.line.send(Serverbound::EncryptionBegin, |body| {
             body.bytes(&sealed.sealed_secret);
@@ -147,8 +136,6 @@ impl Turn<'_> {
         });
         self.line.connection.codec.encrypt_with(&sealed.secret);
         self.player.login.cipher = Cipher::Sent;
-        // Neither our RSA nor the session server is the game server's time.
-        self.player.login.opened += self.line.now - asked;
     }
 }
 

@@ -26,11 +26,9 @@ pub enum Cipher {
     NotAsked,
     /// RSA is at work on another thread.
     Sealing {
-        asked: Moment,
         authenticates: bool,
     },
     Authenticating {
-        asked: Moment,
         since: Moment,
         sealed: Box<Sealed>,
     },

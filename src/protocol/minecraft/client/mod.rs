@@ -108,18 +108,11 @@ impl Session for Client {
         let player = &mut self.player;
         let mut turn = Turn { line, player };
         let outcome = turn.take(input);
-        let Turn { mut line, player } = turn;
+        let mut line = turn.line;
         line.count(Counter::PACKETS_SENT, line.packets_sent);
         if let Err(failure) = outcome {
-            if player.whereabouts.is_switching() {
-                line.outbox.push(Output::Lost(line.shared.figures.switch));
-            }
             line.outbox.push(Output::Ended(*failure));
         }
-    }
-
-    fn deadline(&self) -> Option<Moment> {
-        self.player.whereabouts.deadline
     }
 
     fn ground(&self) -> Option<&dyn Ground> {
@@ -143,8 +136,7 @@ impl Turn<'_> {
             Input::Computed(computed) => return self.key_sealed(computed),
             Input::Fetched(_, response) => return self.authenticated(response),
             Input::Closed(_, failure) => return Err(self.explain_close(failure).into()),
-            Input::Timeout => return self.check_deadline(),
-            Input::Leave => {}
+            Input::Timeout | Input::Leave => {}
         }
         Ok(())
     }

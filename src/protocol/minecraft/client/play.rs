@@ -53,14 +53,14 @@ impl Turn<'_> {
             Chat | SystemChat | ProfilelessChat | PlayerChat => self.hear(packet, fields)?,
             Position => self.teleported(fields)?,
             Login | Respawn => {
-                self.entered_world(packet, fields, arrived)?;
+                self.entered_world(packet, fields)?;
                 self.learn_terrain(packet, fields, arrived);
             }
             UpdateHealth => self.health_changed(fields.f32()?),
             GameStateChange => self.game_changed(fields.u8()?),
-            StartConfiguration => self.reconfigure(arrived),
+            StartConfiguration => self.reconfigure(),
             FinishConfiguration => self.configured(),
-            Transfer => self.transfer(fields, arrived)?,
+            Transfer => self.transfer(fields)?,
             SelectKnownPacks => self.confirm_data_packs(fields)?,
             ResourcePackSend | AddResourcePack => self.accept_resource_pack(fields)?,
             CodeOfConduct => drop(line.send_raw(Serverbound::AcceptCodeOfConduct, &[])),
@@ -92,7 +92,7 @@ impl Turn<'_> {
         for act in intent.acts {
             match act {
                 // The wait between servers is timed as a switch, so a probe would time it twice.
-                Act::Probe(_) if self.player.whereabouts.is_switching() => {}
+                Act::Probe(_) if self.player.whereabouts.is_switching => {}
                 Act::Probe(_) if self.line.connection.state != State::Play => {}
                 Act::Probe(probe) => self.player.probes.ask(*probe, &mut self.line),
                 _ if is_in_world => self.perform(act),

@@ -1,8 +1,8 @@
 //! Leaving a world and arriving in one: the spawn, death, another dimension, another server.
 
+use super::Turn;
 use super::line::Connection;
-use super::{Outcome, Turn};
-use crate::model::{Address, Failure, Link, Moment, Output, Placement};
+use crate::model::{Address, Link, Output, Placement};
 use crate::protocol::minecraft::ids::{Clientbound, Serverbound, State};
 use crate::protocol::minecraft::wire::{Fields, Malformed};
 
@@ -21,9 +21,7 @@ enum Place {
 pub struct Whereabouts {
     place: Place,
     pub has_joined: bool,
-    switching_since: Option<Moment>,
-    /// When a bot that has left the world gives up on coming back.
-    pub deadline: Option<Moment>,
+    pub is_switching: bool,
 }
 
 impl Whereabouts {
@@ -31,28 +29,25 @@ impl Whereabouts {
     pub fn is_in_world(&self) -> bool {
         self.place == Place::InWorld
     }
-
-    pub fn is_switching(&self) -> bool {
-        self.switching_since.is_some()
-    }
 }
 
 impl Turn<'_> {
     fn leave_world(&mut self, to: Place) {
         let whereabouts = &mut self.player.whereabouts;
         if whereabouts.is_in_world() {
-            whereabouts.deadline = Some(self.line.now + self.line.shared.needs.join_timeout);
             self.line.outbox.push(Output::Suspended);
         }
         whereabouts.place = to;
     }
 
-    fn begin_switch(&mut self, arrived: Moment) {
+    fn begin_switch(&mut self) {
         self.leave_world(Place::Nowhere);
         self.player.probes.withdraw(&mut self.line);
         self.player.unacknowledged_chats = 0;
-        if !self.player.whereabouts.is_switching() {
-            self.player.whereabouts.switching_since = Some(arrived);
+        if !self.player.whereabouts.is_switching {
+            self.player.whereabouts.is_switching = true;
+            let switch = self.line.shared.figures.switch;
+            self.line.outbox.push(Output::Asked(switch, 0));
             self.line.count(self.line.shared.figures.server_switches, 1);
         }
     }
@@ -61,13 +56,12 @@ impl Turn<'_> {
         &mut self,
         packet: Clientbound,
         mut fields: Fields<'_>,
-        arrived: Moment,
     ) -> Result<(), Malformed> {
         let place = self.player.whereabouts.place;
         if packet == Clientbound::Login {
             self.player.entity = fields.i32()?;
             if place != Place::Nowhere {
-                self.begin_switch(arrived);
+                self.begin_switch();
             }
             match self.line.dialect.configures {
                 // Some servers listen for the settings only once they are in play.
@@ -97,14 +91,14 @@ impl Turn<'_> {
             _ => {
                 line.send_raw(Serverbound::PlayerLoaded, &[]);
                 player.probes.settle(line.now);
-                if let Some(since) = player.whereabouts.switching_since {
+                if player.whereabouts.is_switching {
                     let switch = line.shared.figures.switch;
-                    line.outbox.push(Output::Measured(switch, since));
+                    line.outbox.push(Output::Answered(switch, 0));
                 }
                 player.whereabouts = Whereabouts {
                     place: Place::InWorld,
                     has_joined: true,
-                    ..Whereabouts::default()
+                    is_switching: false,
                 };
                 line.outbox.push(Output::Placed(pose, Placement::Spawn));
             }
@@ -132,8 +126,8 @@ impl Turn<'_> {
         self.line.send_raw(Serverbound::ClientCommand, &[RESPAWN]);
     }
 
-    pub fn reconfigure(&mut self, arrived: Moment) {
-        self.begin_switch(arrived);
+    pub fn reconfigure(&mut self) {
+        self.begin_switch();
         (self.line).send_raw(Serverbound::ConfigurationAcknowledged, &[]);
         self.line.connection.state = State::Configuration;
     }
@@ -144,31 +138,17 @@ impl Turn<'_> {
         self.reach("spawn");
     }
 
-    pub fn transfer(&mut self, mut fields: Fields<'_>, arrived: Moment) -> Result<(), Malformed> {
+    pub fn transfer(&mut self, mut fields: Fields<'_>) -> Result<(), Malformed> {
         let (host, port) = (Address::split(fields.string()?), fields.varint()?);
         let (Ok((host, None)), Ok(port @ 1..)) = (host, u16::try_from(port)) else {
             return Err(Malformed("a transfer names no host and port"));
         };
-        self.begin_switch(arrived);
+        self.begin_switch();
         self.player.elsewhere = Some(Address::new(host, port));
         let Link(old) = self.line.connection.link;
         self.line.outbox.push(Output::Disconnect(Link(old)));
         *self.line.connection = Connection::new(Link(old ^ 1));
         self.connect();
         Ok(())
-    }
-
-    pub fn check_deadline(&self) -> Outcome {
-        let whereabouts = &self.player.whereabouts;
-        if whereabouts.deadline.is_none_or(|due| self.line.now < due) {
-            return Ok(());
-        }
-        let message = match whereabouts.place {
-            _ if whereabouts.is_switching() => "a switch of server did not end in time",
-            Place::Dead => "the server did not respawn the bot in time",
-            _ => "the server did not place the bot in its new world in time",
-        };
-        let hint = "The limit is load.join_timeout.";
-        Err(Failure::new("timeout", message).with_hint(hint).into())
     }
 }

@@ -7,8 +7,10 @@ use Serverbound::*;
 const SECOND: Duration = Duration::from_secs(1);
 
 impl Bot {
-    fn switched_in(&mut self, time: Duration) -> Event {
-        Event::Measured(self.catalog.metric("switch"), time)
+    /// The start and the end of a timed switch.
+    fn switch(&mut self) -> (Event, Event) {
+        let metric = self.catalog.metric("switch");
+        (Event::Asked(metric, 0), Event::Answered(metric, 0))
     }
 
     fn failure(&mut self) -> Failure {
@@ -30,7 +32,6 @@ fn a_dead_bot_asks_once_to_respawn_and_holds_its_script_until_then() {
     assert_eq!(bot.events(), [Suspended, Placed(SPAWN, Placement::Spawn)]);
     assert!(bot.tick(&[]).contains(&Chat));
     assert_eq!((bot.total("deaths"), bot.total("world_changes")), (1, 0));
-    assert_eq!(bot.session.deadline(), None);
 }
 
 #[test]
@@ -50,13 +51,9 @@ fn a_second_join_packet_is_a_timed_switch() {
     let mut bot = standing("1.16.5");
     bot.receive(Clientbound::Login, &[0; 4]);
     bot.receive(Clientbound::Respawn, &[]);
-    bot.now += SECOND;
     bot.teleport(SPAWN, 0, 2);
-    let expected = [
-        Suspended,
-        bot.switched_in(SECOND),
-        Placed(SPAWN, Placement::Spawn),
-    ];
+    let (start, end) = bot.switch();
+    let expected = [Suspended, start, end, Placed(SPAWN, Placement::Spawn)];
     assert_eq!(bot.events(), expected);
     assert_eq!(
         (bot.total("world_changes"), bot.total("server_switches")),
@@ -71,7 +68,7 @@ fn a_reconfiguration_withdraws_the_probes_in_flight_and_sends_no_play_packet() {
     bot.forget();
     bot.receive(Clientbound::StartConfiguration, &[]);
     let withdrawn = [Metric::PING, Metric::ACTION].map(|metric| Withdrawn(metric, 0));
-    assert_eq!(bot.events()[1..], withdrawn);
+    assert_eq!(bot.events()[1..3], withdrawn);
     bot.probe();
     assert_eq!(bot.tick(&[]), [ConfigurationAcknowledged]);
     bot.receive(Clientbound::CodeOfConduct, &[0]);
@@ -80,7 +77,7 @@ fn a_reconfiguration_withdraws_the_probes_in_flight_and_sends_no_play_packet() {
     bot.spawn();
     assert_eq!(
         bot.events(),
-        [bot.switched_in(TICK), Placed(SPAWN, Placement::Spawn)]
+        [bot.switch().1, Placed(SPAWN, Placement::Spawn)]
     );
     assert_eq!(bot.total("server_switches"), 1);
     bot.now += SECOND;
@@ -93,20 +90,6 @@ fn a_reconfiguration_withdraws_the_probes_in_flight_and_sends_no_play_packet() {
 }
 
 #[test]
-fn a_switch_that_never_ends_is_lost() {
-    let mut bot = standing("1.21.1");
-    bot.receive(Clientbound::StartConfiguration, &[]);
-    bot.now += SECOND * 30;
-    assert_eq!(bot.session.deadline(), Some(bot.now));
-    bot.input(Input::Timeout);
-    assert_eq!(bot.failure().kind, "timeout");
-    assert_eq!(
-        bot.events(),
-        [Suspended, Event::Lost(bot.catalog.metric("switch"))]
-    );
-}
-
-#[test]
 fn a_transfer_carries_cookies_but_takes_the_secret_to_no_other_host() {
     let table = "forwarding = 'BungeeCord'\nforwarding_secret = 'sesame'";
     for (host, shows_secret) in [("staging", true), ("stranger", false)] {
@@ -115,7 +98,11 @@ fn a_transfer_carries_cookies_but_takes_the_secret_to_no_other_host() {
         bot.receive(Clientbound::Transfer, Vec::new().string(host).varint(7));
         assert_eq!(
             bot.events(),
-            [Suspended, Event::Connect(format!("{host}:7"))]
+            [
+                Suspended,
+                bot.switch().0,
+                Event::Connect(format!("{host}:7"))
+            ]
         );
         bot.input(Input::Connected(bot.link));
         let handshake = &bot.sent[0].1;

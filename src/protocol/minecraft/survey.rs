@@ -13,8 +13,9 @@ use crate::model::{
     Address, Carrier, Failure, Input, Link, Moment, Outbox, Output, ServerFacts, Session, printable,
 };
 
-/// How long the second question may take. Its answer only adds to what we can tell the user.
-const PATIENCE: Duration = Duration::from_secs(1);
+/// How long a second question may take. Its answer only adds to what we can tell the user.
+const ECHO_PATIENCE: Duration = Duration::from_secs(5);
+const BEDROCK_PATIENCE: Duration = Duration::from_secs(1);
 /// Marks the datagrams of Bedrock's transport that are sent outside a connection.
 const RAKNET_MAGIC: u128 = 0x00ff_ff00_fefe_fefe_fdfd_fdfd_1234_5678;
 
@@ -57,12 +58,12 @@ impl Survey {
     }
 
     fn follow_up(&mut self, question: Question, now: Moment, outbox: &mut Outbox) {
-        let carrier = match question {
-            Question::Bedrock(_) => Carrier::Datagrams,
-            _ => Carrier::Stream,
+        let (carrier, patience) = match question {
+            Question::Bedrock(_) => (Carrier::Datagrams, BEDROCK_PATIENCE),
+            _ => (Carrier::Stream, ECHO_PATIENCE),
         };
         (self.question, self.codec) = (question, Codec::default());
-        self.deadline = Some(now + PATIENCE);
+        self.deadline = Some(now + patience);
         outbox.push(Output::Connect(self.link(), carrier, self.target.clone()));
     }
 

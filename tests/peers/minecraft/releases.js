@@ -13,12 +13,12 @@ function serve (client, named) {
   game.spawn(client)
   game.answerProbes(client)
   game.offerPack(client, 'play')
-  client.write('keep_alive', { keepAliveId: KEEP_ALIVE_ID })
+  client.write('keep_alive', { keepAliveId: client.protocolVersion < 340 ? KEEP_ALIVE_ID : BigInt(KEEP_ALIVE_ID) })
   if (game.has(client, 'play', 'ping')) client.write('ping', { id: 5 })
   else client.write('transaction', { windowId: 0, action: 5, accepted: false })
   if (game.has(client, 'play', 'chunk_batch_finished')) client.write('chunk_batch_finished', { batchSize: 0 })
-  let age = 0
-  const clock = setInterval(() => client.write('update_time', { age: age += 4, time: 0, clockUpdates: [] }), 200)
+  let age = 0n
+  const clock = setInterval(() => client.write('update_time', { age: age += 2n, time: 0n, clockUpdates: [] }), 100)
   const said = []
   client.on('packet', ({ message, command }, { name }) => {
     if (!name.startsWith('chat')) return

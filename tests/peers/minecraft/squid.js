@@ -16,6 +16,7 @@ const server = createMCServer({
   'max-players': 100,
   'view-distance': 2,
   logging: false,
+  validateChannelProtocol: false,
   worldFolder: undefined,
   kickTimeout: 60000,
   generation: { name: 'superflat', options: {} }

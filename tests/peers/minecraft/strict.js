@@ -1,7 +1,7 @@
 // node-minecraft-protocol's server on loopback, made strict and kept from calling Mojang.
 'use strict'
 
-const { generateKeyPairSync } = require('crypto')
+const { constants, generateKeyPairSync, privateDecrypt } = require('crypto')
 const { once } = require('events')
 const minecraft = require('minecraft-protocol')
 const { nameToMcOfflineUUID } = require('minecraft-protocol/src/datatypes/uuid')
@@ -36,18 +36,35 @@ function checkLoginsWith (host) {
 }
 checkLoginsWith(undefined)
 
-// The library would make its key in JavaScript, in the middle of the first login.
+// The library does RSA in JavaScript, which takes seconds of each login on a busy machine.
 const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 1024 })
 const key = new NodeRSA(privateKey.export({ type: 'pkcs1', format: 'pem' }))
+NodeRSA.prototype.decrypt = sealed => {
+  const padded = privateDecrypt({ key: privateKey, padding: constants.RSA_NO_PADDING }, sealed)
+  if (padded.readUInt16BE() !== 2) throw new Error('not PKCS #1 v1.5')
+  return padded.subarray(padded.indexOf(0, 10) + 1)
+}
+
+// The library would compile each state's codec in the middle of the first login.
+function compile (server) {
+  const { version } = server
+  for (const state of Object.values(minecraft.states)) {
+    if (state === 'configuration' && server.mcversion.version < 764) continue
+    minecraft.createSerializer({ isServer: true, version, state })
+    minecraft.createDeserializer({ isServer: true, version, state })
+  }
+}
 
 async function listen (options) {
   const defaults = { host: '127.0.0.1', port: 0, 'online-mode': true, keepAlive: false, hideErrors: true }
-  const server = minecraft.createServer({ ...defaults, ...options })
+  // Checking its own schema anew for each player would take most of a second.
+  const server = minecraft.createServer({ ...defaults, validateChannelProtocol: false, ...options })
   server.serverKey = key
   server.on('connection', client => client.on('error', error => {
     if (!['ECONNRESET', 'EPIPE'].includes(error.code)) print({ flaw: error.message })
   }))
   await once(server, 'listening')
+  compile(server)
   server.port = server.socketServer.address().port
   return server
 }

@@ -35,7 +35,7 @@ fn has_signature(dialect: &Dialect, fields: &mut Fields<'_>) -> Result<bool, Mal
     match dialect.player_chat {
         PlayerChat::Nothing | PlayerChat::Signatures => return Ok(false),
         PlayerChat::Index => {}
-        PlayerChat::TwoIndexes => drop(fields.varint()?),
+        PlayerChat::TwoIndexes => _ = fields.varint()?,
     }
     let (_sender, _index) = (fields.u128()?, fields.varint()?);
     fields.bool()

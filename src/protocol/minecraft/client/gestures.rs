@@ -94,7 +94,7 @@ impl Turn<'_> {
             if let Some(number) = number {
                 body.varint(number);
             }
-            tail.iter().for_each(|&angle| drop(body.f32(angle)));
+            tail.iter().for_each(|&angle| _ = body.f32(angle));
         });
     }
 
@@ -138,7 +138,7 @@ impl Turn<'_> {
         const FINISH: u8 = 2;
         let block = self.block_ahead();
         for step in [START, FINISH] {
-            let fill = |body: &mut Vec<u8>| drop(body.u8(step).i64(block).u8(TOP_FACE));
+            let fill = |body: &mut Vec<u8>| _ = body.u8(step).i64(block).u8(TOP_FACE);
             self.interact(Serverbound::BlockDig, fill, &[]);
             self.swing();
         }

@@ -173,7 +173,7 @@ impl Movement {
         if moves_first {
             self.repeat_position(line);
         }
-        line.send(Serverbound::TeleportConfirm, |body| drop(body.varint(id)));
+        line.send(Serverbound::TeleportConfirm, |body| _ = body.varint(id));
         if !moves_first {
             self.repeat_position(line);
         }

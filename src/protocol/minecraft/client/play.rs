@@ -31,11 +31,11 @@ impl Turn<'_> {
             UpdateTime => player.clock.update(fields, arrived, line)?,
             PingResponse => player.probes.ponged(fields.i64()?, line),
             Statistics => player.probes.got_statistics(fields, line),
-            KeepAlive => drop(line.send_raw(Serverbound::KeepAlive, fields.0)),
-            Ping => drop(line.send_raw(Serverbound::Pong, fields.take(4)?)),
+            KeepAlive => _ = line.send_raw(Serverbound::KeepAlive, fields.0),
+            Ping => _ = line.send_raw(Serverbound::Pong, fields.take(4)?),
             ChunkBatchFinished => {
                 let rate = line.shared.settings.chunks_per_tick as f32;
-                line.send(Serverbound::ChunkBatchReceived, |body| drop(body.f32(rate)));
+                line.send(Serverbound::ChunkBatchReceived, |body| _ = body.f32(rate));
             }
             SetCompression => line.connection.codec.compress_from(fields.varint()?),
             EntityVelocity => {
@@ -63,7 +63,7 @@ impl Turn<'_> {
             Transfer => self.transfer(fields)?,
             SelectKnownPacks => self.confirm_data_packs(fields)?,
             ResourcePackSend | AddResourcePack => self.accept_resource_pack(fields)?,
-            CodeOfConduct => drop(line.send_raw(Serverbound::AcceptCodeOfConduct, &[])),
+            CodeOfConduct => _ = line.send_raw(Serverbound::AcceptCodeOfConduct, &[]),
             StoreCookie => self.store_cookie(fields)?,
             CookieRequest => self.show_cookie(fields)?,
             Transaction => self.confirm_transaction(fields)?,

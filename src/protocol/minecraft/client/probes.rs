@@ -79,7 +79,7 @@ impl Probes {
         match probe {
             Probe::Ping => {
                 let ticket = self.pings.0.end;
-                let fill = |body: &mut Vec<u8>| drop(body.i64(ticket.into()));
+                let fill = |body: &mut Vec<u8>| _ = body.i64(ticket.into());
                 if line.send(Serverbound::PingRequest, fill) {
                     (line.outbox).push(Output::Asked(Metric::PING, self.pings.ask()));
                 }

@@ -12,30 +12,12 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Arc;
 
 use super::ids::{Clientbound, Release};
+use super::since;
 use super::wire::{Fields, Malformed};
 use crate::model::{Address, Block, Ground, Moment};
 use crate::world::{Atlas, Surroundings};
 use blocks::BlockTable;
 use dimension::DimensionTypes;
-
-/// The protocols in which a layout that we read first appeared.
-mod since {
-    pub const V1_9: i32 = 107;
-    pub const V1_9_1: i32 = 108;
-    pub const V1_13: i32 = 393;
-    pub const V1_14: i32 = 477;
-    pub const V1_15: i32 = 573;
-    pub const V1_16: i32 = 735;
-    pub const V1_16_2: i32 = 751;
-    pub const V1_17: i32 = 755;
-    pub const V1_18: i32 = 757;
-    pub const V1_19: i32 = 759;
-    pub const V1_20: i32 = 763;
-    pub const V1_20_2: i32 = 764;
-    pub const V1_20_5: i32 = 766;
-    pub const V1_21_5: i32 = 770;
-    pub const V26_1: i32 = 775;
-}
 
 /// What all sessions of one release share.
 pub struct Terrain {

@@ -112,7 +112,7 @@ fn a_survey_warns_of_mods_and_of_a_release_that_is_not_the_pinned_one() {
         ),
     ] {
         let mut bytes = Vec::new();
-        frame(&mut bytes, None, 0, |body| drop(body.string(status)));
+        frame(&mut bytes, None, 0, |body| _ = body.string(status));
         let [Output::Described(facts)] = &survey_of(bytes)[..] else {
             panic!("no description from {status}");
         };

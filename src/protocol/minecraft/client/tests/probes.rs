@@ -14,7 +14,7 @@ impl Bot {
     }
 
     fn wait(&mut self, ticks: u32) {
-        (0..ticks).for_each(|_| drop(self.tick(&[])));
+        (0..ticks).for_each(|_| _ = self.tick(&[]));
     }
 
     fn tell(&mut self, text: &str) {

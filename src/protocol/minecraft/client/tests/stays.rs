@@ -135,7 +135,7 @@ fn only_the_games_own_data_packs_are_known() {
 fn thirty_seconds_of_silence_end_the_stay() {
     let mut bot = standing("1.21.1");
     bot.receive(Clientbound::KeepAlive, &[0; 8]);
-    (0..600).for_each(|_| drop(bot.tick(&[])));
+    (0..600).for_each(|_| _ = bot.tick(&[]));
     assert_eq!(bot.events(), []);
     bot.tick(&[]);
     assert_eq!(bot.failure().kind, "timeout");

@@ -1,0 +1,151 @@
+//! Every release that node-minecraft-protocol supports, under its parser made strict.
+
+use std::cell::RefCell;
+use std::io::Write;
+use std::net::TcpStream;
+
+use serde_json::{Value, json};
+
+use super::{flawless, timed};
+use crate::support::{Folder, Server, node};
+
+/// Each step waits for the one before it, so a slow machine changes no outcome.
+const EVERYTHING: &str = r#"
+[load]
+bots = 1
+ramp = 0
+duration = 5
+rejoin = false
+
+[movement]
+pattern = "circle"
+terrain = false
+
+[probes]
+rate = 4
+
+[minecraft]
+view_distance = 7
+
+[thresholds]
+online = ">= 0%"
+
+[script]
+join = [
+    { chat = "héllo", wait_for = "echo héllo" },
+    { dig = true }, { place = true }, { use_item = true }, { swing = true }, { slot = 8 },
+    { sneak = true }, { sneak = false }, { sprint = true }, { sprint = false },
+    { command = "tp", wait_for_teleport = true },
+    { wait = 2 },
+    { command = "kick" },
+]
+"#;
+
+/// Waits for a bot to leave, and checks the lines before that for flaws.
+fn departure(server: &Server) -> Value {
+    let seen = RefCell::new(Vec::new());
+    let left = server.next_line(|line| {
+        seen.borrow_mut().push(line.clone());
+        line["left"].is_string()
+    });
+    flawless(seen.into_inner());
+    left
+}
+
+fn check_release(server: &Server, release: &str, port: &Value) {
+    println!("{release}");
+    let folder = Folder::new();
+    folder.write("all.toml", EVERYTHING);
+    folder
+        .run(&format!("all.toml --target 127.0.0.1:{port}"))
+        .exits(0);
+    let seen = departure(server);
+    let protocol = seen["protocol"].as_u64().unwrap();
+    assert_eq!(folder.manifest()["server"]["protocol_number"], protocol);
+    assert_eq!(
+        (&seen["encrypted"], &seen["threshold"]),
+        (&json!(true), &json!(256))
+    );
+    assert_eq!(seen["viewDistance"], 7);
+    assert_eq!(seen["keptAlive"], json!([123456]));
+    assert_eq!(seen["said"], json!(["héllo", "/tp", "/kick"]));
+    assert_eq!(seen["dug"]["y"], 63);
+    let confirmed = if protocol == 47 {
+        json!([])
+    } else {
+        json!([1, 2])
+    };
+    assert_eq!(seen["confirmed"], confirmed);
+    let away = (seen["lastX"].as_f64().unwrap() - 1000.5).abs();
+    assert!(away < 20.0, "{seen}");
+    let rate = seen["moves"].as_f64().unwrap() / seen["seconds"].as_f64().unwrap();
+    assert!((10.0..23.0).contains(&rate), "{rate} moves a second");
+    let names = seen["names"].as_array().unwrap();
+    let pong = if protocol < 755 {
+        "transaction"
+    } else {
+        "pong"
+    };
+    for name in [
+        "resource_pack_receive",
+        "block_place",
+        "held_item_slot",
+        "entity_action",
+        pong,
+    ] {
+        assert!(names.contains(&json!(name)), "no {name} in {names:?}");
+    }
+    assert_eq!(
+        names.contains(&json!("chunk_batch_received")),
+        protocol >= 764
+    );
+    let pings = if protocol >= 764 { "ping" } else { "action" };
+    for metric in ["handshake", "action", "tick", pings] {
+        timed(&folder, metric, 1.0);
+    }
+    let errors = folder.table("out/errors.csv");
+    let errors: Vec<_> = (errors.iter())
+        .map(|row| (row.text("kind"), row.text("message")))
+        .collect();
+    assert_eq!(errors, [("kicked", "Goodbye, é")]);
+}
+
+/// The list is split three ways, since each run is mostly waiting.
+#[test]
+fn every_release_logs_in_moves_chats_and_is_kicked() {
+    let listing = "console.log(JSON.stringify(require('minecraft-protocol').supportedVersions))";
+    let mut node_js = std::process::Command::new("node");
+    node_js
+        .args(["-e", listing])
+        .current_dir(crate::support::repository("tests/peers"));
+    let mut releases: Vec<String> =
+        serde_json::from_slice(&node_js.output().unwrap().stdout).unwrap();
+    releases.retain(|release| release != "1.7");
+    assert!(releases.len() >= 29);
+    std::thread::scope(|scope| {
+        for share in releases.chunks(releases.len().div_ceil(3)) {
+            scope.spawn(move || {
+                let server = Server::start(node("minecraft/releases.js").args(share));
+                for release in share {
+                    check_release(&server, release, &server.announcement["ports"][release]);
+                }
+            });
+        }
+    });
+}
+
+#[test]
+fn the_strict_parser_notices_short_long_and_unknown_packets() {
+    let server = Server::start(node("minecraft/releases.js").arg("1.21.1"));
+    let port = &server.announcement["ports"]["1.21.1"];
+    for (frame, flaw) in [
+        (&b"\x02\x00\x2f"[..], "unreadable"),
+        (b"\x08\x00\x2f\x00\x00\x01\x01\x09\x09", "long"),
+        (b"\x01\x55", "unknown"),
+    ] {
+        let mut stream = TcpStream::connect(format!("127.0.0.1:{port}")).unwrap();
+        stream.write_all(frame).unwrap();
+        let line = server.next_line(|line| line["flaw"].is_string());
+        assert!(line["flaw"].as_str().unwrap().starts_with(flaw), "{line}");
+    }
+}

@@ -4,6 +4,7 @@ mod check;
 mod compare;
 mod exit;
 mod interrupt;
+mod merge;
 mod report;
 mod run;
 pub(crate) mod scenario;
@@ -39,6 +40,8 @@ enum Command {
     Trend(trend::Arguments),
     /// Rebuild the tables and pages of a run, and judge it again
     Report(report::Arguments),
+    /// Add up the shards of one run, and judge the whole
+    Merge(merge::Arguments),
     /// Start a built-in practice server
     Serve(serve::Arguments),
 }
@@ -50,6 +53,7 @@ fn execute(command: Command) -> Result<Exit, Stop> {
         Command::Compare(arguments) => compare::execute(&arguments),
         Command::Trend(arguments) => trend::execute(&arguments),
         Command::Report(arguments) => report::execute(&arguments),
+        Command::Merge(arguments) => merge::execute(&arguments),
         Command::Serve(arguments) => serve::execute(arguments),
     }
 }

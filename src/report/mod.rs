@@ -6,6 +6,7 @@ mod document;
 mod headline;
 mod health;
 mod junit;
+mod merge;
 mod outline;
 mod page;
 mod run;
@@ -18,6 +19,7 @@ mod thresholds;
 mod trend;
 
 pub use compare::{Comparison, Format, MinChange, Settings};
+pub use merge::merge;
 pub use run::{RunReport, report};
 pub use thresholds::Watch;
 pub use trend::Trend;

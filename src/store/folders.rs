@@ -147,7 +147,9 @@ pub(super) fn find_under(results: &Path, wanted: &Path) -> Result<Vec<PathBuf>, 
         .filter_map(|folder| Some((Manifest::load(&folder).ok()?, folder)))
         .collect();
     let labelled = || (known.iter()).filter(|(manifest, _)| manifest.title() == label.trim());
-    if let Some((_, newest)) = labelled().max_by_key(|(manifest, _)| manifest.started) {
+    // A merged run has the label and the start of its shards.
+    let age = |(manifest, _): &&(Manifest, _)| (manifest.started, manifest.merged.is_some());
+    if let Some((_, newest)) = labelled().max_by_key(age) {
         let folders = labelled().map(|(_, folder)| folder.clone());
         return Ok(match is_repeat(newest, results) {
             true => folders

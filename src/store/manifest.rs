@@ -37,6 +37,9 @@ pub struct Manifest {
     pub seed: u64,
     pub threads: usize,
     pub shard: Shard,
+    /// Only in a run that `merge` made; its `shard` is 0 of 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub merged: Option<Merged>,
     /// Shared by the two runs that `versus` made back to back, and by no other.
     pub pair: Option<String>,
     pub tool_version: String,
@@ -83,6 +86,13 @@ pub struct Shard {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Merged {
+    /// How many shards the run was split into, and how many of them are not in this sum.
+    pub shards: u64,
+    pub missing: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stage {
     pub name: String,
     /// Whether thresholds and comparisons count it as full load.
@@ -123,6 +133,7 @@ impl Default for Manifest {
             seed: 0,
             threads: 1,
             shard: Shard { index: 0, count: 1 },
+            merged: None,
             pair: None,
             tool_version: env!("CARGO_PKG_VERSION").into(),
             machine: Machine::this(),

@@ -1,7 +1,7 @@
 //! Streams a run's records back, in constant memory.
 
 use std::fs::{File, TryLockError};
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use super::histogram_log::{Decoder, is_header};
@@ -13,7 +13,22 @@ struct Lines {
     path: PathBuf,
     file: BufReader<File>,
     line: Vec<u8>,
+    place: Place,
+}
+
+/// The bytes and the whole lines that have been read.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    offset: u64,
     number: u64,
+}
+
+/// Where reading stopped: all that must be kept of a run while others are read.
+#[derive(Clone, Copy)]
+pub struct Bookmark {
+    journal: Place,
+    histograms: Place,
+    journal_lines: Option<u64>,
 }
 
 impl Lines {
@@ -25,8 +40,15 @@ impl Lines {
             path,
             file: BufReader::with_capacity(1 << 16, file),
             line: Vec::new(),
-            number: 0,
+            place: Place::default(),
         })
+    }
+
+    fn open_at(path: PathBuf, place: Place) -> Result<Self, Error> {
+        let mut lines = Self::open(path)?;
+        let sought = lines.file.seek(SeekFrom::Start(place.offset));
+        sought.map_err(|error| Error::unreadable(&lines.path, error))?;
+        Ok(Self { place, ..lines })
     }
 
     /// False at the end, and at a last line that a killed run left unfinished.
@@ -39,13 +61,14 @@ impl Lines {
             return Err(self.damaged());
         }
         let is_whole = self.line.ends_with(b"\n");
-        self.number += u64::from(is_whole);
+        self.place.offset += length as u64;
+        self.place.number += u64::from(is_whole);
         self.line.truncate(self.line.trim_ascii_end().len());
         Ok(is_whole)
     }
 
     fn damaged(&self) -> Error {
-        let cause = format!("line {} is damaged; copy the run again", self.number);
+        let cause = format!("line {} is damaged; copy the run again", self.place.number);
         Error::unreadable(&self.path, cause)
     }
 }
@@ -87,11 +110,27 @@ impl Reader {
         Self { is_wanted, ..self }
     }
 
+    pub fn bookmark(&self) -> Bookmark {
+        Bookmark {
+            journal: self.journal.place,
+            histograms: self.histograms.place,
+            journal_lines: self.manifest.journal_lines,
+        }
+    }
+
+    /// Goes on reading the run in `folder`, which may be another than `manifest` tells of.
+    pub fn resume(&mut self, folder: &Path, bookmark: Bookmark) -> Result<(), Error> {
+        self.journal = Lines::open_at(folder.join(JOURNAL), bookmark.journal)?;
+        self.histograms = Lines::open_at(folder.join(HISTOGRAMS), bookmark.histograms)?;
+        self.manifest.journal_lines = bookmark.journal_lines;
+        Ok(())
+    }
+
     /// The next record, or `None` at the end.
     pub fn read(&mut self) -> Result<Option<Record>, Error> {
         if !self.journal.advance()? {
             let expected = self.manifest.journal_lines.unwrap_or(0);
-            return self.end(&self.journal, self.journal.number < expected);
+            return self.end(&self.journal, self.journal.place.number < expected);
         }
         let record = serde_json::from_slice(&self.journal.line);
         let mut record: Record = record.map_err(|_| self.journal.damaged())?;

@@ -6,4 +6,5 @@ mod minecraft;
 mod mms;
 mod practice_minecraft;
 mod results;
+mod shards;
 mod support;

@@ -1,12 +1,17 @@
 //! Whether this machine can hold the bots: said before the run, with the setting to change.
 
+use std::collections::BTreeSet;
 use std::fs::read_to_string;
 use std::net::{IpAddr, UdpSocket};
 
+use super::memory;
 use crate::cli::{Exit, Stop};
 
 /// Files beside the bots' sockets: results, pollers, pipes and name look-ups.
 const SPARE_FILES: u64 = 64;
+/// The least that a run takes: a quiet bot with its socket in the kernel, and all that is not a bot.
+const KIBIBYTES_A_BOT: u64 = 8;
+const SPARE_MEBIBYTES: u64 = 16;
 
 pub struct Limit {
     pub what: &'static str,
@@ -28,10 +33,22 @@ pub fn limits(bots: u64, threads: usize, sources: &[IpAddr]) -> Vec<Limit> {
     let ports = local_ports().map(|ports| Limit {
         what: "local ports",
         needed: bots,
-        available: ports * sources.len().max(1) as u64,
+        available: ports * usable(sources),
         remedy: "widen net.ipv4.ip_local_port_range, or list more load.source_addresses",
     });
-    files.into_iter().chain(ports).collect()
+    let memory = memory::available().map(|(bytes, remedy)| Limit {
+        what: "MiB of memory",
+        needed: (bots * KIBIBYTES_A_BOT).div_ceil(1024) + SPARE_MEBIBYTES,
+        available: bytes >> 20,
+        remedy,
+    });
+    [files, ports, memory].into_iter().flatten().collect()
+}
+
+/// Only addresses of the target's family are used, and one that is listed twice has its ports once.
+fn usable(sources: &[IpAddr]) -> u64 {
+    let (old, new): (BTreeSet<&IpAddr>, _) = sources.iter().partition(|it| it.is_ipv4());
+    old.len().max(new.len()).max(1) as u64
 }
 
 fn local_ports() -> Option<u64> {
@@ -42,10 +59,10 @@ fn local_ports() -> Option<u64> {
 }
 
 pub fn check(bots: u64, threads: usize, sources: &[IpAddr]) -> Result<(), Stop> {
-    if let Some(source) = sources
-        .iter()
-        .find(|&&source| UdpSocket::bind((source, 0)).is_err())
-    {
+    let is_ours = |source: IpAddr| {
+        !source.is_unspecified() && !source.is_multicast() && UdpSocket::bind((source, 0)).is_ok()
+    };
+    if let Some(source) = sources.iter().find(|&&source| !is_ours(source)) {
         return Err(Exit::BadInput.because(format_args!(
             "load.source_addresses: {source} is not an address of this machine; `ip address` lists those"
         )));
@@ -63,4 +80,15 @@ pub fn check(bots: u64, threads: usize, sources: &[IpAddr]) -> Result<(), Stop> 
     Err(Exit::BadInput.because(format_args!(
         "{bots} bots need {needed} {what}, and this machine allows {available}; {remedy}, or split the run with --shard"
     )))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_distinct_addresses_of_one_family_add_ports() {
+        let sources = ["10.0.0.1", "10.0.0.2", "10.0.0.1", "fd00::1"].map(|it| it.parse().unwrap());
+        assert_eq!([usable(&[]), usable(&sources)], [1, 2]);
+    }
 }

@@ -2,6 +2,7 @@
 
 mod dry_run;
 mod limits;
+mod memory;
 mod once;
 mod progress;
 mod shard;
@@ -45,7 +46,7 @@ pub struct Flags {
     /// Make this many runs, in the folders 1 to N
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000))]
     pub repeat: Option<u32>,
-    /// Run only this share of the bots, counting from 0
+    /// Run only this share of the bots, counting from 0 [default: as Slurm or Kubernetes says]
     #[arg(long, value_name = "I/N", value_parser = shard::parse_share)]
     pub shard: Option<Share>,
     /// Start at this moment, in RFC 3339 or Unix seconds
@@ -83,6 +84,7 @@ impl Flags {
 }
 
 pub fn execute(flags: &Flags) -> Result<Exit, Stop> {
+    let flags = &shard::settle(flags)?;
     if flags.dry_run {
         return dry_run::execute(flags);
     }

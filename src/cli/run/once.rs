@@ -14,7 +14,6 @@ use crate::cli::{Exit, Stop, interrupt, report, terminal};
 use crate::model::{ErrorCount, Failure, Interval, Moment, printable};
 use crate::profile::Override;
 use crate::profile::server::Sampling;
-use crate::report::Watch;
 use crate::store::{self, Manifest, Status, Writer};
 use crate::swarm::scraper::Scraper;
 use crate::swarm::{Mission, News, Share, Swarm, Vitals};
@@ -117,7 +116,9 @@ pub fn run_once(flags: &Flags, occasion: &Occasion) -> Result<Ran, Stop> {
             .flatten()
             .flat_map(|facts| facts.warnings.clone()),
     );
-    notices.extend(lack_of_room(&survey, scenario.plan.bots()).filter(|_| flags.shard.is_none()));
+    // Without a common start, other shards may have taken their slots already.
+    let is_first_to_come = flags.share().count == 1 || flags.start_at.is_some();
+    notices.extend(lack_of_room(&survey, scenario.plan.bots()).filter(|_| is_first_to_come));
     notices
         .iter()
         .for_each(|notice| terminal::warn(printable(notice)));
@@ -288,7 +289,7 @@ fn fly(
     let mut swarm = Swarm::launch(mission, &target.pool, origin, writer.manifest.threads)
         .map_err(cannot_start)?;
     let progress = Progress::start(mission.plan.end().since_start());
-    let (mut vitals, mut watch) = (Vitals::now(), Watch::new(&writer.manifest));
+    let (mut vitals, mut watch) = (Vitals::now(), shard::watch(&writer.manifest));
     let mut admission = Admission::new(mission);
     while let Some(news) = swarm.next(interrupt::REACTION) {
         match interrupt::count() {

@@ -15,7 +15,7 @@ const version = process.argv[2]
 const registry = require('prismarine-registry')(version)
 const land = new Land(registry)
 const players = []
-const score = { moves: 0, setBacks: 0, kicks: 0, burns: 0, hardFalls: 0, climbs: 0, swims: 0 }
+const score = { moves: 0, setBacks: 0, kicks: 0, burns: 0, hardFalls: 0, climbs: 0, swims: 0, left: 0 }
 
 class Player {
   constructor (client) {
@@ -29,7 +29,10 @@ class Player {
     this.teleport()
     client.on('teleport_confirm', ({ teleportId }) => { this.isAway &&= teleportId !== this.teleports })
     for (const name of ['position', 'position_look']) client.on(name, packet => this.move(packet))
-    client.on('end', () => { this.isFloating = false })
+    client.on('end', () => {
+      this.isFloating = false
+      score.left++
+    })
   }
 
   sendChunks () {

@@ -91,7 +91,7 @@ impl Factory {
             needs,
             figures,
             target: setup.target.clone(),
-            terrain: (needs.terrain).then(|| Arc::new(Terrain::new(release, Arc::default()))),
+            terrain: (needs.terrain).then(|| Arc::new(Terrain::new(release, setup.shared.get()))),
             relay: setup.shared.get(),
         }))
     }

@@ -8,3 +8,4 @@ mod practice_minecraft;
 mod results;
 mod shards;
 mod support;
+mod terrain;

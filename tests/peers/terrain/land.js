@@ -7,7 +7,7 @@ const prismarineBlock = require('prismarine-block')
 const { Vec3 } = require('vec3')
 
 // This seed and height give slopes, cliffs and a lake within reach of the origin.
-const SHAPE = { seed: 7, worldHeight: 200, waterline: 60 }
+const SHAPE = { seed: 7, worldHeight: 200, waterline: 56 }
 
 class Land {
   constructor (registry) {

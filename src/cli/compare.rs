@@ -35,7 +35,7 @@ pub struct Options {
     min_change: Vec<MinChange>,
     /// Give a verdict even if the runs differ in load, or are not valid
     #[arg(long)]
-    force: bool,
+    pub force: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]

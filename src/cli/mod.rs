@@ -1,5 +1,6 @@
 //! The command line: one file a command, and the only place that wires the parts together.
 
+mod capacity;
 mod check;
 mod compare;
 mod exit;
@@ -8,11 +9,13 @@ mod merge;
 mod report;
 mod run;
 pub(crate) mod scenario;
+mod series;
 mod serve;
 mod source;
 mod target;
 mod terminal;
 mod trend;
+mod versus;
 
 use std::process::ExitCode;
 
@@ -36,6 +39,10 @@ enum Command {
     Check(check::Arguments),
     /// Say whether a new build is better, worse or the same as a base
     Compare(compare::Arguments),
+    /// Run two builds alternately, and compare them in pairs
+    Versus(Box<versus::Arguments>),
+    /// Find the most players that a server holds within the thresholds
+    Capacity(Box<capacity::Arguments>),
     /// Follow figures over many builds, to find where one got worse
     Trend(trend::Arguments),
     /// Rebuild the tables and pages of a run, and judge it again
@@ -51,6 +58,8 @@ fn execute(command: Command) -> Result<Exit, Stop> {
         Command::Run(flags) => run::execute(&flags),
         Command::Check(arguments) => check::execute(&arguments),
         Command::Compare(arguments) => compare::execute(&arguments),
+        Command::Versus(arguments) => versus::execute(&arguments),
+        Command::Capacity(arguments) => capacity::execute(&arguments),
         Command::Trend(arguments) => trend::execute(&arguments),
         Command::Report(arguments) => report::execute(&arguments),
         Command::Merge(arguments) => merge::execute(&arguments),

@@ -25,7 +25,7 @@ pub struct Source {
     pub allow_public: bool,
 }
 
-fn assignment(text: &str) -> Result<Override, &'static str> {
+pub fn assignment(text: &str) -> Result<Override, &'static str> {
     let (key, value) = text
         .split_once('=')
         .ok_or("write KEY=VALUE, as in load.bots=50")?;

@@ -1,5 +1,6 @@
 //! Everything that is made from result folders: judgements, summaries, comparisons and pages.
 
+mod capacity;
 mod compare;
 mod course;
 mod document;
@@ -18,6 +19,7 @@ pub mod text;
 mod thresholds;
 mod trend;
 
+pub use capacity::{Capacity, Outcome, Step};
 pub use compare::{Comparison, Format, MinChange, Settings};
 pub use merge::merge;
 pub use run::{RunReport, report};

@@ -15,7 +15,7 @@ impl Error {
         Self::Refused(format!("{}: {cause}", path.display()))
     }
 
-    pub(super) fn unwritable(path: &Path, cause: impl Display) -> Self {
+    pub fn unwritable(path: &Path, cause: impl Display) -> Self {
         Self::Unwritable(format!(
             "{}: cannot be written: {cause}; free some space, or pick another folder with --out",
             path.display()

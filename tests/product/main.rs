@@ -2,10 +2,13 @@
 //!
 //! These tests run in real time on a shared machine, so they check counts and wide bounds only.
 
+mod capacity;
 mod minecraft;
 mod mms;
 mod practice_minecraft;
 mod results;
+mod server_figures;
 mod shards;
 mod support;
 mod terrain;
+mod versus;

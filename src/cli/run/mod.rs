@@ -17,6 +17,7 @@ use crate::profile::Override;
 use crate::store;
 use crate::swarm::Share;
 pub use once::{Occasion, run_once};
+pub use shard::start;
 
 #[derive(Clone, clap::Args)]
 pub struct Flags {

@@ -12,7 +12,6 @@ use crate::cli::scenario::Scenario;
 use crate::cli::target::{Target, cannot_start, lack_of_room};
 use crate::cli::{Exit, Stop, interrupt, report, terminal};
 use crate::model::{ErrorCount, Failure, Interval, Moment, printable};
-use crate::profile::Override;
 use crate::profile::server::Sampling;
 use crate::store::{self, Manifest, Status, Writer};
 use crate::swarm::scraper::Scraper;
@@ -27,8 +26,6 @@ const BOTS_FOR_A_THREAD: u64 = 100;
 pub struct Occasion {
     /// In place of `--out`.
     pub folder: Option<PathBuf>,
-    /// These win over the flags.
-    pub overrides: Vec<Override>,
     pub pair: Option<String>,
     /// Whether it is judged by itself even if it is a shard.
     pub stands_alone: bool,
@@ -71,12 +68,17 @@ impl Flags {
         let enough = cores.min(bots.div_ceil(BOTS_FOR_A_THREAD) as usize);
         Ok((bots, self.threads.map_or(enough, usize::from)))
     }
+
+    /// Refuses a load that this machine cannot hold, and gives the threads for one that it can.
+    pub fn check_limits(&self, scenario: &Scenario) -> Result<usize, Stop> {
+        let (bots, threads) = self.crew(scenario)?;
+        let sources = &scenario.profile.settings.load.source_addresses;
+        limits::check(bots, threads, sources).map(|()| threads)
+    }
 }
 
 pub fn run_once(flags: &Flags, occasion: &Occasion) -> Result<Ran, Stop> {
-    let (profile, practice) = flags
-        .source
-        .open(&[flags.overrides(), occasion.overrides.clone()].concat())?;
+    let (profile, practice) = flags.source.open(&flags.overrides())?;
     let mut scenario = Scenario::read(
         profile,
         flags.seed,
@@ -85,12 +87,7 @@ pub fn run_once(flags: &Flags, occasion: &Occasion) -> Result<Ran, Stop> {
     if flags.share().index > 0 && !occasion.stands_alone {
         scenario.forgo_server_figures();
     }
-    let (bots, threads) = flags.crew(&scenario)?;
-    limits::check(
-        bots,
-        threads,
-        &scenario.profile.settings.load.source_addresses,
-    )?;
+    let threads = flags.check_limits(&scenario)?;
     let target = Target::find(&scenario, practice.as_ref(), flags.source.allow_public)?;
     if let Some(folder) = occasion.folder.as_ref().or(flags.out.as_ref()) {
         store::check_free(folder)?;

@@ -31,18 +31,19 @@ fn fetch(sampling: &Sampling, pool: &Pool, least_patience: Duration) -> Result<S
         "web_timeout" => failure.with_hint("If the page is always this slow, raise server.every."),
         _ => failure,
     })?;
-    let hint = match response.status {
-        200 => return Ok(String::from_utf8_lossy(&response.body).into_owned()),
-        401 | 403 => "Give server.token, or user:password@ in server.url.",
-        404 => "Check the path in server.url; most exporters serve /metrics.",
-        _ => "See the exporter's log.",
-    };
     let (address, status) = (&sampling.address, response.status);
-    Err(Failure::new(
+    let failure = Failure::new(
         "web_status",
         format!("{address} answered with HTTP {status}"),
-    )
-    .with_hint(hint))
+    );
+    Err(match status {
+        200 => return Ok(String::from_utf8_lossy(&response.body).into_owned()),
+        401 | 403 => failure
+            .with_hint("Give server.token, or user:password@ in server.url.")
+            .without_retry(),
+        404 => failure.with_hint("Check the path in server.url; most exporters serve /metrics."),
+        _ => failure.with_hint("See the exporter's log."),
+    })
 }
 
 /// Why a run would not get its figures.

@@ -2,8 +2,8 @@
 
 Usage: python3 benches/long_runs.py [BINARY]
 
-A short real run of 1,000 bots against the practice server is repeated to fill the hours, so the
-histograms are as wide, and as costly to read, as real ones.
+A short real run against the practice server, with 1,000 probes of each kind a second, is repeated
+to fill the hours. So the histograms are as wide, and as costly to read, as real ones.
 """
 
 import itertools
@@ -16,20 +16,28 @@ import time
 from pathlib import Path
 
 SECONDS = 8 * 3600
-SHORT_RUN = "run steady --target practice --bots 1000 --ramp 10s --duration 20s --out short"
+SHORT_RUN = (
+    "run steady --target practice --bots 200 --ramp 5s --duration 15s --out short "
+    "--set probes.rate=5 --set minecraft.view_distance=2 --set load.late_budget=100%"
+)
 
 
 def lengthen(short: Path, long: Path) -> None:
     """Writes the ramp of a run once, and its whole seconds at full load over and over."""
     lines = (short / "histograms.hlog").read_text().splitlines()
     tagged = (line for line in lines if line.startswith("Tag="))
-    records = [json.loads(line) for line in (short / "journal.jsonl").read_text().splitlines()]
+    records = [
+        json.loads(line) for line in (short / "journal.jsonl").read_text().splitlines()
+    ]
     seconds = [(it, [next(tagged) for _ in it.get("histograms", [])]) for it in records]
     seconds = [it for it in seconds if it[0]["length_us"] == 1_000_000]
     ramp = [it for it in seconds if it[0]["stage"] == "ramp"]
     course = itertools.chain(ramp, itertools.cycle(seconds[len(ramp) :]))
     long.mkdir()
-    with (long / "journal.jsonl").open("w") as journal, (long / "histograms.hlog").open("w") as log:
+    with (
+        (long / "journal.jsonl").open("w") as journal,
+        (long / "histograms.hlog").open("w") as log,
+    ):
         for second, (record, histograms) in zip(range(SECONDS), course, strict=False):
             print(json.dumps(record | {"start_us": second * 1_000_000}), file=journal)
             for line in histograms:
@@ -53,14 +61,17 @@ def measure(binary: Path, arguments: str, page: str) -> None:
 
 
 def main() -> None:
-    binary = Path(sys.argv[1] if len(sys.argv) > 1 else "target/release/tickswarm").resolve()
+    binary = Path(
+        sys.argv[1] if len(sys.argv) > 1 else "target/release/tickswarm"
+    ).resolve()
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        command = [str(binary), *SHORT_RUN.split(), "--set", "load.late_budget=100%"]
-        subprocess.run(command, check=True, capture_output=True)
+        subprocess.run([str(binary), *SHORT_RUN.split()], check=True, capture_output=True)
         for side in ("base", "new"):
             lengthen(Path("short"), Path(side))
-        print(f"logs: {sum(it.stat().st_size for it in Path('base').iterdir()) / 1e6:.0f} MB a run")
+        print(
+            f"logs: {sum(it.stat().st_size for it in Path('base').iterdir()) / 1e6:.0f} MB a run"
+        )
         measure(binary, "report base", "base/report.html")
         measure(binary, "compare base new --out both", "both/report.html")
 

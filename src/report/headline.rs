@@ -1,4 +1,4 @@
-//! The metric that a report leads with: the one that a player feels most, of those measured.
+//! What a report shows first: the metric that a player feels most, and the server's own figures.
 
 use crate::profile::thresholds::Figure;
 use crate::store::{Manifest, Totals};
@@ -19,4 +19,9 @@ pub fn headline(manifest: &Manifest, at_full_load: &[&Totals]) -> String {
         |metric: &&str| (at_full_load.iter()).any(|sum| sum.distribution(metric).answers() > 0);
     let found = PROBES.into_iter().chain(others).find(is_answered);
     found.unwrap_or("join").to_owned()
+}
+
+/// Whether a gauge was read from the server, rather than being about us or about the reading.
+pub fn is_server_figure(gauge: &str) -> bool {
+    gauge.starts_with("server.") && gauge != "server.scraped_percent"
 }

@@ -149,6 +149,32 @@ fn outside_text_stays_text_in_every_form() {
 }
 
 #[test]
+fn any_reading_of_a_server_figure_can_be_charted_and_compared() {
+    let readings = [f64::NAN, f64::MAX, -9e99, 9e99, 5e-324, 0.0, -1.0];
+    let runs = readings.map(|reading| {
+        let (_, folder) = reported(manifest(), |number, interval| {
+            interval.gauges.insert("server.odd".into(), reading);
+            (interval.gauges).insert("server.mixed".into(), readings[number as usize % 7]);
+        });
+        folder
+    });
+    for pair in runs.windows(2) {
+        let [base, new] = [0, 1].map(|side| [pair[side].path().to_owned()]);
+        let settings = Settings {
+            draws_charts: true,
+            ..Settings::default()
+        };
+        let (comparison, out) = (
+            Comparison::read(&base, &new, settings).unwrap(),
+            tempdir().unwrap(),
+        );
+        comparison.write(out.path()).unwrap();
+        let page = fs::read_to_string(out.path().join("report.html")).unwrap();
+        assert!(page.contains("<h2>server.mixed") && !page.contains("NaN"));
+    }
+}
+
+#[test]
 fn a_trend_names_the_step_that_got_worse_or_the_creep_and_passes_over_other_loads() {
     let trend = |builds: &[(f64, u64)]| {
         let results = tempdir().unwrap();

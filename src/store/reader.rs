@@ -8,6 +8,7 @@ use super::histogram_log::{Decoder, is_header};
 use super::{Distribution, Error, HISTOGRAMS, JOURNAL, Manifest, Record, Status};
 
 const MOST_LINE_BYTES: u64 = 64 << 20;
+const RECORDS_A_BATCH: usize = 32;
 
 struct Lines {
     path: PathBuf,
@@ -153,6 +154,27 @@ impl Reader {
             record.latencies.entry(metric.clone()).or_default().lost = lost;
         }
         Ok(Some(record))
+    }
+
+    /// Hands on every record, while another thread decodes the next: about half of the work.
+    pub(super) fn drain(
+        &mut self,
+        mut take: impl FnMut(Record) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (sender, batches) = std::sync::mpsc::sync_channel(2);
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                loop {
+                    let records = std::iter::from_fn(|| self.read().transpose());
+                    let batch: Result<Vec<_>, _> = records.take(RECORDS_A_BATCH).collect();
+                    let is_full = batch.as_ref().is_ok_and(|it| it.len() == RECORDS_A_BATCH);
+                    if sender.send(batch).is_err() || !is_full {
+                        break;
+                    }
+                }
+            });
+            (batches.into_iter()).try_for_each(|batch| batch?.into_iter().try_for_each(&mut take))
+        })
     }
 
     fn end(&self, lines: &Lines, is_early: bool) -> Result<Option<Record>, Error> {

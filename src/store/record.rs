@@ -8,6 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::Distribution;
 use crate::model::{ErrorCount, Interval};
 
+/// Prometheus serves NaN and infinities, which JSON cannot hold, and sums of readings must not
+/// overflow into them.
+const LARGEST_GAUGE: f64 = 1e100;
+
 /// The fields mean what they do in `Interval`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -66,8 +70,7 @@ impl From<&Interval> for Record {
         let answered = latencies().filter(|(_, latencies)| !latencies.answers.is_empty());
         let with_losses = latencies().filter(|(_, latencies)| latencies.lost > 0);
         let mut gauges = interval.gauges.clone();
-        // JSON has no way to write the others, and Prometheus does serve them.
-        gauges.retain(|_, value| value.is_finite());
+        gauges.retain(|_, value| value.abs() < LARGEST_GAUGE);
         let stored = |error: &ErrorCount| StoredError {
             phase: error.phase.clone(),
             kind: error.kind.clone(),

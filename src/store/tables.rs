@@ -83,12 +83,12 @@ pub fn rebuild_tables(
 ) -> Result<Contents, Error> {
     let mut timeline = Timeline::create(folder, &reader.manifest)?;
     let (mut stages, mut errors) = (Stages::default(), Errors::default());
-    while let Some(record) = reader.read()? {
+    reader.drain(|record| {
         stages.add(&record);
         errors.add(&record);
         observe(&record);
-        timeline.add(record)?;
-    }
+        timeline.add(record)
+    })?;
     timeline.finish()?;
     let contents = Contents {
         whole: stages.whole(),

@@ -184,6 +184,14 @@ fn lost_probes_rank_above_all_answers_in_the_stage_that_asked() {
 }
 
 #[test]
+fn every_second_reaches_the_timeline_however_the_batches_fall() {
+    for seconds in [0, 31, 32, 33, 200] {
+        let timeline = table((0..seconds).map(second).collect(), "timeline.csv");
+        assert_eq!(timeline.lines().count() as u64, 1 + seconds);
+    }
+}
+
+#[test]
 fn errors_are_harmless_in_a_spreadsheet_and_bounded_but_all_counted() {
     let kicked = |number| Interval {
         errors: vec![ErrorCount {

@@ -150,6 +150,15 @@ pub fn cautions(base: &[Outline], new: &[Outline]) -> Vec<String> {
     if first.practice != other.practice {
         cautions.push("only one side ran against the built-in practice server".into());
     }
+    for runs in [base, new] {
+        let label = |run: &Outline| run.manifest.title();
+        if let Some(other) = runs.iter().find(|run| label(run) != label(&runs[0])) {
+            let (first, other) = (label(&runs[0]), label(other));
+            cautions.push(format!(
+                "runs labelled {first} and {other} are pooled as one build"
+            ));
+        }
+    }
     let machine = |of: &Manifest| (of.machine.processor.clone(), of.machine.cores);
     if machine(first) != machine(other) {
         cautions.push("the two sides' loads came from different kinds of machine".into());

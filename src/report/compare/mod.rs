@@ -58,14 +58,6 @@ pub struct Comparison {
 /// Shows each record of a run, in order, to the function that it is given.
 type Replay<'a> = dyn Fn(&Outline, &mut dyn FnMut(&Record)) -> Result<(), Error> + Sync + 'a;
 
-fn replay_from_disk(run: &Outline, observe: &mut dyn FnMut(&Record)) -> Result<(), Error> {
-    let mut reader = Reader::open(&run.folder)?.only(|metric| !metric.ends_with(".lateness"));
-    while let Some(record) = reader.read()? {
-        observe(&record);
-    }
-    Ok(())
-}
-
 /// Does the work of both sides at once.
 fn both<S: Sync + ?Sized, T: Send>(
     [base, new]: [&S; 2],
@@ -87,7 +79,20 @@ impl Comparison {
     }
 
     pub fn of(base: Vec<Outline>, new: Vec<Outline>, settings: Settings) -> Result<Self, Error> {
-        Self::replayed(base, new, settings, &replay_from_disk)
+        // Our own lateness has the widest histograms, and is no part of a verdict unless it is asked for.
+        let is_named = |figure: &Figure| figure.name().ends_with("lateness");
+        let is_wanted: fn(&str) -> bool = match settings.draws_charts {
+            _ if settings.figures.iter().any(is_named) => |_| true,
+            true => |metric| !metric.ends_with(".lateness"),
+            false => |metric| metric != "lateness" && !metric.ends_with(".lateness"),
+        };
+        Self::replayed(base, new, settings, &|run, observe| {
+            let mut reader = Reader::open(&run.folder)?.only(is_wanted);
+            while let Some(record) = reader.read()? {
+                observe(&record);
+            }
+            Ok(())
+        })
     }
 
     fn replayed(

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Settings;
 use crate::profile::thresholds::{Figure, Statistic};
 use crate::report::course::Grid;
-use crate::report::headline::PROBES;
+use crate::report::headline::{PROBES, is_server_figure};
 use crate::report::outline::Outline;
 use crate::store::Manifest;
 
@@ -141,7 +141,7 @@ fn usual_figures(runs: &[&Outline]) -> (Vec<Figure>, Vec<Figure>) {
     let is_of_server = |figure: &Figure| match figure {
         Figure::Latency(metric, _) => metric.rsplit('.').next() != Some("lateness"),
         Figure::LostPercent(metric) => metric.rsplit('.').next() != Some("lateness"),
-        Figure::Gauge(name, _) => name.starts_with("server."),
+        Figure::Gauge(name, _) => is_server_figure(name),
         _ => false,
     };
     for Outline { manifest, .. } in runs {

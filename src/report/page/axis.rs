@@ -40,10 +40,10 @@ impl Axis {
         let most = finite.iter().copied().reduce(f64::max).unwrap_or(1.0);
         let least_shown = least.max(most / 1e6);
         let (scale, start, end) = match scale {
-            Scale::Wide if most > WIDEST_LINEAR_RATIO * least_shown && most > 0.0 => {
+            Scale::Wide if most > WIDEST_LINEAR_RATIO * least_shown && most > 1e-6 => {
                 (scale, 10_f64.powf(least_shown.log10().floor()), most * 1.3)
             }
-            Scale::Wide | Scale::Linear if most > 0.0 => {
+            Scale::Wide | Scale::Linear if most > 1e-6 => {
                 (Scale::Linear, least.min(0.0), most * 1.06)
             }
             Scale::Wide | Scale::Linear => (Scale::Linear, least.min(0.0), 1.0),

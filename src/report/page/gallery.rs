@@ -8,6 +8,7 @@ use super::chart::COLOURS;
 use super::{Chart, Line, Scale};
 use crate::profile::thresholds::{Figure, Names, Statistic};
 use crate::report::course::{Course, Grid, MEDIAN, TAIL};
+use crate::report::headline::is_server_figure;
 use crate::report::slices::Values;
 use crate::report::text::{counted, span};
 use crate::store::{Distribution, Totals};
@@ -87,11 +88,7 @@ impl Gallery<'_> {
             self.over_time("Traffic", "bytes per second", Scale::Linear, &bytes),
             times("Time between server ticks", "tick"),
         ]);
-        let of_server = self
-            .names
-            .gauges
-            .iter()
-            .filter(|it| it.starts_with("server."));
+        let of_server = self.names.gauges.iter().filter(|it| is_server_figure(it));
         charts.extend(of_server.take(MOST_SERVER_FIGURES).map(|name| {
             self.over_time(
                 name,

@@ -6,6 +6,7 @@ use super::Summary;
 use crate::model::{Catalog, printable};
 use crate::profile::Network;
 use crate::profile::thresholds::{Figure, Statistic, Unit};
+use crate::report::headline::is_server_figure;
 use crate::report::text::{amount, counted, number, span};
 
 const MOST_LISTED: usize = 6;
@@ -61,7 +62,8 @@ impl Summary<'_> {
         let counters =
             counters.map(|name| format!("{} {name}", number(whole.counter(name) as f64)));
         facts.extend(listed("Also counted", ", ", counters));
-        let of_server = shown.gauges.keys().filter_map(|name| {
+        let of_server = shown.gauges.keys().filter(|name| is_server_figure(name));
+        let of_server = of_server.filter_map(|name| {
             let mean = shown.figure(&Figure::Gauge(name.clone(), Statistic::Mean))?;
             Some(format!(
                 "{} {}",

@@ -15,7 +15,13 @@ while (interval := reader.get_next_interval_histogram()) is not None:
         total.add(interval)
 count = total.get_total_count()
 figures = {"count": count, "max_ms": total.get_max_value() / 1000}
-for name, thousandths in {"p50": 500, "p90": 900, "p95": 950, "p99": 990, "p999": 999}.items():
+for name, thousandths in {
+    "p50": 500,
+    "p90": 900,
+    "p95": 950,
+    "p99": 990,
+    "p999": 999,
+}.items():
     # This port rounds a percentile's rank to the nearest, where the original rounds it up.
     rank = math.ceil(thousandths * count / 1000)
     figures[f"{name}_ms"] = total.get_value_at_percentile(100 * rank / count) / 1000

@@ -21,6 +21,9 @@ pub struct Arguments {
     /// KCP's mode on the server's side
     #[arg(long, default_value = "fast", value_parser = ["fast", "normal"])]
     mode: String,
+    /// Take logins with no key exchange, for a profile with kcp.channel = "none"
+    #[arg(long)]
+    no_encryption: bool,
     /// Refuse any other password, and bots that skip the web login
     #[arg(long, value_name = "TEXT")]
     password: Option<String>,
@@ -54,6 +57,7 @@ pub fn execute(arguments: Arguments) -> Result<Exit, Stop> {
         } else {
             Mode::Normal
         },
+        encrypted: !arguments.no_encryption,
         banned: arguments.ban,
         close_at: arguments.close_at.map(|time| time.0),
     });
@@ -65,10 +69,11 @@ pub fn execute(arguments: Arguments) -> Result<Exit, Stop> {
     });
     let web = web.map_err(|error| cannot_listen(arguments.web_port, &error))?;
     let (list, login) = (web.url() + "/servers", web.url() + "/login");
-    let set = [
+    let mut set = vec![
         ("kcp.server_list.url", list.as_str()),
         ("kcp.auth.url", login.as_str()),
         ("kcp.authority", web.certificate().unwrap_or_default()),
     ];
+    set.extend(arguments.no_encryption.then_some(("kcp.channel", "none")));
     arguments.game.run(host, server, &set)
 }

@@ -25,6 +25,7 @@ const TICK_MS: u64 = 50;
 pub struct Settings {
     pub portal: Portal,
     pub mode: Mode,
+    pub encrypted: bool,
     pub banned: Vec<String>,
     /// How long after the first join the server closes.
     pub close_at: Option<Duration>,

@@ -151,7 +151,7 @@ impl Player {
                 }
                 Ok(())
             }
-            command::LOGIN_REQUEST if is_protected && !self.is_in => {
+            command::LOGIN_REQUEST if is_protected == world.settings.encrypted && !self.is_in => {
                 let request = LoginRequest::decode(payload).map_err(|_| gone("no login"))?;
                 self.log_in(now, reply, &request, world, replies)
             }

@@ -67,6 +67,13 @@ fn over_built_in(written: &Node, has_column: impl Fn(&str) -> bool) -> Result<No
     for step in WEB_STEPS.into_iter().filter(|step| lacks(step)) {
         table.take(step);
     }
+    // Fields and checks that were written for one type do not fit another.
+    for step in GAME_STEPS
+        .into_iter()
+        .filter(|step| written.at(step).get("type").is_some() && *step != "on")
+    {
+        table.take(step);
+    }
     let mut rules = table.at("on");
     rules.value = Value::List([written.at("on").items(), rules.items()].concat());
     table.overlay(written.clone());

@@ -134,3 +134,6 @@ impl SessionFactory for Factory {
         ))
     }
 }
+
+#[cfg(test)]
+mod tests;

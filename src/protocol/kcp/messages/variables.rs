@@ -59,7 +59,7 @@ pub fn sounds_secret(name: &str) -> bool {
         "auth",
         "key",
     ];
-    words.iter().any(|word| name.contains(word))
+    words.iter().any(|word| name.contains(word)) && !name.contains("pub")
 }
 
 pub struct Variables {

@@ -4,7 +4,7 @@ use prost_reflect::DynamicMessage;
 
 use super::requests::Request;
 use super::{Phase, SECOND, Turn, trace};
-use crate::model::{Counter, Failure, Moment, Output, Placement};
+use crate::model::{Counter, Failure, Metric, Moment, Output, Placement};
 use crate::protocol::kcp::game::{Reply, Rule};
 use crate::protocol::kcp::messages::{Captures, Direction, Variable, decode};
 use crate::protocol::kcp::wire::Scratch;
@@ -17,14 +17,21 @@ impl Turn<'_> {
         }
         let (game, state, outbox) = (self.game, &mut *self.state, &mut *self.outbox);
         outbox.count(Counter::PACKETS_RECEIVED, 1);
-        let as_it_came = outbox
-            .tracing
-            .then(|| datagram.to_vec())
-            .unwrap_or_default();
+        let as_it_came = if outbox.tracing {
+            datagram.to_vec()
+        } else {
+            Vec::new()
+        };
         let seen = |lane, content: &[u8]| outbox.trace(|| trace::datagram('<', lane, content));
         match state.connection.input(arrived, &game.stack, datagram, seen) {
             Ok(duplicates) => {
-                state.has_heard = true;
+                // UDP has no opening of its own, so the first word from the server stands for it.
+                if !std::mem::replace(&mut state.has_heard, true) {
+                    outbox.push(Output::Measured(Metric::CONNECT, state.began));
+                    outbox
+                        .outputs
+                        .extend(state.phase_once_heard.take().map(Output::Reached));
+                }
                 state.silent_since = if state.connection.arq.has_backlog() {
                     self.now
                 } else {

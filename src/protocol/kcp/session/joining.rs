@@ -23,13 +23,11 @@ impl Turn<'_> {
             return Ok(());
         };
         self.state.phase = Phase::Fetching(place);
-        self.state.fetch_began = self.now;
+        self.state.step_began = self.now;
         self.outbox.push(Output::Reached(step.errand.name()));
-        let request = step.request(
-            &self.state.values,
-            self.game.authority.clone(),
-            self.game.join_timeout,
-        )?;
+        // It runs out just before the join does, so that the failure names the web server.
+        let patience = self.state.began + self.game.join_timeout.mul_f64(0.95) - self.now;
+        let request = step.request(&self.state.values, self.game.authority.clone(), patience)?;
         self.trace_request(&request);
         self.outbox
             .push(Output::Fetch(place as u32, Box::new(request)));
@@ -45,7 +43,7 @@ impl Turn<'_> {
         self.trace_response(response);
         read?;
         self.outbox
-            .push(Output::Measured(step.metric, self.state.fetch_began));
+            .push(Output::Measured(step.metric, self.state.step_began));
         if step.errand == Errand::Auth {
             self.outbox
                 .push(Output::Measured(Metric::AUTH, self.state.began));
@@ -73,11 +71,19 @@ impl Turn<'_> {
         if self.game.stack.is_kcp2k() {
             state.next_keep_alive = self.now + SECOND;
             state.phase = Phase::Greeting;
-            self.outbox.push(Output::Reached("hello"));
+            self.reach("hello");
             self.must_flush = true;
             return Ok(());
         }
         self.ask_status(0)
+    }
+
+    /// Until the server's first word, a failure is one of connecting, whatever has been sent.
+    fn reach(&mut self, phase: &'static str) {
+        match self.state.has_heard {
+            true => self.outbox.push(Output::Reached(phase)),
+            false => self.state.phase_once_heard = Some(phase),
+        }
     }
 
     /// Sends `steps` from `from` on, up to one that awaits a reply, and returns that one's place.
@@ -88,7 +94,7 @@ impl Turn<'_> {
         from: usize,
     ) -> Result<Option<usize>, Failure> {
         if from == 0 && !steps.is_empty() {
-            self.outbox.push(Output::Reached(phase));
+            self.reach(phase);
         }
         for (place, &step) in steps.iter().enumerate().skip(from) {
             self.send(step, 0)?;
@@ -108,7 +114,8 @@ impl Turn<'_> {
         let Some(protection) = &self.game.door.protection else {
             return self.log_in(0);
         };
-        self.outbox.push(Output::Reached("handshake"));
+        self.reach("handshake");
+        self.state.step_began = self.now;
         let (params, key) = (
             protection.params.clone(),
             protection.server_key(&self.state.values)?,
@@ -152,7 +159,7 @@ impl Turn<'_> {
             Progress::Done(cipher) => {
                 self.state.connection.cipher = Some(cipher);
                 self.outbox
-                    .push(Output::Measured(Metric::HANDSHAKE, self.state.began));
+                    .push(Output::Measured(Metric::HANDSHAKE, self.state.step_began));
                 self.log_in(0)?;
             }
         }
@@ -183,6 +190,32 @@ impl Turn<'_> {
         std::mem::take(&mut state.held)
             .iter()
             .try_for_each(|act| self.perform(act))
+    }
+
+    /// Counts the steps under way as lost, where `failure` says that the server left them so.
+    pub(super) fn unanswered(&mut self, failure: Failure) -> Failure {
+        let mut lost = Vec::new();
+        match self.state.phase {
+            _ if failure.is_final || failure.kind == Failure::OWN_LIMIT => return failure,
+            Phase::Fetching(place) => {
+                let left = &self.game.web_steps[place..];
+                lost.push(left[0].metric);
+                lost.extend(
+                    left.iter()
+                        .any(|step| step.errand == Errand::Auth)
+                        .then_some(Metric::AUTH),
+                );
+            }
+            Phase::Exchanging(_) => lost.push(Metric::HANDSHAKE),
+            _ => {}
+        }
+        if self.state.is_connected() && !self.state.has_heard {
+            lost.push(Metric::CONNECT);
+        }
+        self.outbox
+            .outputs
+            .extend(lost.into_iter().map(Output::Lost));
+        failure
     }
 
     /// Goes on after the awaited step's reply has passed its checks.

@@ -50,10 +50,12 @@ struct State {
     requests: Requests,
     /// When the web requests began, and later when the link opened.
     began: Moment,
-    fetch_began: Moment,
+    /// When the web request or the key exchange under way began.
+    step_began: Moment,
     has_joined: bool,
     /// Whether this server has sent anything that could be read.
     has_heard: bool,
+    phase_once_heard: Option<&'static str>,
     /// Since when the server has owed an acknowledgement and sent nothing.
     silent_since: Moment,
     next_heartbeat: Moment,
@@ -79,9 +81,10 @@ impl Bot {
             connection: Connection::new(Moment::START, 0, &game.stack),
             requests: Requests::default(),
             began: Moment::START,
-            fetch_began: Moment::START,
+            step_began: Moment::START,
             has_joined: false,
             has_heard: false,
+            phase_once_heard: None,
             silent_since: Moment::NEVER,
             next_heartbeat: Moment::NEVER,
             next_keep_alive: Moment::NEVER,
@@ -136,14 +139,17 @@ impl Turn<'_> {
     fn take(&mut self, input: Input<'_>) -> Result<(), Failure> {
         match input {
             Input::Start => self.start()?,
-            Input::Fetched(_, outcome) => self.fetched(&outcome?)?,
+            Input::Fetched(_, Ok(response)) => self.fetched(&response)?,
+            Input::Fetched(_, Err(failure)) => return Err(self.unanswered(failure)),
             Input::Connected(link) if link == self.state.link => self.connected()?,
             Input::Received {
                 link,
                 bytes,
                 arrived,
             } if link == self.state.link => self.received(bytes, arrived)?,
-            Input::Closed(link, failure) if link == self.state.link => return Err(failure),
+            Input::Closed(link, failure) if link == self.state.link => {
+                return Err(self.unanswered(failure));
+            }
             Input::Connected(_) | Input::Received { .. } | Input::Closed(..) => {}
             Input::Computed(step) => self.computed(step)?,
             Input::Act(intent) => self.act(intent)?,

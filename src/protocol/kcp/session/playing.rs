@@ -118,7 +118,7 @@ impl Turn<'_> {
             return Ok(());
         }
         if self.state.silent_since + game.silence_timeout <= now {
-            return Err(self.silence());
+            return Err(self.unanswered(self.silence()));
         }
         if self.state.next_heartbeat <= now {
             self.state.next_heartbeat = now + game.heartbeat_interval;
@@ -144,7 +144,7 @@ impl Turn<'_> {
             true => Failure::new("server_silent", format!("the server has sent nothing for {patience}"))
                 .with_hint("It stalled, or dropped the bot without a word; see its log."),
             false => Failure::new("no_answer", format!("the server acknowledged nothing in {patience}"))
-                .with_hint("Check the UDP port, kcp.wrapping, kcp.aes_key and kcp.conv; `tickswarm check --trace` shows what is sent."),
+                .with_hint("Check the UDP port, kcp.wrapping, kcp.aes_key and kcp.conv, and see `check --trace`."),
         }
     }
 }

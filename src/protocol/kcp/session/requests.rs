@@ -37,9 +37,8 @@ impl Requests {
     ) -> Request {
         let rpc = self.issued.checked_rem(most_rpc).map_or(0, |rpc| rpc + 1);
         self.issued = self.issued.wrapping_add(1);
-        let is_stale =
-            |old: &mut Request| old.rpc != 0 && (old.rpc == rpc || now - old.asked > timeout * 2);
-        while self.open.pop_front_if(is_stale).is_some() {}
+        let is_stale = |old: &Request| old.rpc == rpc || now - old.asked > timeout * 2;
+        self.open.retain(|old| old.rpc == 0 || !is_stale(old));
         if self.open.len() == MOST_OPEN {
             self.open.pop_front();
         }
@@ -72,5 +71,58 @@ impl Requests {
 
     pub fn abandon(&mut self) -> impl Iterator<Item = Request> {
         self.open.drain(..)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ask(requests: &mut Requests, second: u64, command: u32, most_rpc: u32) -> Request {
+        let now = Moment::from_millis(second * 1000);
+        requests.ask(
+            now,
+            (MessageId(0), command),
+            most_rpc,
+            Duration::from_secs(10),
+        )
+    }
+
+    #[test]
+    fn without_an_rpc_a_late_reply_is_not_taken_for_a_quick_one() {
+        let mut requests = Requests::default();
+        let asked = [(0, 5), (1, 6), (100, 5)]
+            .map(|(second, command)| ask(&mut requests, second, command, 0).ticket);
+        let answered =
+            [5, 5, 5, 6].map(|command| requests.answered(command, 0).map(|it| it.ticket));
+        assert_eq!(
+            answered,
+            [Some(asked[0]), Some(asked[2]), None, Some(asked[1])]
+        );
+    }
+
+    #[test]
+    fn with_an_rpc_replies_come_in_any_order_and_a_push_is_none() {
+        let mut requests = Requests::default();
+        let [first, second] = [0, 1].map(|second| ask(&mut requests, second, 5, 255));
+        assert!(requests.answered(5, 0).is_none() && requests.refused(0).is_none());
+        assert_eq!(
+            requests.answered(5, second.rpc).unwrap().ticket,
+            second.ticket
+        );
+        assert_eq!(requests.refused(first.rpc).unwrap().ticket, first.ticket);
+    }
+
+    #[test]
+    fn a_narrow_rpc_wraps_and_names_only_the_newest_request() {
+        let mut requests = Requests::default();
+        ask(&mut requests, 0, 9, 0);
+        let asked: Vec<_> = (0..600).map(|_| ask(&mut requests, 0, 5, 255)).collect();
+        assert!(asked.iter().all(|request| (1..=255).contains(&request.rpc)));
+        assert_eq!(
+            requests.answered(5, asked[599].rpc).unwrap().ticket,
+            asked[599].ticket
+        );
+        assert!(requests.answered(5, asked[599].rpc).is_none());
     }
 }

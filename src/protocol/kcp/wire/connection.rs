@@ -31,6 +31,12 @@ impl Stack {
         matches!(self.wrapping, Wrapping::Kcp2k)
     }
 
+    /// Whether a game's message may come in several of KCP's. kcp-go cuts a long write into
+    /// messages of one segment each, also when it is not in stream mode.
+    fn cuts_messages(&self) -> bool {
+        self.tuning.stream || matches!(self.wrapping, Wrapping::KcpGo(_))
+    }
+
     /// A message with room for its header, to which the payload is appended.
     pub fn blank_message(&self) -> Scratch {
         let mut message = Scratch::take();
@@ -193,7 +199,7 @@ impl Connection {
                 Ok(Some(size)) if size <= unread.len() => {
                     return self.open(stack, size, message).map(Some);
                 }
-                Ok(_) if stack.tuning.stream || unread.is_empty() => match self.pull(now, stack)? {
+                Ok(_) if stack.cuts_messages() || unread.is_empty() => match self.pull(now, stack)? {
                     true => continue,
                     false => return Ok(None),
                 },

@@ -157,6 +157,14 @@ fn messages_cross_every_wrapping_and_mode_under_the_cipher() {
 }
 
 #[test]
+fn a_message_that_kcp_go_has_cut_into_several_is_joined_again() {
+    let (cutting, whole) = (stack(aes(), true), stack(aes(), false));
+    let datagrams = datagrams(&mut Connection::new(NOW, 7, &cutting), &cutting, &[&[7; 5000]]);
+    let received = payloads(&mut Connection::new(NOW, 7, &whole), &whole, datagrams);
+    assert_eq!(received.unwrap(), [[7; 5000]]);
+}
+
+#[test]
 fn every_pattern_agrees_on_keys_only_with_the_right_server() {
     for pattern in ["NX", "NK", "XX", "XK", "IX", "IK"] {
         let protocol = format!("Noise_{pattern}_25519_AESGCM_BLAKE2s");

@@ -6,6 +6,7 @@ mod compare;
 mod exit;
 mod interrupt;
 mod merge;
+mod profiles;
 mod report;
 mod run;
 pub(crate) mod scenario;
@@ -49,6 +50,8 @@ enum Command {
     Report(report::Arguments),
     /// Add up the shards of one run, and judge the whole
     Merge(merge::Arguments),
+    /// List the profiles that ship, or print one
+    Profiles(profiles::Arguments),
     /// Start a built-in practice server
     Serve(serve::Arguments),
 }
@@ -63,6 +66,7 @@ fn execute(command: Command) -> Result<Exit, Stop> {
         Command::Trend(arguments) => trend::execute(&arguments),
         Command::Report(arguments) => report::execute(&arguments),
         Command::Merge(arguments) => merge::execute(&arguments),
+        Command::Profiles(arguments) => profiles::execute(&arguments),
         Command::Serve(arguments) => serve::execute(arguments),
     }
 }

@@ -39,6 +39,12 @@ pub fn shipped(name: &str) -> Result<(&'static str, &'static str), Problem> {
     })
 }
 
+pub fn open_shipped(name: &str) -> Result<(String, Node), Problem> {
+    let (name, text) = shipped(name)?;
+    let origin = Origin::new(&format!("profiles/{name}.toml"), Path::new(""));
+    Ok((name.to_owned(), Node::parse(text, &origin)?))
+}
+
 /// The profile's name and its tree.
 pub fn open(source: &str, overrides: &[Override]) -> Result<(String, Node), Problem> {
     let path = Path::new(source);
@@ -50,9 +56,7 @@ pub fn open(source: &str, overrides: &[Override]) -> Result<(String, Node), Prob
         let text = read_text(path, MOST_MEBIBYTES)?;
         (name.into_owned(), Node::parse(&text, &origin)?)
     } else {
-        let (name, text) = shipped(source)?;
-        let origin = Origin::new(&format!("profiles/{name}.toml"), Path::new(""));
-        (name.to_owned(), Node::parse(text, &origin)?)
+        open_shipped(source)?
     };
     for Override { flag, key, value } in overrides {
         root.set(key, value, &Origin::new(flag, Path::new("")))?;

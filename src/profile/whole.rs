@@ -60,7 +60,15 @@ impl Profile {
 
     /// `source` is a path or the name of a shipped profile. The first protocol is the default.
     pub fn open(source: &str, overrides: &[Override], protocols: &[&str]) -> Result<Self, Problem> {
-        let (name, root) = source::open(source, overrides)?;
+        Self::read(source::open(source, overrides)?, protocols)
+    }
+
+    /// A profile that ships, even if a file here has its name.
+    pub fn shipped(name: &str, protocols: &[&str]) -> Result<Self, Problem> {
+        Self::read(source::open_shipped(name)?, protocols)
+    }
+
+    fn read((name, root): (String, Node), protocols: &[&str]) -> Result<Self, Problem> {
         let protocol = protocol(&root, protocols)?;
         let mut handed_on = [&Group::TABLES[..], &Self::OTHER_TABLES].concat();
         handed_on.push(protocol);

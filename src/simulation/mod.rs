@@ -6,7 +6,7 @@
 mod wire;
 
 use std::collections::VecDeque;
-use std::net::SocketAddr;
+use std::net::{Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -31,6 +31,8 @@ pub struct Simulation<'a> {
     pub profile: String,
     pub seed: u64,
     pub share: Share,
+    /// The target's name. `dual.test` has an IPv6 address first, at which nothing listens.
+    pub host: &'static str,
     /// When the generator stops dead, and for how long.
     pub freeze: Option<(Moment, Duration)>,
     /// Answers each web request at once.
@@ -53,6 +55,7 @@ impl Simulation<'_> {
             profile: profile.into(),
             seed: 0,
             share: Share::ALL,
+            host: "127.0.0.1",
             freeze: None,
             web: Box::new(|_| Err(Failure::new("web_unreachable", "there is no web server"))),
         }
@@ -60,7 +63,7 @@ impl Simulation<'_> {
 
     pub fn run(self, service: &mut impl Service) -> Results {
         let scenario = scenario(&self.profile, self.seed).unwrap_or_else(|it| panic!("{it}"));
-        let target = Address::new("127.0.0.1", scenario.entry.default_port);
+        let target = Address::new(self.host, scenario.entry.default_port);
         let factories = scenario.prepare(&target, &None).unwrap();
         let mission = scenario.mission(&factories, Timestamp::UNIX_EPOCH);
         let mut transport = mission.wrap(Wire::new(service, self.freeze));
@@ -136,7 +139,12 @@ impl Errands for AtOnce<'_> {
             Errand::Fetch(ticket, request) => Outcome::Fetched(ticket, (self.web)(*request)),
             Errand::Resolve(link, address) => {
                 let ip = address.host.parse().unwrap_or([127, 0, 0, 1].into());
-                let found = || Candidates::new(vec![SocketAddr::new(ip, address.port)]).into();
+                let closed = (address.host == "dual.test").then_some(Ipv6Addr::LOCALHOST.into());
+                let all = closed
+                    .into_iter()
+                    .chain([ip])
+                    .map(|ip| SocketAddr::new(ip, address.port));
+                let found = || Candidates::new(all.collect()).into();
                 let found = Guard::default().check(&address.host, ip).map(|()| found());
                 Outcome::Resolved(link, address, found)
             }

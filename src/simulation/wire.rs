@@ -128,8 +128,13 @@ impl<S: Service> Transport for Wire<'_, S> {
             inbox: VecDeque::new(),
         };
         self.ends.insert(socket.0, end);
-        self.post(socket, Packet::Open);
-        self.deliver(socket.0, self.now, Packet::Open);
+        if route.to.is_ipv6() {
+            self.is_served[socket.0 as usize] = false;
+            self.deliver(socket.0, self.now, Packet::Close);
+        } else {
+            self.post(socket, Packet::Open);
+            self.deliver(socket.0, self.now, Packet::Open);
+        }
         socket
     }
 

@@ -4,10 +4,14 @@
 
 mod capacity;
 mod kcp;
+mod layers;
 mod minecraft;
+mod mishaps;
 mod mms;
 mod practice_minecraft;
+mod profiles;
 mod results;
+mod run;
 mod server_figures;
 mod shards;
 mod support;

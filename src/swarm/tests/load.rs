@@ -120,3 +120,12 @@ fn the_seed_fixes_visits_and_script_choices_for_any_number_of_threads() {
     assert_eq!(streams(1, 1), streams(1, 3));
     assert_ne!(streams(1, 1), streams(2, 1));
 }
+
+#[test]
+fn a_name_works_when_the_server_listens_on_only_one_of_its_addresses() {
+    let mut dual = simulation("load = { bots = 3, ramp = 0, duration = 1 }");
+    dual.host = "dual.test";
+    let results = dual.run(&mut server(Faults::default()));
+    assert_eq!((results.total("joins"), results.errors().len()), (3, 0));
+    assert_eq!(results.totals("all").distribution("connect").lost, 0);
+}

@@ -73,13 +73,12 @@ impl Scenario {
             run: run_word(start),
             profile,
         };
-        // Without a first account, there would be none to try the templates on.
-        scenario.check_accounts(1)?;
+        scenario.accounts.check_count(scenario.plan.bots())?;
         for group in scenario.profile.groups().to_vec() {
             let part = scenario.read_part(group)?;
             scenario.parts.push(part);
         }
-        scenario.check_accounts(scenario.plan.bots())?;
+        scenario.check_accounts()?;
         let stages = scenario
             .profile
             .stages
@@ -143,12 +142,13 @@ impl Scenario {
         self.accounts.identity(bot, self.seed, &self.run)
     }
 
-    fn check_accounts(&self, bots: u64) -> Result<(), Problem> {
+    fn check_accounts(&self) -> Result<(), Problem> {
         let accept = |identity: &Identity| {
-            let part = self.parts.get(self.plan.group(identity.number));
-            part.map_or(Ok(()), |part| part.protocol.check_account(identity))
+            let part = &self.parts[self.plan.group(identity.number)];
+            part.protocol.check_account(identity)
         };
-        self.accounts.check(bots, |bot| self.identity(bot), accept)
+        self.accounts
+            .check(self.plan.bots(), |bot| self.identity(bot), accept)
     }
 
     pub fn group_names(&self) -> Vec<String> {

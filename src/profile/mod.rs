@@ -12,6 +12,8 @@ mod rules;
 mod script;
 pub mod server;
 mod source;
+#[cfg(test)]
+mod tests;
 pub mod thresholds;
 mod units;
 mod whole;

@@ -54,6 +54,10 @@ pub fn open(source: &str, overrides: &[Override]) -> Result<(String, Node), Prob
         let origin = Origin::new(source, path.parent().unwrap_or(Path::new("")));
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         let text = read_text(path, MOST_MEBIBYTES)?;
+        if text.trim().is_empty() {
+            let remedy = "`tickswarm profiles steady` prints a profile to start from";
+            return Err(Problem::new(format!("{source} is empty; {remedy}")));
+        }
         (name.into_owned(), Node::parse(&text, &origin)?)
     } else {
         open_shipped(source)?

@@ -10,6 +10,7 @@ mod recorder;
 pub mod scraper;
 #[cfg(test)]
 mod tests;
+mod timers;
 mod vitals;
 mod worker;
 

@@ -1,11 +1,11 @@
 //! One thread's share of the bots: one loop, one timer queue, no lock and no task a bot.
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::driver::{Driver, Kit};
 use super::recorder::Recorder;
+use super::timers::{Timers, prefetch};
 use super::{Errands, Halt, Message, Mission, Sender, Share};
 use crate::bot::Visit;
 use crate::model::{Moment, Outbox, derive_seed};
@@ -16,6 +16,7 @@ const MILLISECOND: Duration = Duration::from_millis(1);
 const LONGEST_WAIT: Duration = Duration::from_millis(10);
 /// Opening a connection takes about 50 µs, so a burst of joins lets the ticks in between.
 const JOINS_A_TURN: usize = 16;
+const SEATS_FETCHED_AT_ONCE: usize = 16;
 const FIRST_BACK_OFF: Duration = Duration::from_secs(1);
 const MOST_DOUBLINGS: u8 = 4;
 /// After a session this long, the next back-off is the shortest again.
@@ -41,7 +42,9 @@ struct Seat<'a> {
 pub struct Worker<'a> {
     kit: Kit<'a>,
     seats: Vec<Seat<'a>>,
-    timers: BinaryHeap<Reverse<(u64, u32)>>,
+    timers: Timers,
+    /// The seats of the millisecond at hand.
+    batch: Vec<u32>,
     /// Seats whose attempt is due, and since when.
     arrivals: VecDeque<(u32, Moment)>,
     buffer: Vec<u8>,
@@ -82,7 +85,8 @@ impl<'a> Worker<'a> {
                 deeds: Default::default(),
             },
             seats: share.of(mission.plan.bots()).map(seat).collect(),
-            timers: BinaryHeap::new(),
+            timers: Timers::default(),
+            batch: Vec::new(),
             arrivals: VecDeque::new(),
             buffer: vec![0; MOST_READ_BYTES],
             is_over: false,
@@ -136,7 +140,7 @@ impl<'a> Worker<'a> {
             (_, false) => MILLISECOND,
             _ => LONGEST_WAIT,
         };
-        let until = self.next_timer().min(self.kit.recorder.next_cut());
+        let until = self.timers.next().min(self.kit.recorder.next_cut());
         self.kit.transport.wait(until.min(self.now() + patience));
         let now = self.now();
         self.kit.blindness.look(now);
@@ -194,22 +198,24 @@ impl<'a> Worker<'a> {
         }
     }
 
-    fn next_timer(&self) -> Moment {
-        let first = self.timers.peek();
-        first.map_or(Moment::NEVER, |&Reverse((millis, _))| {
-            Moment::from_millis(millis)
-        })
-    }
-
     fn run_timers(&mut self, end: Moment) {
-        let limit = self.now().min(end - MILLISECOND).as_millis();
-        while let Some(&Reverse((millis, index))) = self.timers.peek().filter(|it| it.0.0 <= limit)
-        {
-            self.timers.pop();
-            if self.seats[index as usize].wake_millis == millis {
-                self.wake(index);
+        let limit = self.now().min(end - MILLISECOND);
+        let mut batch = std::mem::take(&mut self.batch);
+        while let Some(millis) = self.timers.take(limit, &mut batch) {
+            for part in batch.chunks(SEATS_FETCHED_AT_ONCE) {
+                let seats = part.iter().map(|&index| &self.seats[index as usize]);
+                seats.clone().for_each(prefetch);
+                let drivers = seats.filter_map(|seat| seat.driver.as_deref());
+                drivers.clone().for_each(prefetch);
+                drivers.for_each(|driver| prefetch(&*driver.session));
+                for &index in part {
+                    if self.seats[index as usize].wake_millis == millis {
+                        self.wake(index);
+                    }
+                }
             }
         }
+        self.batch = batch;
     }
 
     fn wake(&mut self, index: u32) {
@@ -292,16 +298,10 @@ impl<'a> Worker<'a> {
             .as_ref()
             .map_or(seat.attempt_at, |it| it.deadline());
         let due = own.min(seat.visit.map_or(Moment::NEVER, change));
-        // A deadline that stays in the past must not keep `run_timers` from ending.
-        let earliest = if now == Moment::START {
-            0
-        } else {
-            now.as_millis() + 1
-        };
-        let millis = due.as_nanos().div_ceil(1_000_000);
-        if due != Moment::NEVER && millis < seat.wake_millis && earliest < seat.wake_millis {
-            seat.wake_millis = millis.max(earliest);
-            self.timers.push(Reverse((seat.wake_millis, index)));
+        let millis = self.timers.round(due);
+        if due != Moment::NEVER && millis < seat.wake_millis {
+            seat.wake_millis = millis;
+            self.timers.set(millis, index);
         }
     }
 }

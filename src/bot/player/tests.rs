@@ -109,8 +109,8 @@ fn a_crowd_gathers_from_scattered_spawns() {
 
 #[test]
 fn turns_follow_the_seed() {
-    assert_eq!(path("", 1, 60), path("", 1, 60));
-    assert_ne!(path("", 1, 60), path("", 2, 60));
+    assert_eq!(path("# wander", 1, 60), path("# wander", 1, 60));
+    assert_ne!(path("# wander", 1, 60), path("# wander", 2, 60));
 }
 
 #[test]

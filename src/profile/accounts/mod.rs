@@ -97,7 +97,7 @@ impl Accounts {
         &self.column_names
     }
 
-    /// Bot `number` on its first attempt. `check` must have passed for a swarm that large.
+    /// Bot `number` on its first attempt. `check_count` must have passed for a swarm that large.
     pub fn identity(&self, number: u64, run_seed: u64, run: &Arc<str>) -> Identity {
         let mut identity = Identity {
             number,
@@ -121,13 +121,7 @@ impl Accounts {
         identity
     }
 
-    /// Refuses too few accounts, a name used twice, and whatever `accept` refuses.
-    pub fn check(
-        &self,
-        bots: u64,
-        identity: impl Fn(u64) -> Identity,
-        accept: impl Fn(&Identity) -> Result<(), String>,
-    ) -> Result<(), Problem> {
+    pub fn check_count(&self, bots: u64) -> Result<(), Problem> {
         if let Some(sheet) = &self.sheet
             && (sheet.rows.len() as u64) < bots
         {
@@ -138,6 +132,16 @@ impl Accounts {
                 .at("file")
                 .problem(lack + "; add accounts or lower --bots"));
         }
+        Ok(())
+    }
+
+    /// Refuses a name used twice, and whatever `accept` refuses.
+    pub fn check(
+        &self,
+        bots: u64,
+        identity: impl Fn(u64) -> Identity,
+        accept: impl Fn(&Identity) -> Result<(), String>,
+    ) -> Result<(), Problem> {
         let line = |number: u64| Some(self.sheet.as_ref()?.rows[number as usize].line);
         let problem = |number: u64, message: String| match (&self.sheet, line(number)) {
             (Some(sheet), Some(line)) => Problem::new(format!("{}:{line}: {message}", sheet.file)),

@@ -41,7 +41,7 @@ impl Kit<'_> {
 
 /// One attempt of one bot, from its first step to its end.
 pub struct Driver<'a> {
-    session: Box<dyn Session>,
+    pub session: Box<dyn Session>,
     player: Player,
     cast: &'a Cast,
     group: usize,

@@ -1,0 +1,118 @@
+//! A worker's timers, in whole milliseconds: a wheel for the near ones, which ticks are, and a heap
+//! for the rest. A millisecond's seats come as one batch, so that their memory can be fetched at once.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use crate::model::Moment;
+
+const WHEEL_MILLIS: u64 = 128;
+const CACHE_LINE_BYTES: usize = 64;
+
+pub struct Timers {
+    wheel: Vec<Vec<u32>>,
+    far: BinaryHeap<Reverse<(u64, u32)>>,
+    /// The first millisecond that has not been taken.
+    cursor: u64,
+}
+
+impl Default for Timers {
+    fn default() -> Self {
+        Self {
+            wheel: vec![Vec::new(); WHEEL_MILLIS as usize],
+            far: BinaryHeap::new(),
+            cursor: 0,
+        }
+    }
+}
+
+fn slot(millis: u64) -> usize {
+    (millis % WHEEL_MILLIS) as usize
+}
+
+impl Timers {
+    /// The first millisecond still to come that is not before `due`.
+    pub fn round(&self, due: Moment) -> u64 {
+        due.as_nanos().div_ceil(1_000_000).max(self.cursor)
+    }
+
+    /// `millis` comes from `round`.
+    pub fn set(&mut self, millis: u64, seat: u32) {
+        match millis - self.cursor < WHEEL_MILLIS {
+            true => self.wheel[slot(millis)].push(seat),
+            false => self.far.push(Reverse((millis, seat))),
+        }
+    }
+
+    pub fn next(&self) -> Moment {
+        let mut near = self.cursor..self.cursor + WHEEL_MILLIS;
+        let near = near.find(|&millis| !self.wheel[slot(millis)].is_empty());
+        let first = near
+            .into_iter()
+            .chain(self.far.peek().map(|it| it.0.0))
+            .min();
+        first.map_or(Moment::NEVER, Moment::from_millis)
+    }
+
+    /// Fills `seats` with those of the next millisecond up to `limit` that has any, and gives it.
+    pub fn take(&mut self, limit: Moment, seats: &mut Vec<u32>) -> Option<u64> {
+        seats.clear();
+        while self.cursor <= limit.as_millis() {
+            let millis = self.cursor;
+            self.cursor += 1;
+            seats.append(&mut self.wheel[slot(millis)]);
+            while let Some(&Reverse((_, seat))) = self.far.peek().filter(|it| it.0.0 == millis) {
+                self.far.pop();
+                seats.push(seat);
+            }
+            if !seats.is_empty() {
+                return Some(millis);
+            }
+        }
+        None
+    }
+}
+
+/// Starts to load a value into the cache. Between two ticks of a bot, the kernel's work for all the
+/// others has pushed it out, and waiting for each line in turn is most of what a tick costs us.
+pub fn prefetch<T: ?Sized>(value: &T) {
+    let start = std::ptr::from_ref(value).cast::<i8>();
+    for offset in (0..size_of_val(value) + CACHE_LINE_BYTES - 1).step_by(CACHE_LINE_BYTES) {
+        let _line = start.wrapping_add(offset);
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch reads nothing, and every x86-64 processor has it.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T1>(_line);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn near_far_and_overdue_timers_each_come_once_and_in_order() {
+        let (mut timers, mut seats, mut taken) = (Timers::default(), Vec::new(), Vec::new());
+        assert_eq!(timers.take(Moment::from_millis(99), &mut seats), None);
+        for (seat, millis) in [5000, 228, 227, 3, 5000].into_iter().enumerate() {
+            timers.set(timers.round(Moment::from_millis(millis)), seat as u32);
+        }
+        while timers.next() != Moment::NEVER {
+            taken.push((
+                timers.take(timers.next(), &mut seats).unwrap(),
+                seats.clone(),
+            ));
+        }
+        assert_eq!(
+            taken,
+            [
+                (100, vec![3]),
+                (227, vec![2]),
+                (228, vec![1]),
+                (5000, vec![0, 4])
+            ]
+        );
+    }
+}

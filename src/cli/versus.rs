@@ -2,7 +2,6 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use clap::builder::Resettable;
 use jiff::Timestamp;
@@ -21,6 +20,7 @@ const PAIRS: u32 = 5;
 
 #[derive(clap::Args)]
 #[command(mut_arg("repeat", |flag| flag.help("Make this many pairs of runs [default: 5]")))]
+#[command(mut_arg("profile", |profile| profile.help_heading(None)))]
 #[command(mut_arg("start_at", |flag| flag.conflicts_with(Resettable::<clap::Id>::Reset)))]
 #[command(mut_arg("before", |flag| flag.help(
     "A shell command that deploys or resets the server before each run; $TICKSWARM_SIDE is `base` or `new`"
@@ -148,7 +148,7 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     let (new, of_new) = Side::new(names, &arguments.new, &arguments.new_set, flags)?;
     check_sides(arguments, &of_base, &of_new)?;
     arguments.comparison.check(&of_new.scenario.names)?;
-    let length: Duration = of_new.scenario.plan.end().since_start() * 2 * pairs;
+    let length = of_new.scenario.plan.end().since_start() * 2 * pairs;
     let plan = format!(
         "{} of runs, base ({}) and then new ({}): {} of load in all.",
         counted(pairs.into(), "pair"),
@@ -164,7 +164,11 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     drop((of_base, of_new));
     terminal::note(plan);
     let mut sides = [base, new];
-    alternate(&series, &mut sides, pairs, arguments.comparison.force)?;
+    let outcome = alternate(&series, &mut sides, pairs, arguments.comparison.force);
+    if outcome.is_err() && series.folder.join("base").exists() {
+        terminal::note(format_args!("The runs so far: {}", series.folder.display()));
+    }
+    outcome?;
     conclude(&sides, &arguments.comparison, &series.folder)
 }
 

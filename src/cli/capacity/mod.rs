@@ -27,6 +27,7 @@ const DEFAULTS: &str = "the default thresholds";
 #[command(mut_arg("repeat", |flag| flag.help(
     "Runs for each step, of which most must hold [default: 1]"
 )))]
+#[command(mut_arg("profile", |profile| profile.help_heading(None)))]
 #[command(mut_arg("start_at", |flag| flag.conflicts_with(Resettable::<clap::Id>::Reset)))]
 pub struct Arguments {
     /// Never send more bots than this [default: as many as this machine can]

@@ -50,7 +50,10 @@ impl Capacity {
             None => "The server's capacity is not known".to_owned(),
         };
         let Some(failed) = failed else {
-            return format!("{holds}, the most that were tried.");
+            return match self.unfinished {
+                Some(_) => format!("{holds}."),
+                None => format!("{holds}, the most that were tried."),
+            };
         };
         let cause = match failed.outcome {
             Outcome::Generator => "the generator met its own limit, not the server's".to_owned(),

@@ -87,8 +87,11 @@ pub fn read_files(files: &Node, import_paths: &Node) -> Result<DescriptorPool, P
                 true => "; list the folder that imports start from in kcp.import_paths",
                 false => "",
             };
-            // Only this form of the error has the line and column.
-            node.problem(format!("{error:?}{remedy}"))
+            match error.file() {
+                // Only this form of the error has the line and column.
+                Some(_) => node.problem(format!("{error:?}{remedy}")),
+                None => node.problem(format!("{error}{remedy}")),
+            }
         })?;
     }
     Ok(compiler.descriptor_pool())

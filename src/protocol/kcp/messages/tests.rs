@@ -179,6 +179,7 @@ fn a_schema_reads_however_it_was_saved_and_its_errors_have_a_place() {
     }
     let refusal = |source: &str| schema(source.as_bytes()).unwrap_err().to_string();
     assert!(refusal("syntax = 'proto3';\nmessage A { strng b = 1; }").contains("game.proto:2:13"));
+    assert!(refusal("\0").ends_with("save the file as UTF-8"));
     assert!(refusal("import 'lost.proto';").contains("kcp.import_paths"));
 }
 

@@ -1,7 +1,8 @@
-// A server for every release that the library supports, or for those named, each on its own port.
+// A server for each release named, on a port of its own. With no names, it lists the releases.
 // It echoes chat, kicks a bot that asks for it, and prints what it saw of each bot that leaves.
 'use strict'
 
+const minecraftData = require('minecraft-data')
 const { supportedVersions } = require('minecraft-protocol')
 const game = require('./game')
 const { listen, print } = require('./strict')
@@ -49,10 +50,20 @@ function serve (client, named) {
   })
 }
 
+// Those that the library supports, and one for each protocol that only its data describes.
+function releases () {
+  const number = name => minecraftData(name).version.version
+  const names = supportedVersions.filter(name => name !== '1.7')
+  for (const name of minecraftData.supportedVersions.pc.filter(name => /^[\d.]+$/.test(name))) {
+    if (number(name) >= 47 && !names.some(known => number(known) === number(name))) names.push(name)
+  }
+  return names
+}
+
 async function main (wanted) {
+  if (!wanted.length) return print({ port: 0, releases: releases() })
   const ports = {}
-  const versions = supportedVersions.filter(version => version !== '1.7')
-  for (const version of wanted.length ? wanted : versions) {
+  for (const version of wanted) {
     const server = await listen({ version })
     server.on('connection', client => { client.named = game.record(client) })
     server.on('playerJoin', client => serve(client, client.named))

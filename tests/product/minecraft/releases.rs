@@ -1,4 +1,4 @@
-//! Every release that node-minecraft-protocol supports, under its parser made strict.
+//! Every protocol, against node-minecraft-protocol with its parser made strict.
 
 use std::cell::RefCell;
 use std::io::Write;
@@ -110,20 +110,14 @@ fn check_release(server: &Server, release: &str, port: &Value) {
     assert_eq!(errors, [("kicked", "Goodbye, é")]);
 }
 
-/// The list is split three ways, since each run is mostly waiting.
+/// The list is split four ways, since each run is mostly waiting.
 #[test]
 fn every_release_logs_in_moves_chats_and_is_kicked() {
-    let listing = "console.log(JSON.stringify(require('minecraft-protocol').supportedVersions))";
-    let mut node_js = std::process::Command::new("node");
-    node_js
-        .args(["-e", listing])
-        .current_dir(crate::support::repository("tests/peers"));
-    let mut releases: Vec<String> =
-        serde_json::from_slice(&node_js.output().unwrap().stdout).unwrap();
-    releases.retain(|release| release != "1.7");
-    assert!(releases.len() >= 29);
+    let listed = Server::start(&mut node("minecraft/releases.js")).announcement["releases"].take();
+    let releases: Vec<String> = serde_json::from_value(listed).unwrap();
+    assert!(releases.len() >= 46);
     std::thread::scope(|scope| {
-        for share in releases.chunks(releases.len().div_ceil(3)) {
+        for share in releases.chunks(releases.len().div_ceil(4)) {
             scope.spawn(move || {
                 let server = Server::start(node("minecraft/releases.js").args(share));
                 for release in share {

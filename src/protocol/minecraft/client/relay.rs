@@ -84,12 +84,16 @@ impl Relay {
         if packet == Clientbound::SpawnEntity {
             let _kind = fields.varint()?;
         }
+        let position = read_position(&mut fields, line)?;
+        // Moves up to this one are past, though the player may come by their places again.
+        let next_visit = |&after: &Moment| beacon.sent(after, position, TOLERANCES[1]);
+        let last_match = std::iter::successors(Some(Moment::START), next_visit).last();
         self.watched.reserve_exact(1);
         self.watched.push(Watched {
             entity,
             beacon,
-            position: read_position(&mut fields, line)?,
-            last_match: Moment::START,
+            position,
+            last_match: last_match.unwrap_or_default(),
         });
         Ok(())
     }

@@ -59,6 +59,23 @@ fn slow_steps_are_told_apart_and_a_repeated_position_is_not_timed_again() {
 }
 
 #[test]
+fn a_place_visited_before_the_player_came_into_view_is_not_matched() {
+    let (mut walker, mut watcher) = pair("1.20.1", 0.25);
+    watcher.receive(
+        Clientbound::NamedEntitySpawn,
+        vec![WALKER].u128(1).point(walker.pose.position),
+    );
+    walker.pose.position.x -= 0.25;
+    walker.tick(&[]);
+    watcher.now = walker.now + TICK / 5;
+    watcher.receive(
+        Clientbound::EntityTeleport,
+        vec![WALKER].point(walker.pose.position),
+    );
+    assert_eq!(watcher.events(), [late_by(10)]);
+}
+
+#[test]
 fn a_player_out_of_view_is_forgotten() {
     let (walker, mut watcher) = pair("1.20.1", 0.2);
     watcher.receive(Clientbound::EntityDestroy, &[2, 9, WALKER]);

@@ -44,25 +44,28 @@ pub struct Shared {
     pub company: Arc<Company>,
 }
 
+/// A tick finds none of this in the processor's cache, so what it touches lies together, first.
+#[repr(C)]
 pub struct MmsSession {
     shared: Arc<Shared>,
+    /// When an incomplete frame is given up.
+    frame_due: Option<Moment>,
+    downloads: Downloads,
+    chat: HeldChat,
+    positions: Positions,
+    motion: Motion,
+    outbound: Outbound,
+
+    step: Step,
+    deframer: Deframer,
+    neighbours: Neighbours,
+    inbound: Inbound,
     number: u64,
     account: Account,
-    step: Step,
     /// When the version check or the handshake began.
     step_began: Moment,
     handshaking: Option<Handshaking>,
     credentials: Credentials,
-    deframer: Deframer,
-    /// When an incomplete frame is given up.
-    frame_due: Option<Moment>,
-    inbound: Inbound,
-    outbound: Outbound,
-    motion: Motion,
-    positions: Positions,
-    neighbours: Neighbours,
-    chat: HeldChat,
-    downloads: Downloads,
 }
 
 /// An error ends the session.

@@ -1,6 +1,6 @@
 //! Sends a bot's messages one at a time, since the server drops all but the first frame of a read.
 
-use std::collections::VecDeque;
+use smallvec::SmallVec;
 
 use super::{GAME, MmsSession, describe};
 use crate::model::{Counter, Failure, Moment, Outbox, Output};
@@ -28,18 +28,19 @@ pub enum Message {
 }
 
 #[derive(Default)]
+#[repr(C)]
 pub struct Outbound {
-    /// `None` while a key is being made; messages wait.
-    pub cipher: Option<Encryptor>,
     /// The earliest time for the next frame.
     free_at: Moment,
-    queue: VecDeque<Message>,
+    queue: SmallVec<[Message; 2]>,
+    /// `None` while a key is being made; messages wait.
+    pub cipher: Option<Encryptor>,
 }
 
 impl Outbound {
     pub fn queue(&mut self, message: Message, outbox: &mut Outbox) {
         if self.queue.len() < MOST_QUEUED {
-            return self.queue.push_back(message);
+            return self.queue.push(message);
         }
         if matches!(
             message,
@@ -55,7 +56,7 @@ impl Outbound {
     }
 
     pub fn queue_first(&mut self, message: Message) {
-        self.queue.push_front(message);
+        self.queue.insert(0, message);
     }
 
     pub fn clear(&mut self) {
@@ -71,9 +72,11 @@ impl MmsSession {
     /// Sends what waits, as far as the gap allows.
     pub(super) fn flush(&mut self, now: Moment, outbox: &mut Outbox) {
         self.begin_download(now, outbox);
-        while self.outbound.deadline().is_some_and(|due| due <= now)
-            && let Some(message) = self.outbound.queue.pop_front()
-        {
+        while self.outbound.deadline().is_some_and(|due| due <= now) {
+            let message = self.outbound.queue.remove(0);
+            if self.outbound.queue.is_empty() {
+                self.outbound.queue.shrink_to_fit();
+            }
             let is_key = matches!(message, Message::Key(_));
             let (name, data) = self.word(now, message, outbox);
             self.send(

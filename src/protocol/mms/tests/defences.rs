@@ -6,7 +6,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::super::cipher::SessionKey;
+use super::super::cipher::{Encryptor, SessionKey};
 use super::super::frame::{self, Bytes, Deframer};
 use super::*;
 use crate::practice::mms::MmsServer;
@@ -214,8 +214,14 @@ fn the_practice_server_plays_a_video_once_all_are_ready() {
     assert_eq!(converse(Kind::Source, &messages)[2..], ["DL x", "PLAY "]);
 }
 
+fn tell(table: &mut Table, cipher: &mut Encryptor, name: &str, data: &str) {
+    let mut wire = Vec::new();
+    frame::write(&mut wire, frame::AES, name, data.as_bytes(), Some(cipher));
+    table.deliver(0, &mut wire);
+}
+
 /// A bot in the world, and the server's cipher towards it.
-fn impersonated() -> (Table, super::super::cipher::Encryptor) {
+fn impersonated() -> (Table, Encryptor) {
     let options = options(Kind::Source);
     let server_key = options.key.clone().unwrap();
     let mut table = Table::new(WITH_WEB, options);
@@ -231,17 +237,9 @@ fn impersonated() -> (Table, super::super::cipher::Encryptor) {
         .unwrap()
         .unwrap();
     let key = SessionKey::parse(&server_key.open(sealed.data).unwrap()).unwrap();
-    let (mut cipher, mut wire) = (key.encryptor(), Vec::new());
-    for (name, data) in [("REGST", "SUCCESS 1"), ("SETPOS", "0 9 0 0 0 0 1 ")] {
-        frame::write(
-            &mut wire,
-            frame::AES,
-            name,
-            data.as_bytes(),
-            Some(&mut cipher),
-        );
-    }
-    table.deliver(0, &mut wire);
+    let mut cipher = key.encryptor();
+    tell(&mut table, &mut cipher, "REGST", "SUCCESS 1");
+    tell(&mut table, &mut cipher, "SETPOS", "0 9 0 0 0 0 1 ");
     assert!(table.bots[0].pose.is_some());
     (table, cipher)
 }
@@ -254,15 +252,7 @@ fn a_bot_is_ready_for_a_video_that_it_never_fetches_and_puts_no_odd_key_in_a_url
         ("LIST", "2 b 0 9 0 0 0 0 1 7 "),
         ("ACCESS", r#"{"access_key":"a&b=../c","model_id":7}"#),
     ] {
-        let mut wire = Vec::new();
-        frame::write(
-            &mut wire,
-            frame::AES,
-            name,
-            data.as_bytes(),
-            Some(&mut cipher),
-        );
-        table.deliver(0, &mut wire);
+        tell(&mut table, &mut cipher, name, data);
         table.pass(50);
     }
     let bot = &table.bots[0];

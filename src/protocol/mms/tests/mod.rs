@@ -1,6 +1,7 @@
 //! The session against the practice server, on a virtual clock.
 
 mod defences;
+mod engine;
 mod play;
 mod profile;
 mod table;

@@ -190,7 +190,9 @@ impl Walker {
         let (speed_x, speed_z) = if knocked {
             self.spend_knockback(share)
         } else if stride.blocks_per_second > 0.0 {
-            let speed = (stride.blocks_per_second * GAME_TICK_SECONDS).min(TOP_SPEED);
+            // Games without ground have units of their own, and any speed.
+            let top_speed = ground.map_or(f64::INFINITY, |_| TOP_SPEED);
+            let speed = (stride.blocks_per_second * GAME_TICK_SECONDS).min(top_speed);
             let slowed = self.swimming && !stride.fly;
             let speed = if slowed { speed / 2.0 } else { speed };
             let (sine, cosine) = stride.yaw.to_radians().sin_cos();

@@ -31,6 +31,8 @@ pub struct Request {
     pub path: String,
     /// Decoded.
     pub query: Vec<(String, String)>,
+    /// Only tests of the web client look at these.
+    #[cfg(test)]
     pub headers: Vec<(String, String)>,
     pub body: Vec<u8>,
 }
@@ -41,6 +43,7 @@ impl Request {
         found.map(|(_, value)| value.as_str())
     }
 
+    #[cfg(test)]
     pub fn header(&self, name: &str) -> Option<&str> {
         let found = (self.headers.iter()).find(|(known, _)| known.eq_ignore_ascii_case(name));
         found.map(|(_, value)| value.as_str())
@@ -177,13 +180,18 @@ async fn read(request: hyper::Request<Incoming>) -> Option<Request> {
     let (head, body) = request.into_parts();
     let body = tokio::time::timeout(PATIENCE, Limited::new(body, MOST_REQUEST_BYTES).collect());
     let query = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
-    let text = |value: &[u8]| String::from_utf8_lossy(value).into_owned();
     Some(Request {
         method: head.method.to_string(),
         path: head.uri.path().to_owned(),
         query: query.into_owned().collect(),
+        #[cfg(test)]
         headers: (head.headers.iter())
-            .map(|(name, value)| (name.to_string(), text(value.as_bytes())))
+            .map(|(name, value)| {
+                (
+                    name.to_string(),
+                    value.to_str().unwrap_or_default().to_owned(),
+                )
+            })
             .collect(),
         body: body.await.ok()?.ok()?.to_bytes().into(),
     })

@@ -199,10 +199,12 @@ impl Connection {
                 Ok(Some(size)) if size <= unread.len() => {
                     return self.open(stack, size, message).map(Some);
                 }
-                Ok(_) if stack.cuts_messages() || unread.is_empty() => match self.pull(now, stack)? {
-                    true => continue,
-                    false => return Ok(None),
-                },
+                Ok(_) if stack.cuts_messages() || unread.is_empty() => {
+                    match self.pull(now, stack)? {
+                        true => continue,
+                        false => return Ok(None),
+                    }
+                }
                 Ok(size) => mismatch(format!(
                     "a message has {} bytes, but its header calls for {}",
                     unread.len(),

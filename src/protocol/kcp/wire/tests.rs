@@ -159,7 +159,11 @@ fn messages_cross_every_wrapping_and_mode_under_the_cipher() {
 #[test]
 fn a_message_that_kcp_go_has_cut_into_several_is_joined_again() {
     let (cutting, whole) = (stack(aes(), true), stack(aes(), false));
-    let datagrams = datagrams(&mut Connection::new(NOW, 7, &cutting), &cutting, &[&[7; 5000]]);
+    let datagrams = datagrams(
+        &mut Connection::new(NOW, 7, &cutting),
+        &cutting,
+        &[&[7; 5000]],
+    );
     let received = payloads(&mut Connection::new(NOW, 7, &whole), &whole, datagrams);
     assert_eq!(received.unwrap(), [[7; 5000]]);
 }

@@ -78,7 +78,7 @@ fn what_is_read_back_has_the_percentiles_that_the_library_gives() {
     let intervals: Vec<_> = (0..40)
         .map(|number| {
             let widest = random.random_range(0.1..20.0);
-            let samples = (0..random.random_range(1..3000));
+            let samples = 0..random.random_range(1..3000);
             let samples = samples.map(|_| f64::exp(random.random_range(0.0..widest)) / 1e3 - 1e-3);
             let mut interval = second(number);
             let answers = latencies(samples.map(|millis| millis.max(0.0)), 0);

@@ -103,7 +103,6 @@ impl Comparison {
             name: row.name(),
             message: format!("{}: {}", row.verdict, row.told()),
             state: match row.verdict {
-                _ if self.is_inconclusive() => State::Skipped,
                 verdict if self.fails_on(verdict) => State::Failed,
                 Verdict::Unsure => State::Skipped,
                 _ => State::Passed,

@@ -118,7 +118,7 @@ impl Comparison {
             headline: &headline,
             names: names_of(base.iter().chain(&new).map(|run| &run.manifest)),
         });
-        Ok(Self {
+        let mut comparison = Self {
             charts: gallery.map(|it| it.charts()).unwrap_or_default(),
             rows: row::rows(&sides, &plan, &headline, &settings),
             obstacles: likeness::obstacles(&base, &new),
@@ -128,7 +128,12 @@ impl Comparison {
             base,
             new,
             settings,
-        })
+        };
+        // A script that reads only the rows must not take a change of load for one of the build.
+        if comparison.is_inconclusive() {
+            (comparison.rows.iter_mut()).for_each(|row| row.verdict = Verdict::Unsure);
+        }
+        Ok(comparison)
     }
 
     /// Whether the runs allow no verdict, even if the user insists.

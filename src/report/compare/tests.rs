@@ -259,9 +259,10 @@ fn unlike_runs_are_named_with_their_keys_unless_forced() {
     assert!(!compare(with(9, "a", "1"), with(9, "b", "1")).is_inconclusive());
     let unlike = compare(with(9, "a", "1"), with(10, "a", "2"));
     let keys = "differ in client_version (1 against 2), load.bots (9 against 10).";
+    assert_eq!(verdict(&unlike, "action.p50"), Verdict::Unsure);
     assert!(unlike.is_inconclusive() && unlike.sentence().ends_with(keys));
 
-    let late = || run(|_, interval| drop(interval.counters.insert("sends_late".into(), 900)));
+    let late = || run(|_, interval| _ = interval.counters.insert("sends_late".into(), 900));
     assert!(
         compare(steady(20.0), late())
             .sentence()
@@ -278,7 +279,7 @@ fn unlike_runs_are_named_with_their_keys_unless_forced() {
 
 #[test]
 fn different_work_is_a_warning() {
-    let fed = |chunks| run(move |_, it| drop(it.counters.insert("chunks_received".into(), chunks)));
+    let fed = |chunks| run(move |_, it| _ = it.counters.insert("chunks_received".into(), chunks));
     assert!(compare(fed(400), fed(420)).warnings().is_empty());
     let comparison = compare(fed(400), fed(100));
     assert!(comparison.warnings()[0].contains("chunks_received was 400"));

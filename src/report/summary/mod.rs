@@ -69,7 +69,7 @@ impl<'a> Summary<'a> {
         let manifest = &self.run.manifest;
         let broken: Vec<_> = (self.judgements())
             .filter(|(_, outcome, _)| *outcome != ThresholdOutcome::Passed)
-            .map(|(rule, _, value)| format!("{rule} ({value})"))
+            .map(|(rule, _, value)| format!("{rule} did not hold ({value})"))
             .collect();
         let verdict = match (&manifest.stopped_by, broken.as_slice()) {
             _ if self.run.whole.counter("joins") == 0 => "Not tested: no bot joined.".into(),

@@ -22,7 +22,7 @@ SHORT_RUN = (
 )
 
 
-def lengthen(short: Path, long: Path) -> None:
+def lengthen(short: Path, long: Path, length_s: int = SECONDS) -> None:
     """Writes the ramp of a run once, and its whole seconds at full load over and over."""
     lines = (short / "histograms.hlog").read_text().splitlines()
     tagged = (line for line in lines if line.startswith("Tag="))
@@ -38,13 +38,13 @@ def lengthen(short: Path, long: Path) -> None:
         (long / "journal.jsonl").open("w") as journal,
         (long / "histograms.hlog").open("w") as log,
     ):
-        for second, (record, histograms) in zip(range(SECONDS), course, strict=False):
+        for second, (record, histograms) in zip(range(length_s), course, strict=False):
             print(json.dumps(record | {"start_us": second * 1_000_000}), file=journal)
             for line in histograms:
                 tag, _, rest = line.split(",", 2)
                 print(f"{tag},{second}.000,{rest}", file=log)
     manifest = json.loads((short / "run.json").read_text())
-    (long / "run.json").write_text(json.dumps(manifest | {"journal_lines": SECONDS}))
+    (long / "run.json").write_text(json.dumps(manifest | {"journal_lines": length_s}))
 
 
 def measure(binary: Path, arguments: str, page: str) -> None:

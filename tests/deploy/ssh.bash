@@ -30,8 +30,7 @@ await ssh -F ssh/client 127.0.0.3 true
 
 printf '\357\273\277127.0.0.1\r\n\r\n# a comment\r\n 127.0.0.2 \r\n127.0.0.3' >hosts
 witnessed "ssh out" "$repository/deploy/ssh.sh" hosts "ssh out" "${load[@]}"
-[[ -d ssh/home/.parallel ]]
-exits 1 grep -r player1 ssh/home
+exits 1 grep -r "" ssh/home
 
 # Nothing listens on the last of these.
 printf '127.0.0.1\n127.0.0.4\n' >hosts

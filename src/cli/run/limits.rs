@@ -10,7 +10,7 @@ use crate::cli::{Exit, Stop};
 /// Files beside the bots' sockets: results, pollers, pipes and name look-ups.
 const SPARE_FILES: u64 = 64;
 /// The least that a run takes: a quiet bot with its socket in the kernel, and all that is not a bot.
-const KIBIBYTES_A_BOT: u64 = 8;
+const KIBIBYTES_A_BOT: u64 = 6;
 const SPARE_MEBIBYTES: u64 = 16;
 
 pub struct Limit {

@@ -1,6 +1,7 @@
 //! What a player does, in no protocol's terms: when it comes and goes, moves, probes and talks.
 
 mod deeds;
+mod detour;
 mod metronome;
 mod plan;
 mod player;

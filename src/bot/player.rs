@@ -197,9 +197,9 @@ impl Player {
             .step(stride.unwrap_or(standing), role.tick, ground)
         {
             Step::Walked => {}
-            Step::Blocked => self.steering.turn(),
+            Step::Blocked => self.steering.turn(ground.is_some()),
             Step::BoxedIn => {
-                self.steering.turn();
+                self.steering.turn(ground.is_some());
                 deeds.cues.push(Cue::BoxedIn);
             }
         }

@@ -6,6 +6,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::Role;
+use super::detour::Detour;
 use super::walker::Stride;
 use crate::model::Point;
 use crate::profile::Pattern;
@@ -28,6 +29,7 @@ pub struct Steering {
     /// How much longer the bot keeps its heading.
     seconds_left: f32,
     outwards_yaw: f32,
+    detour: Detour,
     random: Xoshiro256PlusPlus,
     pub sprinting: bool,
     pub sneaking: bool,
@@ -52,6 +54,7 @@ impl Steering {
             yaw: outwards_yaw,
             seconds_left: 0.0,
             outwards_yaw,
+            detour: Detour::default(),
             random: Xoshiro256PlusPlus::seed_from_u64(seed),
             sprinting: false,
             sneaking: false,
@@ -75,8 +78,12 @@ impl Steering {
         (self.goal, self.seconds_left) = (goal, 0.0);
     }
 
-    /// Turns away from whatever is in the way, for a moment.
-    pub fn turn(&mut self) {
+    /// Turns away from whatever is in the way, for a moment. An explorer keeps to a wall, but only
+    /// to one that it can see: feeling along it would be a set-back at each touch.
+    pub fn turn(&mut self, sees_ground: bool) {
+        if sees_ground && self.pattern == Pattern::Explore && self.goal.is_none() {
+            return self.detour.turn(&mut self.random);
+        }
         self.yaw = (self.yaw + self.random.random_range(60.0..300.0)) % 360.0;
         self.seconds_left = self.random.random_range(0.5..2.0);
     }
@@ -97,7 +104,7 @@ impl Steering {
         }
         self.seconds_left = (self.seconds_left - role.tick.as_secs_f32()).max(0.0);
         Some(Stride {
-            yaw: self.yaw,
+            yaw: self.yaw + self.detour.deviation(role.tick),
             blocks_per_second: speed,
             fly: self.may_fly && self.pattern == Pattern::Explore,
         })

@@ -4,6 +4,8 @@
 storm   300 bots join over 30 s, and each receives 441 chunks at once.
 memory  Flying explorers uncover 200,000 chunks.
 speed   CPU and memory of 1,000 bots that follow hills, beside 1,000 that walk level.
+
+It builds the release binary, unless TICKSWARM names one.
 """
 
 import argparse
@@ -23,8 +25,7 @@ from typing import Any
 
 from witness.witness import cpu_seconds, peak_rss_mib, pinned
 
-ROOT = Path(__file__).resolve().parent.parent
-BINARY = str(ROOT / "target/release/tickswarm")
+BINARY = os.environ.get("TICKSWARM", str(Path(__file__).resolve().parent.parent / "target/release/tickswarm"))
 CORES = sorted(os.sched_getaffinity(0))
 # The practice server counts exactly up to this many different chunks.
 CHUNKS_COUNTED_EXACTLY = 1 << 17
@@ -65,7 +66,7 @@ def running(server_flags: str, run_flags: str) -> Iterator[Run]:
     ):
         assert server.stdout
         announcement = json.loads(server.stdout.readline())
-        (figures_url,) = announcement["set"].values()
+        figures_url = announcement["set"]["server.url"]
         out = Path(folder) / "run"
         flags = f"run steady --target 127.0.0.1:{announcement['port']} --threads 1 {run_flags}".split()
         command = pinned([BINARY, *flags, "--out", str(out)], CORES[-1])
@@ -124,7 +125,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("case", nargs="?", choices=CASES, help="default: all of them")
     chosen = parser.parse_args().case
-    subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=ROOT, check=True)
+    if "TICKSWARM" not in os.environ:
+        subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=Path(__file__).parent, check=True)
     for name in [chosen] if chosen else CASES:
         print(json.dumps({"case": name, **CASES[name]()}), flush=True)
 

@@ -8,8 +8,9 @@ use super::chunk::{Chunk, ChunkPosition};
 use crate::model::Moment;
 
 const MOST_BYTES: usize = 256 << 20;
-/// What a chunk costs beside its sections: its entries here, with their tables' spare room.
-const BYTES_AN_ENTRY: usize = 256;
+/// What a chunk costs beside its sections: its entries here, with their tables' spare room, and the
+/// gaps that eviction leaves in the heap.
+const BYTES_AN_ENTRY: usize = 384;
 /// Changes reach us only while some bot has the chunk in view, so an older copy is decoded afresh
 /// when a server sends it again.
 const TRUSTED_FOR: Duration = Duration::from_secs(60);

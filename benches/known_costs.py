@@ -1,6 +1,6 @@
 """Holds `versus` and `capacity` to a practice server whose ticks have a known cost.
 
-Usage: python3 benches/known_costs.py [BINARY [CASE]...]
+Usage: python3 benches/known_costs.py [CASE]...
 
 The cost of a tick is time that passes, not CPU, so the true answers are the same on any machine.
 """
@@ -10,6 +10,8 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from binary import BINARY
 
 TICK_MS = 50
 LIGHT = ["--ramp", "2s", "--duration", "5s", "--set", "minecraft.view_distance=2"]
@@ -26,21 +28,19 @@ def costs(tick_ms: float, player_ms: float) -> str:
     return f"practice.flags=--flat --metrics-port 0 {flags}"
 
 
-def execute(binary: Path, arguments: list[str], result: str) -> tuple[int, str]:
+def execute(arguments: list[str], result: str) -> tuple[int, str]:
     """The exit code, and the text of one result file."""
     with tempfile.TemporaryDirectory() as scratch:
-        command = [str(binary), *arguments, *LIGHT, "--out", scratch]
+        command = [BINARY, *arguments, *LIGHT, "--out", scratch]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode not in (0, 1):
-            sys.exit(
-                f"{done.stdout}{done.stderr}{arguments[0]} exited {done.returncode}"
-            )
+            sys.exit(f"{done.stdout}{done.stderr}{arguments[0]} exited {done.returncode}")
         return done.returncode, Path(scratch, result).read_text()
 
 
-def versus(binary: Path) -> None:
+def versus() -> None:
     sides = ["--base-set", costs(15, 0), "--new-set", costs(45, 0)]
-    code, text = execute(binary, ["versus", *sides], "comparison.json")
+    code, text = execute(["versus", *sides], "comparison.json")
     print(f"versus, ticks of 15 ms against 45 ms: exit {code}")
     for row in json.loads(text)["rows"]:
         if row["metric"] in ("tick", "action", "server.tick_ms") and row["unit"] != "%":
@@ -48,26 +48,21 @@ def versus(binary: Path) -> None:
             print(f"  {figure}: {row['base']} to {row['new']}, {row['verdict']}")
 
 
-def capacity(binary: Path, case: str) -> None:
+def capacity(case: str) -> None:
     tick_ms, player_ms, flags = SEARCHES[case]
     arguments = ["capacity", "--bots", "70", "--set", costs(tick_ms, player_ms), *flags]
-    answer = json.loads(execute(binary, arguments, "capacity.json")[1])
+    answer = json.loads(execute(arguments, "capacity.json")[1])
     truth = (TICK_MS - tick_ms) / player_ms
     print(f"{case}: {answer['summary']} In {len(answer['steps'])} steps.")
-    print(
-        f"  A tick is full at {truth:.0f} players: off by {answer['holds'] / truth - 1:+.1%}."
-    )
+    print(f"  A tick is full at {truth:.0f} players: off by {answer['holds'] / truth - 1:+.1%}.")
 
 
 def main() -> None:
-    binary = Path(
-        sys.argv[1] if len(sys.argv) > 1 else "target/release/tickswarm"
-    ).resolve()
-    for case in sys.argv[2:] or ["versus", *SEARCHES]:
+    for case in sys.argv[1:] or ["versus", *SEARCHES]:
         if case == "versus":
-            versus(binary)
+            versus()
         else:
-            capacity(binary, case)
+            capacity(case)
 
 
 if __name__ == "__main__":

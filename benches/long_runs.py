@@ -1,6 +1,6 @@
 """Times `report` and `compare` on 8-hour runs, and measures their memory and their pages.
 
-Usage: python3 benches/long_runs.py [BINARY]
+Usage: python3 benches/long_runs.py
 
 A short real run against the practice server, with 1,000 probes of each kind a second, is repeated
 to fill the hours. So the histograms are as wide, and as costly to read, as real ones.
@@ -15,6 +15,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from binary import BINARY
+
 SECONDS = 8 * 3600
 SHORT_RUN = (
     "run steady --target practice --bots 200 --ramp 5s --duration 15s --out short "
@@ -26,9 +28,7 @@ def lengthen(short: Path, long: Path, length_s: int = SECONDS) -> None:
     """Writes the ramp of a run once, and its whole seconds at full load over and over."""
     lines = (short / "histograms.hlog").read_text().splitlines()
     tagged = (line for line in lines if line.startswith("Tag="))
-    records = [
-        json.loads(line) for line in (short / "journal.jsonl").read_text().splitlines()
-    ]
+    records = [json.loads(line) for line in (short / "journal.jsonl").read_text().splitlines()]
     seconds = [(it, [next(tagged) for _ in it.get("histograms", [])]) for it in records]
     seconds = [it for it in seconds if it[0]["length_us"] == 1_000_000]
     ramp = [it for it in seconds if it[0]["stage"] == "ramp"]
@@ -47,9 +47,9 @@ def lengthen(short: Path, long: Path, length_s: int = SECONDS) -> None:
     (long / "run.json").write_text(json.dumps(manifest | {"journal_lines": length_s}))
 
 
-def measure(binary: Path, arguments: str, page: str) -> None:
+def measure(arguments: str, page: str) -> None:
     started = time.monotonic()
-    child = subprocess.Popen([binary, *arguments.split()], stdout=subprocess.DEVNULL)
+    child = subprocess.Popen([BINARY, *arguments.split()], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     if os.waitstatus_to_exitcode(status) not in (0, 1):
         sys.exit(f"`{arguments}` failed")
@@ -61,19 +61,14 @@ def measure(binary: Path, arguments: str, page: str) -> None:
 
 
 def main() -> None:
-    binary = Path(
-        sys.argv[1] if len(sys.argv) > 1 else "target/release/tickswarm"
-    ).resolve()
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        subprocess.run([str(binary), *SHORT_RUN.split()], check=True, capture_output=True)
+        subprocess.run([BINARY, *SHORT_RUN.split()], check=True, capture_output=True)
         for side in ("base", "new"):
             lengthen(Path("short"), Path(side))
-        print(
-            f"logs: {sum(it.stat().st_size for it in Path('base').iterdir()) / 1e6:.0f} MB a run"
-        )
-        measure(binary, "report base", "base/report.html")
-        measure(binary, "compare base new --out both", "both/report.html")
+        print(f"logs: {sum(it.stat().st_size for it in Path('base').iterdir()) / 1e6:.0f} MB a run")
+        measure("report base", "base/report.html")
+        measure("compare base new --out both", "both/report.html")
 
 
 if __name__ == "__main__":

@@ -23,10 +23,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from binary import BINARY
 from witness.witness import cpu_seconds, peak_rss_mib, pinned
 
 HERE = Path(__file__).resolve().parent
-BINARY = str(HERE.parent / "target/release/tickswarm")
 CORES = sorted(os.sched_getaffinity(0))
 WINDOW_SECONDS = 5
 # The server decrypts one RSA block for each join, on one core.

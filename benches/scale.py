@@ -1,6 +1,6 @@
 """Measures the two ends of a large test: many bots in one process, and the merge of many shards.
 
-Usage: python3 benches/scale.py bots|merge [BINARY]
+Usage: python3 benches/scale.py bots|merge
 
 bots:  15,000 idle encrypted bots join the witness and stay for a minute.
 merge: a short real run is repeated to fill an hour, and stands for each of 2, 10 and 100 shards.
@@ -15,9 +15,10 @@ import tempfile
 import time
 from pathlib import Path
 
+from binary import BINARY
 from long_runs import SHORT_RUN, lengthen
+from witness.witness import Witness
 
-WITNESS = Path(__file__).resolve().parent / "witness" / "witness.py"
 BOTS = 15_000
 IDLE = "--ramp 30s --duration 60s --set movement.pattern=idle --set probes.rate=0.1"
 HOUR = 3600
@@ -29,10 +30,10 @@ def kibibytes(file: str, field: str) -> int:
     return int(after.split()[0]) if after else 0
 
 
-def measure(binary: Path, arguments: str) -> str:
+def measure(arguments: str) -> str:
     """Runs the command to its end, which must be a pass, and tells what it took."""
     started, peak = time.monotonic(), 0
-    child = subprocess.Popen([binary, *arguments.split()], stdout=subprocess.DEVNULL)
+    child = subprocess.Popen([BINARY, *arguments.split()], stdout=subprocess.DEVNULL)
     while True:
         # The peak that wait4 gives would include this interpreter, from which the child was forked.
         peak = max(peak, kibibytes(f"/proc/{child.pid}/status", "VmHWM"))
@@ -55,19 +56,10 @@ def total(run: str, counter: str) -> int:
         return next(int(it["total"]) for it in rows if it["counter"] == counter)
 
 
-def bots(binary: Path) -> None:
-    path = subprocess.check_output([sys.executable, WITNESS, "path"], text=True).strip()
-    options = ["--encrypt", "--compress", "256", "--seconds", "140"]
-    log = Path("witness.log")
-    with log.open("w") as output, subprocess.Popen([path, *options], stdout=output) as witness:
-        try:
-            while "\n" not in log.read_text() and witness.poll() is None:
-                time.sleep(0.1)
-            target = f"127.0.0.1:{json.loads(log.read_text().splitlines()[0])['port']}"
-            print(measure(binary, f"run steady --target {target} --bots {BOTS} {IDLE} --out out"))
-        finally:
-            witness.terminate()
-    seen = json.loads(log.read_text().splitlines()[-1])
+def bots() -> None:
+    with Witness("--encrypt --compress 256 --seconds 140") as witness:
+        print(measure(f"run steady --target {witness.address} --bots {BOTS} {IDLE} --out out"))
+        seen = witness.stop()
     print(f"valid: {json.loads(Path('out/run.json').read_text())['valid']}")
     for counter in ("disconnects", "sends_due", "sends_late"):
         print(f"{counter}: {total('out', counter)}")
@@ -75,11 +67,11 @@ def bots(binary: Path) -> None:
         print(f"{counter}: {total('out', counter)}; the witness counted {seen[theirs]}")
 
 
-def merge(binary: Path) -> None:
-    subprocess.run([binary, *SHORT_RUN.split()], check=True, capture_output=True)
+def merge() -> None:
+    subprocess.run([BINARY, *SHORT_RUN.split()], check=True, capture_output=True)
     lengthen(Path("short"), Path("hour"), HOUR)
     print(f"logs: {sum(it.stat().st_size for it in Path('hour').iterdir()) / 1e6:.0f} MB a shard")
-    print(f"report of one shard: {measure(binary, 'report hour')}")
+    print(f"report of one shard: {measure('report hour')}")
     manifest = json.loads(Path("hour/run.json").read_text())
     for count in (2, 10, 100):
         for index in range(count):
@@ -89,7 +81,7 @@ def merge(binary: Path) -> None:
                 (shard / log).hardlink_to(Path("hour", log))
             place = {"shard": {"index": index, "count": count}}
             (shard / "run.json").write_text(json.dumps(manifest | place))
-        print(f"{count} shards: {measure(binary, f'merge of-{count} --out sum-{count}')}")
+        print(f"{count} shards: {measure(f'merge of-{count} --out sum-{count}')}")
         if total(f"sum-{count}", "moves_sent") != count * total("hour", "moves_sent"):
             sys.exit("the merged moves are not the sum of the shards'")
 
@@ -98,10 +90,9 @@ def main() -> None:
     benchmark = {"bots": bots, "merge": merge}.get("".join(sys.argv[1:2]))
     if benchmark is None:
         sys.exit(__doc__)
-    binary = Path(sys.argv[2] if len(sys.argv) > 2 else "target/release/tickswarm").resolve()
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        benchmark(binary)
+        benchmark()
 
 
 if __name__ == "__main__":

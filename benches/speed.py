@@ -7,31 +7,23 @@ Each round measures the floor and then every generator, so that drift touches al
 import argparse
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
-from pathlib import Path
 from typing import Any
 
+from binary import BINARY, ROOT
 from witness.witness import measure
 
-ROOT = Path(__file__).resolve().parent.parent
 BOTS = {"quiet": 2000, "busy": 1000}
 FEW_BOTS = 300
+PORTABLE = "env TICKSWARM_PORTABLE=1"
 Result = dict[str, Any]
 
 
-def release_binary() -> str:
-    """Builds it, unless TICKSWARM names one."""
-    if "TICKSWARM" not in os.environ:
-        subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=ROOT, check=True)
-    return os.environ.get("TICKSWARM", str(ROOT / "target/release/tickswarm"))
-
-
-def measure_ours(binary: str, bots: int, workload: str) -> Result:
+def measure_ours(bots: int, workload: str, prefix: str = "") -> Result:
     with tempfile.TemporaryDirectory() as folder:
         load = "--bots {bots} --ramp 3s --duration 5m --threads 1"
-        return measure(f"{binary} run steady --target {{address}} {load} --out {folder}", bots, workload)
+        return measure(f"{prefix} {BINARY} run steady --target {{address}} {load} --out {folder}", bots, workload)
 
 
 def row(name: str, results: list[Result], floors: list[Result]) -> str:
@@ -59,17 +51,19 @@ def row(name: str, results: list[Result], floors: list[Result]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", choices=BOTS, help="one kind of workload")
+    parser.add_argument("--bots", type=int, help="in place of 2,000 for quiet and 1,000 for busy")
+    parser.add_argument("--portable", action="store_true", help="also without io_uring and our own AES code")
     parser.add_argument("--rust-mc-bot", metavar="PATH", help="also measure this build of rust-mc-bot")
     parser.add_argument("--node", action="store_true", help="also node-minecraft-protocol, which tools/test installs")
     arguments = parser.parse_args()
-    binary = release_binary()
     os.environ["NODE_PATH"] = str(ROOT / "tests/peers/node_modules")
     print("| Workload | Generator | Bots | Moves/s | kB/s in | CPU µs/s | × floor | × floor a move | MiB |")
     print("|---|---|--:|--:|--:|--:|--:|--:|--:|")
     further_bot = ""
-    for workload, bots in BOTS.items():
+    for workload, usual_bots in BOTS.items():
+        bots = arguments.bots or usual_bots
         if arguments.only not in (None, workload):
             continue
         encrypted = f"{workload}-encrypted"
@@ -77,9 +71,12 @@ def main() -> None:
         for _ in range(arguments.rounds):
             results = {
                 "floor": measure("floor", bots, workload),
-                "tickswarm": measure_ours(binary, bots, workload),
-                "tickswarm, encrypted": measure_ours(binary, bots, encrypted),
+                "tickswarm": measure_ours(bots, workload),
+                "tickswarm, encrypted": measure_ours(bots, encrypted),
             }
+            if arguments.portable:
+                results["tickswarm, portable"] = measure_ours(bots, workload, PORTABLE)
+                results["tickswarm, encrypted, portable"] = measure_ours(bots, encrypted, PORTABLE)
             if arguments.rust_mc_bot:
                 results["rust-mc-bot"] = measure(f"{arguments.rust_mc_bot} {{address}} {{bots}} 1", bots, workload)
             if arguments.node:
@@ -89,8 +86,10 @@ def main() -> None:
             print(results, file=sys.stderr)
         for name in rounds[0]:
             print(row(name, [each[name] for each in rounds], [each["floor"] for each in rounds]), flush=True)
+        if bots <= FEW_BOTS:
+            continue
         many = statistics.median(each["tickswarm, encrypted"]["peak_rss_mib"] for each in rounds)
-        few = measure_ours(binary, FEW_BOTS, encrypted)["peak_rss_mib"]
+        few = measure_ours(FEW_BOTS, encrypted)["peak_rss_mib"]
         further_bot += f"\nEach further bot on `{encrypted}`: {(many - few) * 1024 / (bots - FEW_BOTS):.1f} KiB"
     print(further_bot)
 

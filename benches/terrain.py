@@ -4,8 +4,6 @@
 storm   300 bots join over 30 s, and each receives 441 chunks at once.
 memory  Flying explorers uncover 200,000 chunks.
 speed   CPU and memory of 1,000 bots that follow hills, beside 1,000 that walk level.
-
-It builds the release binary, unless TICKSWARM names one.
 """
 
 import argparse
@@ -23,9 +21,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from binary import BINARY
 from witness.witness import cpu_seconds, peak_rss_mib, pinned
 
-BINARY = os.environ.get("TICKSWARM", str(Path(__file__).resolve().parent.parent / "target/release/tickswarm"))
 CORES = sorted(os.sched_getaffinity(0))
 # The practice server counts exactly up to this many different chunks.
 CHUNKS_COUNTED_EXACTLY = 1 << 17
@@ -125,8 +123,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("case", nargs="?", choices=CASES, help="default: all of them")
     chosen = parser.parse_args().case
-    if "TICKSWARM" not in os.environ:
-        subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=Path(__file__).parent, check=True)
     for name in [chosen] if chosen else CASES:
         print(json.dumps({"case": name, **CASES[name]()}), flush=True)
 

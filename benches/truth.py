@@ -14,10 +14,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from speed import release_binary
+from binary import BINARY
 from witness.witness import Witness
 
-BINARY = release_binary()
 BOTS = 1000
 RAMP_SECONDS = 3
 failures: list[str] = []

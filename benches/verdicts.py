@@ -1,6 +1,6 @@
 """Checks `compare` on single 10 s runs against the witness, whose delay is known exactly.
 
-Usage: python3 benches/verdicts.py [BINARY]
+Usage: python3 benches/verdicts.py
 """
 
 import json
@@ -8,34 +8,27 @@ import os
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
+
+from binary import BINARY
+from witness.witness import Witness
 
 RUN = "run steady --bots 200 --ramp 3s --duration 10s --threads 1"
 MOST_TRIES = 5
 
 
-def run(binary: Path, witness: str, options: str) -> str:
+def run(options: str) -> str:
     """Gives the folder of a valid run."""
     for _ in range(MOST_TRIES):
         folder = tempfile.mkdtemp(dir=".")
-        command = [witness, "--encrypt", *options.split()]
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
-            assert server.stdout
-            target = f"127.0.0.1:{json.loads(server.stdout.readline())['port']}"
-            arguments = [str(binary), *RUN.split(), "--target", target, "--out", folder]
+        with Witness(f"--encrypt {options}") as witness:
+            arguments = [BINARY, *RUN.split(), "--target", witness.address, "--out", folder]
             finished = subprocess.run(arguments, capture_output=True, check=False)
-            server.kill()
         if finished.returncode in (0, 1):
             return folder
     sys.exit(f"no valid run in {MOST_TRIES} tries:\n{finished.stderr.decode()}")
 
 
 def main() -> None:
-    binary = Path(
-        sys.argv[1] if len(sys.argv) > 1 else "target/release/tickswarm"
-    ).resolve()
-    finder = [sys.executable, str(Path(__file__).parent / "witness/witness.py"), "path"]
-    witness = subprocess.check_output(finder, text=True).strip()
     cases = [("--delay-ms 20", ["same", "unsure", "better"])] * 10 + [
         ("--delay-ms 26", ["worse"]),
         ("--delay-ms 20 --stall-at 7 --stall-ms 2000", ["unsure", "worse"]),
@@ -45,10 +38,10 @@ def main() -> None:
     wrong = 0
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        base = run(binary, witness, "--delay-ms 20")
+        base = run("--delay-ms 20")
         for options, allowed in cases:
-            new = run(binary, witness, options)
-            arguments = [str(binary), "compare", base, new, "--format", "json"]
+            new = run(options)
+            arguments = [BINARY, "compare", base, new, "--format", "json"]
             compared = subprocess.run(arguments, capture_output=True, check=False)
             result = json.loads(compared.stdout)
             wrong += result["verdict"] not in allowed

@@ -77,8 +77,7 @@ def packet_rows(protocols: dict[int, Any], direction: str) -> list[str]:
             history = ", ".join(changes(name, by_number))
             rows.setdefault(name, []).append(f"{state.title()}[{history}]")
     return [
-        f'    {name.title().replace("_", "")} "{name}" {" ".join(states)};'
-        for name, states in sorted(rows.items())
+        f'    {name.title().replace("_", "")} "{name}" {" ".join(states)};' for name, states in sorted(rows.items())
     ]
 
 

@@ -117,7 +117,6 @@ impl Scenario {
             chats_per_second: script.chats_per_second(),
             terrain: group.movement.terrain,
             listens: script.listens(),
-            bots: self.plan.bots(),
             full_load_at: self.plan.full_load_at(),
             columns: self.accounts.column_names(),
         };

@@ -7,8 +7,6 @@ use std::time::Duration;
 pub struct Identity {
     /// The bot's number across all threads and shards, from 0.
     pub number: u64,
-    /// How many sessions this bot has had before.
-    pub attempt: u32,
     /// For choices that should repeat with the run's seed; never for keys. New for each attempt.
     pub seed: u64,
     pub name: String,

@@ -7,12 +7,15 @@ pub struct Outbox {
     pub outputs: Vec<Output>,
     /// The bytes of every `Output::Transmit`, one after another.
     pub wire: Vec<u8>,
+    /// Something is timed from these bytes, so they must not wait for other bots' sends.
+    pub is_timed: bool,
     /// Whether anyone reads `Output::Traced`.
     pub tracing: bool,
 }
 
 impl Outbox {
     pub fn push(&mut self, output: Output) {
+        self.is_timed |= matches!(output, Output::Asked(..));
         self.outputs.push(output);
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::{Moment, Point};
+use super::{Moment, Outbox, Point};
 
 /// Only a sample of bots publish, so `relay` costs the same for any size of swarm.
 const MOST_BEACONS: usize = 64;
@@ -44,7 +44,8 @@ pub struct Beacon {
 }
 
 impl Beacon {
-    pub fn publish(&self, sent: Moment, mark: Point) {
+    pub fn publish(&self, sent: Moment, mark: Point, outbox: &mut Outbox) {
+        outbox.is_timed = true;
         let mut moves = lock(&self.moves);
         if moves.len() == MOVES_KEPT {
             moves.pop_front();

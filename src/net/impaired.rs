@@ -107,13 +107,15 @@ enum Parcel {
     Tell(Happening),
 }
 
+/// By the time due, then in order of entry; with the socket and its line's serial.
+type Parcels = BTreeMap<(Moment, u64), (Socket, u64, Parcel)>;
+
 pub struct Impaired<T> {
     inner: T,
     /// By group.
     networks: Vec<Network>,
     lines: HashMap<Socket, Line>,
-    /// By the time due, then in order of entry; with the socket and its line's serial.
-    parcels: [BTreeMap<(Moment, u64), (Socket, u64, Parcel)>; 2],
+    parcels: [Parcels; 2],
     serials: u64,
 }
 

@@ -58,6 +58,13 @@ pub trait Transport {
     /// Sends bytes on a connected stream, or one datagram. A failure comes as an event.
     fn send(&mut self, socket: Socket, bytes: &[u8]);
 
+    /// Like `send`, for bytes that nothing is timed from: they may wait for others until `flush`.
+    fn send_soon(&mut self, socket: Socket, bytes: &[u8]) {
+        self.send(socket, bytes);
+    }
+
+    fn flush(&mut self) {}
+
     /// What was sent still goes out; no more events come.
     fn close(&mut self, socket: Socket);
 

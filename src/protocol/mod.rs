@@ -21,10 +21,12 @@ pub struct Entry {
     /// The DNS service, such as `_minecraft._tcp`, that a target without a port is looked up under.
     pub service_record: Option<&'static str>,
     /// Reads and checks the protocol's table for one group of bots, before anything is sent.
-    pub read: fn(&Node, &Demands<'_>, &mut Catalog) -> Result<Box<dyn Protocol>, Problem>,
+    pub read: Read,
     /// The JSON Schema of the protocol's table; the reference page of keys is made from it.
     pub schema: fn(&mut schemars::SchemaGenerator) -> schemars::Schema,
 }
+
+type Read = fn(&Node, &Demands<'_>, &mut Catalog) -> Result<Box<dyn Protocol>, Problem>;
 
 /// What the rest of the profile asks of one group's sessions.
 #[derive(Clone, Copy, Debug)]
@@ -40,8 +42,7 @@ pub struct Demands<'a> {
     pub terrain: bool,
     /// Whether a script waits for messages, so that `Output::Heard` is wanted.
     pub listens: bool,
-    /// The most bots that the plan has at once, and when it first has them.
-    pub bots: u64,
+    /// When the plan first has its most bots.
     pub full_load_at: Moment,
     /// The accounts' columns beside `name`.
     pub columns: &'a [Arc<str>],

@@ -216,6 +216,7 @@ impl<'a> Worker<'a> {
             }
         }
         self.batch = batch;
+        self.kit.transport.flush();
     }
 
     fn wake(&mut self, index: u32) {

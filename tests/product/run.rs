@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Folder, Server, witness};
+use crate::support::{Finished, Folder, Server, witness};
 
 fn last_report(witness: Server) -> Value {
     let report = witness.stop().pop().unwrap();
@@ -45,6 +45,23 @@ fn the_counts_are_the_servers_and_every_file_is_written() {
     );
     assert_eq!(manifest["profile"]["load"]["bots"], 30);
     assert_eq!(manifest["server"]["protocol_number"], 767);
+}
+
+#[test]
+fn the_portable_paths_send_the_same() {
+    let (folder, witness) = (Folder::new(), witness("--encrypt --compress 256 --crowd 5"));
+    let load =
+        "--bots 10 --ramp 0 --duration 3 --set thresholds.online=>0% --set load.late_budget=100%";
+    let mut run = folder.command(&format!(
+        "run steady --target {} {load} --out out",
+        witness.address()
+    ));
+    Finished::of(run.env("TICKSWARM_PORTABLE", "1")).exits(0);
+    assert_eq!(
+        last_report(witness)["all_moves"],
+        folder.total("moves_sent")
+    );
+    assert!(folder.latency("all", "action").number("count") > 0.0);
 }
 
 #[test]
@@ -92,7 +109,7 @@ fn a_kick_is_counted_with_its_reason_and_is_harmless_in_a_spreadsheet() {
 #[test]
 fn a_server_that_admits_few_of_the_bots_does_not_pass() {
     let folder = Folder::new();
-    let load = "--bots 300 --ramp 1s --duration 2s --set minecraft.view_distance=2";
+    let load = "--bots 300 --ramp 1s --duration 2s --threads 1 --set minecraft.view_distance=2";
     let small = "--set practice.flags=--max-players=20";
     folder
         .run(&format!("{load} {small}"))

@@ -149,11 +149,11 @@ impl Compiler<'_> {
             .command
             .iter()
             .map(|line| line.strip_prefix('/').unwrap_or(line));
-        let texts: [(&str, fn(String) -> Act, Vec<&str>); 3] = [
+        let texts: [(_, fn(String) -> Act, _); 3] = [
             (
                 "chat",
                 Act::Chat,
-                step.chat.iter().map(String::as_str).collect(),
+                step.chat.iter().map(String::as_str).collect::<Vec<_>>(),
             ),
             ("command", Act::Command, commands.collect()),
             (

@@ -63,7 +63,7 @@ impl Script {
     /// Whether any step waits for a message.
     pub fn listens(&self) -> bool {
         let listens =
-            |step| matches!(step, &Instruction::Await(ref wait) if !wait.texts.is_empty());
+            |step: &Instruction| matches!(step, Instruction::Await(wait) if !wait.texts.is_empty());
         self.instructions.iter().any(listens)
     }
 

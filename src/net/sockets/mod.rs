@@ -1,5 +1,8 @@
-//! The real network: one poller for all sockets of a worker, and one system call a send or read.
+//! The real network: one poller for all sockets of a worker.
 
+#[cfg_attr(target_os = "linux", path = "batch_linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "batch_portable.rs")]
+mod batch;
 mod failure;
 mod open;
 #[cfg_attr(target_os = "linux", path = "receive_linux.rs")]
@@ -7,6 +10,7 @@ mod open;
 mod receive;
 #[cfg(all(test, target_os = "linux"))]
 mod receive_portable;
+mod sending;
 #[cfg(test)]
 mod tests;
 
@@ -15,17 +19,18 @@ use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
 use std::time::{Duration, Instant, SystemTime};
 
-use mio::{Events, Interest, Poll, Token};
+use mio::{Events, Poll, Token};
 
 use super::{Event, Happening, Owner, Route, Socket, Transport};
 use crate::model::Moment;
+use batch::Batch;
 use open::Endpoint;
 use receive::Receiver;
 
-/// Unsent bytes kept for one stream beyond the kernel's own buffer: minutes of a bot's traffic.
-const MOST_BACKLOG_BYTES: usize = 256 << 10;
 /// How long a closed stream waits for the server to close its side.
 const LINGER: Duration = Duration::from_secs(2);
+/// How long before it can be read a packet may be stamped, as when TCP waits for a lost one.
+const STAMP_SLACK: Duration = Duration::from_millis(25);
 const MILLISECOND: Duration = Duration::from_millis(1);
 
 /// One read's outcome.
@@ -54,7 +59,11 @@ struct Slot {
     to: SocketAddr,
     state: State,
     queued: bool,
+    /// Its last send is still in the batch.
+    batched: bool,
     peer_closed: bool,
+    /// When it was last known to hold nothing.
+    emptied: Moment,
     drops: u32,
     allowance: usize,
     backlog: Vec<u8>,
@@ -76,6 +85,7 @@ pub struct Sockets {
     lingering: VecDeque<(Moment, u32)>,
     connecting: usize,
     receiver: Receiver,
+    batch: Option<Batch>,
 }
 
 impl Sockets {
@@ -94,6 +104,7 @@ impl Sockets {
             lingering: VecDeque::new(),
             connecting: 0,
             receiver: Receiver::default(),
+            batch: Batch::new(),
         })
     }
 
@@ -141,44 +152,6 @@ impl Sockets {
         self.free.push(index);
     }
 
-    /// Asks to hear of room to write only while there is a backlog, since each ACK would wake us.
-    fn watch(&mut self, index: u32) {
-        if let Some(slot) = &mut self.slots[index as usize]
-            && let Some(Endpoint::Stream(stream)) = &mut slot.endpoint
-        {
-            let interest = match slot.backlog.is_empty() {
-                true => Interest::READABLE,
-                false => Interest::READABLE | Interest::WRITABLE,
-            };
-            let token = Token(index as usize);
-            if let Err(error) = self.poll.registry().reregister(stream, token, interest) {
-                self.fail(index, &error);
-            }
-        }
-    }
-
-    fn flush(&mut self, index: u32) {
-        let Some(slot) = self.slot(index) else { return };
-        let Some(endpoint) = &slot.endpoint else {
-            return;
-        };
-        match endpoint.send(&slot.backlog) {
-            Ok(sent) if sent < slot.backlog.len() => drop(slot.backlog.drain(..sent)),
-            Ok(_) => {
-                slot.backlog = Vec::new();
-                if let State::Lingering(_) = slot.state {
-                    endpoint.finish();
-                }
-                self.watch(index);
-            }
-            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-            Err(_) => {
-                slot.backlog = Vec::new();
-                self.enqueue(index);
-            }
-        }
-    }
-
     fn take_turn(&mut self, index: u32, buffer: &mut [u8]) -> Option<Event> {
         let slot = self.slots[index as usize].as_mut()?;
         slot.queued = false;
@@ -219,27 +192,32 @@ impl Sockets {
 
     fn hand_on(&mut self, index: u32, reading: &Reading) -> Option<Event> {
         let (now, (polled, polled_by_kernel)) = (self.now(), self.clocks);
+        let holds_more = self.receiver.holds_more();
         let slot = self.slot(index)?;
         if slot.allowance != usize::MAX {
             slot.allowance = slot.allowance.saturating_sub(reading.length);
         }
         let (owner, state, more) = (slot.owner, slot.state, !reading.drained || slot.peer_closed);
+        let oldest = slot.emptied - STAMP_SLACK;
+        if reading.drained && !holds_more {
+            slot.emptied = polled;
+        }
         let drops = reading.drops.unwrap_or(slot.drops);
         let dropped = drops.wrapping_sub(std::mem::replace(&mut slot.drops, drops));
         if dropped > 0 {
             self.tell(index, Happening::Overflowed(dropped));
         }
-        if self.receiver.holds_more() {
+        if holds_more {
             self.ready.push_front(index);
             self.turns += 1;
         } else if more {
             self.enqueue(index);
         }
-        // Only an age is taken from the wall clock, so that a jump of it cannot last.
+        // Only an age is taken from the wall clock, and only a possible one, since it may jump.
         let arrived = match reading.stamp.map(|it| polled_by_kernel.duration_since(it)) {
-            Some(Ok(age)) => polled - age,
+            Some(Ok(age)) if age <= polled - oldest => polled - age,
             Some(Err(since)) => now.min(polled + since.duration()),
-            None => now,
+            _ => now,
         };
         (state == State::Open).then_some(Event {
             socket: Socket(index),
@@ -286,7 +264,9 @@ impl Transport for Sockets {
             to: route.to,
             state: State::Connecting,
             queued: false,
+            batched: false,
             peer_closed: false,
+            emptied: self.now(),
             drops: 0,
             allowance: usize::MAX,
             backlog: Vec::new(),
@@ -300,41 +280,19 @@ impl Transport for Sockets {
     }
 
     fn send(&mut self, Socket(index): Socket, bytes: &[u8]) {
-        let Some(slot) = self.slot(index).filter(|slot| slot.state == State::Open) else {
-            return;
-        };
-        let Some(endpoint) = &slot.endpoint else {
-            return;
-        };
-        let is_stream = matches!(endpoint, Endpoint::Stream(_));
-        let had_backlog = !slot.backlog.is_empty();
-        let sent = match if had_backlog {
-            Ok(0)
-        } else {
-            endpoint.send(bytes)
-        } {
-            Ok(sent) if sent == bytes.len() => return,
-            Ok(sent) => sent,
-            Err(error) if error.kind() == ErrorKind::WouldBlock => 0,
-            // The reason for a kick may still be unread, so let the read find the end.
-            Err(_) if is_stream => {
-                slot.peer_closed = true;
-                return self.enqueue(index);
-            }
-            Err(error) => return self.fail(index, &error),
-        };
-        if !is_stream {
-            return self.tell(index, Happening::Overflowed(1));
-        }
-        slot.backlog.extend_from_slice(&bytes[sent..]);
-        if slot.backlog.len() > MOST_BACKLOG_BYTES {
-            self.fail(index, &ErrorKind::WriteZero.into());
-        } else if !had_backlog {
-            self.watch(index);
-        }
+        self.send_now(index, bytes);
+    }
+
+    fn send_soon(&mut self, Socket(index): Socket, bytes: &[u8]) {
+        self.send_in_batch(index, bytes);
+    }
+
+    fn flush(&mut self) {
+        self.send_batch();
     }
 
     fn close(&mut self, Socket(index): Socket) {
+        self.keep_order(index);
         self.known.retain(|event| event.socket.0 != index);
         self.receiver.forget(index);
         let until = self.now() + LINGER;
@@ -360,6 +318,7 @@ impl Transport for Sockets {
     }
 
     fn wait(&mut self, until: Moment) {
+        self.send_batch();
         let has_news = !self.ready.is_empty() || !self.known.is_empty();
         let mut timeout = if has_news {
             Duration::ZERO
@@ -384,7 +343,7 @@ impl Transport for Sockets {
             };
             slot.peer_closed |= event.is_read_closed() || event.is_error();
             if !slot.backlog.is_empty() && event.is_writable() {
-                self.flush(index);
+                self.send_backlog(index);
             }
             self.enqueue(index);
         }

@@ -7,20 +7,24 @@ use super::*;
 use crate::model::{Carrier, Link};
 use crate::net::MOST_READ_BYTES;
 
-fn open(to: SocketAddr, carrier: Carrier) -> (Sockets, Socket) {
-    let mut sockets = Sockets::new(Instant::now()).unwrap();
+fn route(to: SocketAddr, carrier: Carrier) -> Route {
     let owner = Owner {
         seat: 7,
         link: Link(1),
     };
-    let socket = sockets.open(Route {
+    Route {
         owner,
         carrier,
         to,
         from: None,
         group: 0,
         seed: 0,
-    });
+    }
+}
+
+fn open(to: SocketAddr, carrier: Carrier) -> (Sockets, Socket) {
+    let mut sockets = Sockets::new(Instant::now()).unwrap();
+    let socket = sockets.open(route(to, carrier));
     (sockets, socket)
 }
 
@@ -77,16 +81,7 @@ fn a_server_that_never_reads_fills_a_bounded_backlog() {
     assert_eq!(failure(&mut sockets), "not_reading");
 }
 
-#[test]
-fn a_backlog_goes_out_whole_and_in_order_after_a_close() {
-    let (mut sockets, socket, mut server) = connected();
-    let mut sent = Vec::new();
-    while sockets.slot(socket.0).unwrap().backlog.len() < 50_000 {
-        let block = [(sent.len() / 10_000) as u8; 10_000];
-        sockets.send(socket, &block);
-        sent.extend(block);
-    }
-    sockets.close(socket);
+fn all_that_arrives(mut sockets: Sockets, mut server: std::net::TcpStream) -> Vec<u8> {
     let reader = std::thread::spawn(move || {
         let mut received = Vec::new();
         server.read_to_end(&mut received).map(|_| received)
@@ -95,7 +90,56 @@ fn a_backlog_goes_out_whole_and_in_order_after_a_close() {
         sockets.wait(sockets.now() + MILLISECOND * 10);
         assert!(sockets.next(&mut [0; 16]).is_none());
     }
-    assert!(reader.join().unwrap().unwrap() == sent);
+    reader.join().unwrap().unwrap()
+}
+
+#[test]
+fn a_backlog_goes_out_whole_and_in_order_after_a_close_with_and_without_a_batch() {
+    for has_batch in [true, false] {
+        let (mut sockets, socket, server) = connected();
+        sockets.batch.take_if(|_| !has_batch);
+        let mut sent = Vec::new();
+        while sockets.slot(socket.0).unwrap().backlog.len() < 50_000 {
+            let number = sent.len() / 7_000;
+            let block = [number as u8; 7_000];
+            match number % 5 {
+                0 => sockets.send(socket, &block),
+                _ => sockets.send_soon(socket, &block),
+            }
+            sent.extend(block);
+        }
+        sockets.close(socket);
+        assert!(all_that_arrives(sockets, server) == sent);
+    }
+}
+
+#[test]
+fn a_flush_sends_for_more_sockets_than_a_batch_holds_and_a_close_loses_nothing() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut sockets = Sockets::new(Instant::now()).unwrap();
+    let mut connect = |_| {
+        let socket = sockets.open(route(listener.local_addr().unwrap(), Carrier::Stream));
+        next(&mut sockets);
+        (socket, listener.accept().unwrap().0)
+    };
+    let pairs: Vec<_> = (0..70).map(&mut connect).collect();
+    for (socket, _) in &pairs {
+        sockets.send_soon(*socket, &[socket.0 as u8]);
+    }
+    sockets.close(pairs[68].0);
+    sockets.send_soon(pairs[69].0, b"!");
+    sockets.flush();
+    for (socket, server) in &pairs {
+        assert_eq!(first_byte(server), socket.0 as u8);
+    }
+    assert_eq!(first_byte(&pairs[69].1), b'!');
+}
+
+fn first_byte(mut server: &std::net::TcpStream) -> u8 {
+    let mut byte = [0];
+    server.set_read_timeout(Some(LINGER * 10)).unwrap();
+    server.read_exact(&mut byte).unwrap();
+    byte[0]
 }
 
 #[test]

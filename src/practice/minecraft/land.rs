@@ -31,7 +31,8 @@ fn hilly(index: i32) -> Column {
     let hills = 7.0 * wave(2.0, 1.0) + 4.0 * wave(-1.0, 4.0) + 1.5 * wave(7.0, 5.0);
     let is_mesa = wave(3.0, -2.0) * wave(1.0, 3.0) > 0.85;
     let soil = (69.0 + hills) as u8 + if is_mesa { 5 } else { 0 };
-    let has_tree = i32::from(soil) > WATER_LEVEL && derive_seed(0, index as u64) % 151 == 0;
+    let has_tree =
+        i32::from(soil) > WATER_LEVEL && derive_seed(0, index as u64).is_multiple_of(151);
     let top = soil + if has_tree { TRUNK_HEIGHT } else { 0 };
     Column { soil, top }
 }

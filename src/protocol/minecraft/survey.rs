@@ -160,7 +160,8 @@ impl Session for Survey {
             Input::Connected(_) => self.ask(outbox),
             Input::Received { link, .. } | Input::Closed(link, _) if link != self.link() => {}
             Input::Received { bytes, .. } if matches!(self.question, Question::Bedrock(_)) => {
-                if bytes.get(17..33) == Some(&RAKNET_MAGIC.to_be_bytes()) {
+                let is_bedrock = bytes.get(17..33) == Some(&RAKNET_MAGIC.to_be_bytes());
+                if is_bedrock {
                     outbox.push(Output::Ended(bedrock()));
                 }
             }

@@ -142,8 +142,10 @@ fn any_split_of_the_samples_merges_into_the_tables_of_no_split() {
         }
         let desk = Desk::with(&[], 0);
         let has_news = |it: &Interval| {
-            !(it.length.is_zero() && it.latencies.is_empty() && it.counters.is_empty())
-                || !it.errors.is_empty()
+            !(it.length.is_zero()
+                && it.latencies.is_empty()
+                && it.counters.is_empty()
+                && it.errors.is_empty())
         };
         write(&desk.at("whole"), shard(0, 1), whole);
         report(&desk.at("whole")).unwrap();

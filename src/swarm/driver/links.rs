@@ -118,7 +118,7 @@ impl<'a> Driver<'a> {
         }));
     }
 
-    pub(super) fn transmit(&mut self, kit: &mut Kit<'a>, link: Link, bytes: &[u8]) {
+    pub(super) fn transmit(&mut self, kit: &mut Kit<'a>, link: Link, bytes: &[u8], is_timed: bool) {
         let Some(place) = self.place_of(link) else {
             return;
         };
@@ -128,7 +128,10 @@ impl<'a> Driver<'a> {
             &mut connection.opening,
         ) {
             (Some(socket), _) => {
-                kit.transport.send(socket, bytes);
+                match is_timed {
+                    true => kit.transport.send(socket, bytes),
+                    false => kit.transport.send_soon(socket, bytes),
+                }
                 self.count(kit, Counter::BYTES_SENT, bytes.len() as u64);
             }
             (None, Some(opening)) => opening.early.push(bytes.to_vec()),
@@ -206,7 +209,7 @@ impl<'a> Driver<'a> {
         }
         early
             .iter()
-            .for_each(|bytes| self.transmit(kit, link, bytes));
+            .for_each(|bytes| self.transmit(kit, link, bytes, true));
         self.feed(kit, now, arrived, Input::Connected(link));
     }
 

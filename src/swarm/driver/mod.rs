@@ -72,7 +72,6 @@ impl<'a> Driver<'a> {
         let cast = &mission.casts[group];
         let first = (mission.identity)(bot);
         let identity = Identity {
-            attempt: sender.attempt,
             seed: derive_seed(first.seed, sender.attempt.into()),
             ..first
         };
@@ -148,6 +147,7 @@ impl<'a> Driver<'a> {
                 .handle(now, Input::Act(intent), &mut kit.outbox);
         }
         let (due, skipped, moves_missed) = (deeds.due, deeds.skipped, deeds.moves_missed);
+        kit.outbox.is_timed |= !deeds.acts.is_empty() || !deeds.cues.is_empty();
         kit.deeds.clear();
         if let Some(due) = due {
             kit.record_lateness(self.group, due, now, skipped);
@@ -179,6 +179,8 @@ impl<'a> Driver<'a> {
 
     fn feed(&mut self, kit: &mut Kit<'a>, now: Moment, arrived: Moment, input: Input<'_>) {
         if self.ending.is_none() {
+            // Only what timers send is batched, since the batch goes out when they have all run.
+            kit.outbox.is_timed = !matches!(input, Input::Timeout);
             self.session.handle(now, input, &mut kit.outbox);
             self.carry_out(kit, arrived);
         }
@@ -195,13 +197,14 @@ impl<'a> Driver<'a> {
                 Output::Transmit { link, length } => {
                     let bytes;
                     (bytes, wire) = wire.split_at(length);
-                    self.transmit(kit, link, bytes);
+                    self.transmit(kit, link, bytes, outbox.is_timed || !self.is_online);
                 }
                 Output::Counted(counter, amount) => self.count(kit, counter, amount),
                 output => self.obey(kit, now, arrived, output),
             }
         }
         outbox.wire.clear();
+        outbox.is_timed = false;
         kit.outbox = outbox;
         let mut cues = std::mem::take(&mut kit.deeds.cues);
         for cue in cues.drain(..) {

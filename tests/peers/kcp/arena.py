@@ -53,9 +53,7 @@ class Player:
         self.kcp.include_outbound_handler(partial(self.emit, address))
         self.noise = NoiseConnection.from_name(sys.argv[1].encode())
         self.noise.set_as_responder()
-        self.noise.set_keypair_from_private_bytes(
-            Keypair.STATIC, KEY.private_bytes_raw()
-        )
+        self.noise.set_keypair_from_private_bytes(Keypair.STATIC, KEY.private_bytes_raw())
         self.noise.start_handshake()
         self.name, self.avatar, self.nonce = "", secrets.randbits(64), b""
         self.is_mute = False

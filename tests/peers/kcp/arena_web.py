@@ -39,9 +39,7 @@ class Web(ThreadingHTTPServer):
         super().__init__((LOOPBACK, 0), Handler)
         self.accounts, self.public_key = accounts, public_key
         self.certificate, context = certify()
-        self.socket = context.wrap_socket(
-            self.socket, server_side=True, do_handshake_on_connect=False
-        )
+        self.socket = context.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def handle_error(self, request: object, client_address: object) -> None:

@@ -90,7 +90,6 @@ fn no_credential_in_the_table_reaches_the_results() {
         chats_per_second: 0.0,
         terrain: false,
         listens: false,
-        bots: 1,
         full_load_at: Moment::START,
         columns: &[],
     };

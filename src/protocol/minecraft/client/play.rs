@@ -106,7 +106,7 @@ impl Turn<'_> {
         self.use_item_when_due();
         let (line, player) = (&mut self.line, &mut *self.player);
         if player.movement.tick(pose, line) {
-            player.relay.publish(line.now, pose.position);
+            player.relay.publish(pose.position, line);
         }
         // Counted in ticks, which a frozen generator skips, so that its freeze is not silence.
         player.silent_ticks += 1;

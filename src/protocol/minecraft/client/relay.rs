@@ -44,9 +44,9 @@ impl Relay {
     }
 
     #[inline]
-    pub fn publish(&self, now: Moment, position: Point) {
+    pub fn publish(&self, position: Point, line: &mut Line<'_>) {
         if let Some(beacon) = &self.own {
-            beacon.publish(now, position);
+            beacon.publish(line.now, position, line.outbox);
         }
     }
 

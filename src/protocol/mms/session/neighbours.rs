@@ -40,18 +40,18 @@ impl Neighbours {
     }
 
     /// A repeated position could be taken for its twin, so only a new one is timed.
-    pub fn publish_move(&mut self, now: Moment, position: Point) {
+    pub fn publish_move(&mut self, now: Moment, position: Point, outbox: &mut Outbox) {
         let mark = text::whole(position);
         if let Some(beacon) = &self.beacon
             && self.published.replace(mark) != Some(mark)
         {
-            beacon.publish(now, mark);
+            beacon.publish(now, mark, outbox);
         }
     }
 
-    pub fn publish_chat(&self, now: Moment, line: &[u8]) {
+    pub fn publish_chat(&self, now: Moment, line: &[u8], outbox: &mut Outbox) {
         if let Some(beacon) = &self.beacon {
-            beacon.publish(now, chat_mark(line));
+            beacon.publish(now, chat_mark(line), outbox);
         }
     }
 

@@ -111,13 +111,14 @@ impl MmsSession {
                 outbox.count(Counter::MOVES_SENT, 1);
                 self.positions
                     .ask(now, matches!(message, Message::Probe), outbox);
-                self.neighbours.publish_move(now, self.motion.pose.position);
+                self.neighbours
+                    .publish_move(now, self.motion.pose.position, outbox);
                 ("POS", text::position(&self.motion.pose))
             }
             Message::Animation(name) => ("STATE", bytes(name)),
             Message::Chat(line) => {
                 outbox.count(Counter::CHATS_SENT, 1);
-                self.neighbours.publish_chat(now, line.as_bytes());
+                self.neighbours.publish_chat(now, line.as_bytes(), outbox);
                 ("RES", bytes(&line))
             }
             Message::Download(model) => ("DL", bytes(&format!("{{\"model_id\" :{model}}}"))),

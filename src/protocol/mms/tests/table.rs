@@ -36,7 +36,6 @@ pub fn demands() -> Demands<'static> {
         chats_per_second: 0.0,
         terrain: false,
         listens: true,
-        bots: 2,
         full_load_at: Moment::START,
         columns: &[],
     }
@@ -125,8 +124,10 @@ pub struct Table {
     server: MmsServer,
     factory: Arc<dyn SessionFactory>,
     catalog: Catalog,
-    pending: VecDeque<Box<dyn FnOnce(&mut Self)>>,
+    pending: VecDeque<Chore>,
 }
+
+type Chore = Box<dyn FnOnce(&mut Table)>;
 
 impl Table {
     pub fn new(toml: &str, options: Options) -> Self {

@@ -57,7 +57,6 @@ fn read_table(table: &str, catalog: &mut Catalog) -> Result<Box<dyn Protocol>, S
         chats_per_second: 0.0,
         terrain: false,
         listens: true,
-        bots: 2,
         full_load_at: Moment::START,
         columns: &[],
     };

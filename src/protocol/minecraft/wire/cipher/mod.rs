@@ -5,14 +5,14 @@
 
 mod portable;
 #[cfg(target_arch = "x86_64")]
-mod vaes;
+mod x86;
 
 /// The last 16 bytes of ciphertext in one direction.
 type Window = [u8; 16];
 
 enum Key {
     #[cfg(target_arch = "x86_64")]
-    Vaes(vaes::Key),
+    X86(x86::Key),
     Portable(Box<portable::Key>),
 }
 
@@ -26,8 +26,8 @@ pub struct Cipher {
 impl Cipher {
     pub fn new(secret: &[u8; 16]) -> Self {
         #[cfg(target_arch = "x86_64")]
-        if let Some(key) = vaes::Key::new(secret) {
-            return Self::with(Key::Vaes(key), secret);
+        if let Some(key) = x86::Key::new(secret).filter(|_| !crate::model::portable_paths_only()) {
+            return Self::with(Key::X86(key), secret);
         }
         Self::portable(secret)
     }
@@ -50,7 +50,7 @@ impl Cipher {
     pub fn encrypt(&mut self, bytes: &mut [u8]) {
         match &self.key {
             #[cfg(target_arch = "x86_64")]
-            Key::Vaes(key) => key.encrypt(&mut self.sent, bytes),
+            Key::X86(key) => key.encrypt(&mut self.sent, bytes),
             Key::Portable(key) => key.encrypt(&mut self.sent, bytes),
         }
     }
@@ -60,7 +60,7 @@ impl Cipher {
         self.skip(bytes);
         match &self.key {
             #[cfg(target_arch = "x86_64")]
-            Key::Vaes(key) => key.decrypt(window, bytes),
+            Key::X86(key) => key.decrypt(window, bytes),
             Key::Portable(key) => key.decrypt(window, bytes),
         }
     }
@@ -81,8 +81,13 @@ mod tests {
     use super::*;
     use rand::{RngExt, SeedableRng};
 
-    fn both(secret: &[u8; 16]) -> [Cipher; 2] {
-        [Cipher::new(secret), Cipher::portable(secret)]
+    fn every_kind(secret: &[u8; 16]) -> Vec<Cipher> {
+        #[cfg(target_arch = "x86_64")]
+        let narrow = x86::Key::new(secret).map(|key| Cipher::with(Key::X86(key.narrow()), secret));
+        #[cfg(not(target_arch = "x86_64"))]
+        let narrow = None;
+        let others = [Cipher::new(secret), Cipher::portable(secret)];
+        others.into_iter().chain(narrow).collect()
     }
 
     /// NIST SP 800-38A, F.3.7.
@@ -90,7 +95,8 @@ mod tests {
     fn matches_the_published_vector() {
         let plain = *b"\x6b\xc1\xbe\xe2\x2e\x40\x9f\x96\xe9\x3d\x7e\x11\x73\x93\x17\x2a\xae\x2d";
         let sealed = *b"\x3b\x79\x42\x4c\x9c\x0d\xd4\x36\xba\xce\x9e\x0e\xd4\x58\x6a\x4f\x32\xb9";
-        for mut cipher in both(&0x2b7e_1516_28ae_d2a6_abf7_1588_09cf_4f3c_u128.to_be_bytes()) {
+        for mut cipher in every_kind(&0x2b7e_1516_28ae_d2a6_abf7_1588_09cf_4f3c_u128.to_be_bytes())
+        {
             cipher.sent = std::array::from_fn(|index| index as u8);
             cipher.received = cipher.sent;
             let mut bytes = plain;
@@ -105,7 +111,7 @@ mod tests {
     fn any_mix_of_reading_and_skipping_gives_the_plain_text() {
         let mut random = rand::rngs::Xoshiro256PlusPlus::seed_from_u64(1);
         let secret = random.random();
-        for mut cipher in both(&secret) {
+        for mut cipher in every_kind(&secret) {
             let mut sender = Cipher::portable(&secret);
             for _ in 0..300 {
                 let length = random.random_range(0..150);

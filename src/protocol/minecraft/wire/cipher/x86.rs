@@ -1,37 +1,53 @@
-//! CFB8 on x86 processors with VAES, with every block kept in registers.
-//!
-//! `benches/minecraft_cipher.rs` measures what this gains over the portable way.
+//! CFB8 on x86 processors with AES-NI, and with VAES where there is that too. Every block is kept
+//! in registers. `docs/performance.md` says what this gains over the portable way.
 
 use std::arch::x86_64::{
     __m128i, __m256i, _mm_aesenc_si128, _mm_aesenclast_si128, _mm_alignr_epi8, _mm_cvtsi32_si128,
-    _mm_cvtsi128_si32, _mm_set1_epi32, _mm_shuffle_epi8, _mm_slli_si128, _mm_xor_si128,
-    _mm256_aesenc_epi128, _mm256_aesenclast_epi128, _mm256_alignr_epi8,
-    _mm256_broadcastsi128_si256, _mm256_permute2x128_si256, _mm256_setzero_si256, _mm256_xor_si256,
+    _mm_cvtsi64_si128, _mm_cvtsi128_si32, _mm_extract_epi64, _mm_set1_epi32, _mm_shuffle_epi8,
+    _mm_slli_si128, _mm_xor_si128, _mm256_aesenc_epi128, _mm256_aesenclast_epi128,
+    _mm256_alignr_epi8, _mm256_broadcastsi128_si256, _mm256_permute2x128_si256,
+    _mm256_setzero_si256, _mm256_xor_si256,
 };
 use std::mem::transmute;
 
 use super::Window;
 
 /// The round keys. One exists only on a processor that has the instructions used here.
-pub struct Key([__m128i; 11]);
+pub struct Key {
+    rounds: [__m128i; 11],
+    has_vaes: bool,
+}
 
 impl Key {
     pub fn new(secret: &[u8; 16]) -> Option<Self> {
-        let is_supported = is_x86_feature_detected!("aes")
-            && is_x86_feature_detected!("avx2")
-            && is_x86_feature_detected!("vaes");
-        // SAFETY: the processor has the features, as checked above.
-        is_supported.then(|| Self(unsafe { expand(*secret) }))
+        let is_supported = is_x86_feature_detected!("aes") && is_x86_feature_detected!("avx2");
+        is_supported.then(|| Self {
+            // SAFETY: the processor has the features, as checked above.
+            rounds: unsafe { expand(*secret) },
+            has_vaes: is_x86_feature_detected!("vaes"),
+        })
+    }
+
+    /// The same key on a processor without VAES.
+    #[cfg(test)]
+    pub fn narrow(mut self) -> Self {
+        self.has_vaes = false;
+        self
     }
 
     pub fn encrypt(&self, window: &mut Window, bytes: &mut [u8]) {
         // SAFETY: `new` checked the processor's features.
-        unsafe { encrypt(&self.0, window, bytes) }
+        unsafe { encrypt(&self.rounds, window, bytes) }
     }
 
     pub fn decrypt(&self, window: Window, bytes: &mut [u8]) {
         // SAFETY: `new` checked the processor's features.
-        unsafe { decrypt(&self.0, window, bytes) }
+        unsafe {
+            match self.has_vaes {
+                true => decrypt_wide(&self.rounds, window, bytes),
+                false => decrypt_narrow(&self.rounds, window, bytes),
+            }
+        }
     }
 }
 
@@ -74,19 +90,54 @@ fn encrypt(keys: &[__m128i; 11], window: &mut Window, bytes: &mut [u8]) {
     *window = unsafe { transmute::<__m128i, Window>(before) };
 }
 
-#[target_feature(enable = "avx2,vaes")]
-fn decrypt(keys: &[__m128i; 11], window: Window, bytes: &mut [u8]) {
-    let mut previous = _mm256_broadcastsi128_si256(vector(window));
+#[target_feature(enable = "aes,avx2")]
+fn decrypt_narrow(keys: &[__m128i; 11], window: Window, bytes: &mut [u8]) {
+    let mut before = vector(window);
+    // Eight blocks at a time keep the AES unit busy and still fit in the registers.
+    let mut decrypt_group = |group: &mut [u8; 8]| {
+        let ciphertext = _mm_cvtsi64_si128(i64::from_le_bytes(*group));
+        macro_rules! blocks_at {
+            ($($offset:literal)*) => {
+                [$(_mm_xor_si128(_mm_alignr_epi8::<$offset>(ciphertext, before), keys[0])),*]
+            };
+        }
+        let mut blocks = blocks_at!(0 1 2 3 4 5 6 7);
+        for &key in &keys[1..10] {
+            for block in &mut blocks {
+                *block = _mm_aesenc_si128(*block, key);
+            }
+        }
+        let mut stream = before;
+        for block in blocks {
+            stream = _mm_alignr_epi8::<1>(_mm_aesenclast_si128(block, keys[10]), stream);
+        }
+        before = _mm_alignr_epi8::<8>(ciphertext, before);
+        *group = (i64::from_le_bytes(*group) ^ _mm_extract_epi64::<1>(stream)).to_le_bytes();
+    };
+    in_groups(bytes, &mut decrypt_group);
+}
+
+/// Calls `each` for every `N` bytes, the last time padded with zeros.
+#[inline(always)]
+fn in_groups<const N: usize>(bytes: &mut [u8], each: &mut impl FnMut(&mut [u8; N])) {
     let (groups, tail) = bytes.as_chunks_mut();
     for group in groups {
-        previous = decrypt_group(keys, previous, group);
+        each(group);
     }
     if !tail.is_empty() {
-        let mut group = [0; 32];
+        let mut group = [0; N];
         group[..tail.len()].copy_from_slice(tail);
-        decrypt_group(keys, previous, &mut group);
+        each(&mut group);
         tail.copy_from_slice(&group[..tail.len()]);
     }
+}
+
+#[target_feature(enable = "avx2,vaes")]
+fn decrypt_wide(keys: &[__m128i; 11], window: Window, bytes: &mut [u8]) {
+    let mut previous = _mm256_broadcastsi128_si256(vector(window));
+    in_groups(bytes, &mut |group| {
+        previous = decrypt_group(keys, previous, group)
+    });
 }
 
 /// Decrypts 32 bytes, 16 in each half of a register, and returns their ciphertext.

@@ -1,7 +1,6 @@
-"""Measures encrypted KCP bots beside floor.c: CPU, memory, and ticks during a storm of web logins.
+"""Measures encrypted KCP bots beside kcp/floor.c: CPU, memory, and ticks during a storm of web logins.
 
-Run `cargo build --release`, then `python3 benches/kcp/measure.py`. It needs Linux, two cores,
-`cc` and zlib's headers. The server gets the first core and the generator the last.
+It needs zlib's headers. The server gets the first core and the generator the last.
 """
 
 import argparse
@@ -17,8 +16,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from binary import BINARY
+from witness.witness import cpu_seconds, pinned
+
 HERE = Path(__file__).resolve().parent
-TICKSWARM = str(HERE.parents[1] / "target/release/tickswarm")
 CORES = sorted(os.sched_getaffinity(0))
 LOGINS_A_SECOND = 250
 # A round counts only if the load was carried: 22 datagrams each way, less a little.
@@ -28,9 +29,8 @@ SETTLE_SECONDS, WINDOW_SECONDS = 2, 5
 
 @contextmanager
 def running(command: list[str], core: int) -> Iterator["subprocess.Popen[str]"]:
-    pinned = ["taskset", "-c", str(core), *command]
     with subprocess.Popen(
-        pinned, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        pinned(command, core), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
     ) as process:
         try:
             yield process
@@ -41,7 +41,7 @@ def running(command: list[str], core: int) -> Iterator["subprocess.Popen[str]"]:
 @contextmanager
 def server(*flags: str) -> Iterator[tuple[int, list[str]]]:
     """The port, and the flags with which a run logs in over HTTPS."""
-    command = [TICKSWARM, "serve", "kcp", "--port", "0", *flags]
+    command = [BINARY, "serve", "kcp", "--port", "0", *flags]
     with running(command, CORES[0]) as process:
         assert process.stdout
         said = json.loads(process.stdout.readline())
@@ -50,11 +50,9 @@ def server(*flags: str) -> Iterator[tuple[int, list[str]]]:
 
 def readings(pid: int) -> tuple[float, int]:
     """The CPU seconds of a process, and the UDP datagrams that this machine has sent."""
-    tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    seconds = sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
     lines = Path("/proc/net/snmp").read_text().splitlines()
     names, counts = (line.split() for line in lines if line.startswith("Udp:"))
-    return seconds, int(counts[names.index("OutDatagrams")])
+    return cpu_seconds(pid), int(counts[names.index("OutDatagrams")])
 
 
 def watch(pid: int, bots: int, after_seconds: float) -> dict[str, float]:
@@ -66,9 +64,7 @@ def watch(pid: int, bots: int, after_seconds: float) -> dict[str, float]:
     bot_seconds = bots * (end - start)
     return {
         "cpu_us_per_bot_s": round((cpu_after - cpu) / bot_seconds * 1e6, 1),
-        "datagrams_both_ways_per_bot_s": round(
-            (datagrams_after - datagrams) / bot_seconds, 1
-        ),
+        "datagrams_both_ways_per_bot_s": round((datagrams_after - datagrams) / bot_seconds, 1),
         "peak_rss_kib": int(status.split("VmHWM:")[1].split()[0]),
     }
 
@@ -84,7 +80,7 @@ def floor(binary: Path, bots: int) -> dict[str, float]:
 def swarm(out: Path, bots: int) -> dict[str, float]:
     ramp = bots / LOGINS_A_SECOND
     with server() as (port, flags):
-        command = [TICKSWARM, "run", "kcp-smoke", "--set=script.repeat=[]", *flags]
+        command = [BINARY, "run", "kcp-smoke", "--set=script.repeat=[]", *flags]
         command += [f"--target=127.0.0.1:{port}", f"--bots={bots}", f"--ramp={ramp}"]
         command += [f"--duration={SETTLE_SECONDS + WINDOW_SECONDS + 1}"]
         with running([*command, "--threads=1", f"--out={out}"], CORES[-1]) as process:
@@ -110,7 +106,7 @@ def main() -> None:
     bots, few = arguments.bots, arguments.bots // 4
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        compiler = ["cc", "-O2", "-o", folder / "floor", HERE / "floor.c", "-lz"]
+        compiler = ["cc", "-O2", "-o", folder / "floor", HERE / "kcp/floor.c", "-lz"]
         subprocess.run([str(word) for word in compiler], check=True)
         ratios = []
         for turn in range(arguments.rounds):
@@ -130,4 +126,5 @@ def main() -> None:
     print(json.dumps(summary))
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -149,10 +149,10 @@ impl Compiler<'_> {
             .command
             .iter()
             .map(|line| line.strip_prefix('/').unwrap_or(line));
-        let texts: [(_, fn(String) -> Act, _); 3] = [
+        let texts = [
             (
                 "chat",
-                Act::Chat,
+                Act::Chat as fn(String) -> Act,
                 step.chat.iter().map(String::as_str).collect::<Vec<_>>(),
             ),
             ("command", Act::Command, commands.collect()),

@@ -29,8 +29,6 @@ use receive::Receiver;
 
 /// How long a closed stream waits for the server to close its side.
 const LINGER: Duration = Duration::from_secs(2);
-/// How long before it can be read a packet may be stamped, as when TCP waits for a lost one.
-const STAMP_SLACK: Duration = Duration::from_millis(25);
 const MILLISECOND: Duration = Duration::from_millis(1);
 
 /// One read's outcome.
@@ -62,8 +60,8 @@ struct Slot {
     /// Its last send is still in the batch.
     batched: bool,
     peer_closed: bool,
-    /// When it was last known to hold nothing.
-    emptied: Moment,
+    /// The last poll that found nothing to read.
+    quiet_at: Moment,
     drops: u32,
     allowance: usize,
     backlog: Vec<u8>,
@@ -192,32 +190,30 @@ impl Sockets {
 
     fn hand_on(&mut self, index: u32, reading: &Reading) -> Option<Event> {
         let (now, (polled, polled_by_kernel)) = (self.now(), self.clocks);
-        let holds_more = self.receiver.holds_more();
         let slot = self.slot(index)?;
         if slot.allowance != usize::MAX {
             slot.allowance = slot.allowance.saturating_sub(reading.length);
         }
         let (owner, state, more) = (slot.owner, slot.state, !reading.drained || slot.peer_closed);
-        let oldest = slot.emptied - STAMP_SLACK;
-        if reading.drained && !holds_more {
-            slot.emptied = polled;
-        }
+        let earliest = slot.quiet_at - MILLISECOND;
         let drops = reading.drops.unwrap_or(slot.drops);
         let dropped = drops.wrapping_sub(std::mem::replace(&mut slot.drops, drops));
         if dropped > 0 {
             self.tell(index, Happening::Overflowed(dropped));
         }
-        if holds_more {
+        if self.receiver.holds_more() {
             self.ready.push_front(index);
             self.turns += 1;
         } else if more {
             self.enqueue(index);
         }
-        // Only an age is taken from the wall clock, and only a possible one, since it may jump.
+        // Only an age is taken from the wall clock. An impossible one comes from a jump of that
+        // clock, or from a segment that TCP held back behind a lost one.
         let arrived = match reading.stamp.map(|it| polled_by_kernel.duration_since(it)) {
-            Some(Ok(age)) if age <= polled - oldest => polled - age,
+            Some(Ok(age)) if age <= polled - earliest => polled - age,
+            Some(Ok(_)) => polled,
             Some(Err(since)) => now.min(polled + since.duration()),
-            _ => now,
+            None => now,
         };
         (state == State::Open).then_some(Event {
             socket: Socket(index),
@@ -266,7 +262,7 @@ impl Transport for Sockets {
             queued: false,
             batched: false,
             peer_closed: false,
-            emptied: self.now(),
+            quiet_at: self.now(),
             drops: 0,
             allowance: usize::MAX,
             backlog: Vec::new(),
@@ -334,6 +330,7 @@ impl Transport for Sockets {
         }
         // An interrupted poll has no events, which is as good as a timeout.
         let _ = self.poll.poll(&mut self.events, Some(timeout));
+        let last_poll = self.clocks.0;
         self.clocks = (self.now(), SystemTime::now());
         let events = std::mem::replace(&mut self.events, Events::with_capacity(0));
         for event in &events {
@@ -341,6 +338,9 @@ impl Transport for Sockets {
             let Some(slot) = self.slot(index) else {
                 continue;
             };
+            if !slot.queued && slot.allowance > 0 {
+                slot.quiet_at = last_poll;
+            }
             slot.peer_closed |= event.is_read_closed() || event.is_error();
             if !slot.backlog.is_empty() && event.is_writable() {
                 self.send_backlog(index);

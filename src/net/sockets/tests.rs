@@ -143,6 +143,26 @@ fn first_byte(mut server: &std::net::TcpStream) -> u8 {
 }
 
 #[test]
+fn a_stamp_from_before_a_poll_that_found_nothing_is_not_believed() {
+    let (mut sockets, socket, mut server) = connected();
+    std::thread::sleep(MILLISECOND * 100);
+    sockets.wait(Moment::START);
+    let quiet_at = sockets.clocks.0;
+    server.write_all(b"a").unwrap();
+    next(&mut sockets);
+    for age in [MILLISECOND * 80, Duration::from_secs(3600)] {
+        let stamp = Some(sockets.clocks.1 - (sockets.clocks.0 - quiet_at) - age);
+        let reading = Reading {
+            length: 1,
+            stamp,
+            drops: None,
+            drained: true,
+        };
+        assert!(sockets.hand_on(socket.0, &reading).unwrap().arrived >= quiet_at);
+    }
+}
+
+#[test]
 fn an_allowance_bounds_what_is_read() {
     let (mut sockets, socket, mut server) = connected();
     sockets.allow(socket, 2);

@@ -73,9 +73,6 @@ fn execute(command: Command) -> Result<Exit, Stop> {
 
 /// Runs the `tickswarm` command with the arguments of this process.
 pub fn main() -> ExitCode {
-    let exit = execute(Arguments::parse().command).unwrap_or_else(|stop| {
-        terminal::note(format_args!("error: {}", stop.message));
-        stop.exit
-    });
+    let exit = terminal::finish(execute(Arguments::parse().command));
     ExitCode::from(exit.code())
 }

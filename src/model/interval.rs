@@ -78,3 +78,8 @@ pub struct ErrorCount {
     pub hint: String,
     pub count: u64,
 }
+
+impl ErrorCount {
+    /// Stands for the messages of a kind that were too many to keep.
+    pub const OTHER_MESSAGES: &str = "(other messages)";
+}

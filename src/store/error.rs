@@ -17,7 +17,7 @@ impl Error {
 
     pub fn unwritable(path: &Path, cause: impl Display) -> Self {
         Self::Unwritable(format!(
-            "{}: cannot be written: {cause}; free some space, or pick another folder with --out",
+            "{}: cannot be written: {cause}; free some space, or pick a folder that you may write in with --out",
             path.display()
         ))
     }

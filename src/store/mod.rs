@@ -7,6 +7,7 @@ mod folders;
 mod histogram_log;
 mod machine;
 mod manifest;
+mod messages;
 mod reader;
 mod record;
 mod sheet;

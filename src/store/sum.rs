@@ -52,7 +52,7 @@ impl Sum {
         for error in record.errors {
             let mut key = [error.phase, error.kind, error.message];
             if self.errors.len() >= MOST_ERRORS && !self.errors.contains_key(&key) {
-                key[2] = "(other messages)".to_owned();
+                key[2] = ErrorCount::OTHER_MESSAGES.to_owned();
             }
             let total = self.errors.entry(key).or_insert_with_key(|key| {
                 let [phase, kind, message] = key.clone();

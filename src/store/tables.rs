@@ -4,15 +4,13 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::messages::Messages;
+use super::record::StoredError;
 use super::sheet::Sheet;
 use super::timeline::Timeline;
 use super::{Error, Manifest, Reader, Record, Stages, Totals, decimal, spreadsheet_safe};
 use crate::model::printable;
 use crate::profile::thresholds::{Figure, Names, Statistic, WHOLE_RUN};
-
-/// A kick reason may hold a name or a time, and so differ for every bot.
-const MOST_MESSAGES_OF_A_KIND: usize = 50;
-const OTHER_MESSAGES: &str = "(other messages)";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ErrorRow {
@@ -35,31 +33,37 @@ pub struct Contents {
     pub errors: Vec<ErrorRow>,
 }
 
-/// The rows of each phase and kind.
 #[derive(Default)]
-struct Errors(BTreeMap<(String, String), Vec<ErrorRow>>);
+struct Errors {
+    /// The writer has bounded them already, but a journal may have come from anywhere.
+    messages: Messages,
+    /// By phase, kind and message.
+    places: BTreeMap<[String; 3], usize>,
+    rows: Vec<ErrorRow>,
+}
 
 impl Errors {
     fn add(&mut self, record: &Record) {
         let second = record.start.as_secs();
-        for error in &record.errors {
-            let (phase, kind) = (printable(&error.phase), printable(&error.kind));
-            let rows = self.0.entry((phase.clone(), kind.clone())).or_default();
-            let mut message = printable(&error.message);
-            let mut known = rows.iter().position(|row| row.message == message);
-            if known.is_none() && rows.len() >= MOST_MESSAGES_OF_A_KIND {
-                message = OTHER_MESSAGES.into();
-                known = (rows.len() > MOST_MESSAGES_OF_A_KIND).then_some(MOST_MESSAGES_OF_A_KIND);
-            }
-            match known.map(|index| &mut rows[index]) {
+        let cleaned = record.errors.iter().map(|error| StoredError {
+            phase: printable(&error.phase),
+            kind: printable(&error.kind),
+            message: printable(&error.message),
+            hint: printable(&error.hint),
+            count: error.count,
+        });
+        for error in self.messages.fold(cleaned) {
+            let key = [&error.phase, &error.kind, &error.message].map(String::clone);
+            let place = *self.places.entry(key).or_insert(self.rows.len());
+            match self.rows.get_mut(place) {
                 Some(row) => {
                     (row.count, row.last_s) = (row.count.saturating_add(error.count), second)
                 }
-                None => rows.push(ErrorRow {
-                    phase,
-                    kind,
-                    message,
-                    hint: printable(&error.hint),
+                None => self.rows.push(ErrorRow {
+                    phase: error.phase,
+                    kind: error.kind,
+                    message: error.message,
+                    hint: error.hint,
                     count: error.count,
                     first_s: second,
                     last_s: second,
@@ -69,7 +73,8 @@ impl Errors {
     }
 
     fn into_rows(self) -> Vec<ErrorRow> {
-        let mut rows: Vec<_> = self.0.into_values().flatten().collect();
+        let mut rows = self.rows;
+        rows.sort_by(|a, b| (&a.phase, &a.kind).cmp(&(&b.phase, &b.kind)));
         rows.sort_by_key(|row| (Reverse(row.count), row.first_s));
         rows
     }

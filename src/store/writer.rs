@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use super::folders::taken;
+use super::messages::Messages;
 use super::{Error, HISTOGRAMS, JOURNAL, Manifest, Record, Status, check_free, histogram_log};
 use crate::model::Interval;
 
@@ -16,6 +17,9 @@ pub struct Writer {
     journal: File,
     histograms: File,
     lines: u64,
+    messages: Messages,
+    /// Whether `run.json` lacks a gauge that the journal has.
+    is_stale: bool,
     /// After a failed write a log may end in half a line, and nothing may follow that.
     failure: Option<String>,
 }
@@ -33,32 +37,42 @@ impl Writer {
             })?;
         // Some network file systems have no locks; a live run there only looks killed to `report`.
         let _ = journal.try_lock();
-        let mut histograms = File::create(folder.join(HISTOGRAMS)).map_err(unwritable)?;
-        let header = histogram_log::header(manifest.started);
-        (histograms.write_all(header.as_bytes())).map_err(unwritable)?;
-        manifest.save(folder)?;
+        let begin = || {
+            let mut histograms = File::create(folder.join(HISTOGRAMS)).map_err(unwritable)?;
+            let header = histogram_log::header(manifest.started);
+            (histograms.write_all(header.as_bytes())).map_err(unwritable)?;
+            manifest.save(folder).map(|()| histograms)
+        };
+        // Empty logs would make the folder count as taken when the user tries again.
+        let histograms = begin().inspect_err(|_| {
+            for file in [JOURNAL, HISTOGRAMS] {
+                let _ = fs::remove_file(folder.join(file));
+            }
+        })?;
         Ok(Self {
             folder: folder.to_owned(),
             manifest,
             journal,
             histograms,
             lines: 0,
+            messages: Messages::default(),
+            is_stale: false,
             failure: None,
         })
     }
 
     /// Once this returns, the interval outlives the process.
     pub fn append(&mut self, interval: &Interval) -> Result<(), Error> {
-        let record = Record::from(interval);
-        let known = self.manifest.gauges.len();
+        let mut record = Record::from(interval);
+        record.errors = self.messages.fold(record.errors);
         for gauge in record.gauges.keys() {
             if !self.manifest.gauges.contains(gauge) {
                 self.manifest.gauges.push(gauge.clone());
+                self.is_stale = true;
             }
         }
-        if self.manifest.gauges.len() > known {
-            self.save()?;
-        }
+        // Saving takes a new file. Where the bots hold the last one, the open logs can still go on.
+        self.is_stale = self.is_stale && self.save().is_err();
         if self.failure.is_none() {
             self.failure = self.write(interval, &record).err().map(|e| e.to_string());
         }

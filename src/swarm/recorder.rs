@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::Mission;
-use crate::model::{Counter, Failure, Latencies, Metric, Moment};
+use crate::model::{Counter, ErrorCount, Failure, Latencies, Metric, Moment};
 
 /// Different messages that a worker keeps in one second; the rest are counted together.
 const MOST_ERRORS: usize = 64;
@@ -140,8 +140,13 @@ impl<'a> Recorder<'a> {
     pub fn error(&mut self, phase: &'static str, failure: &Failure) {
         let errors = &mut self.slice.errors;
         let mut key = (phase, failure.kind, failure.message.clone());
-        if errors.len() >= MOST_ERRORS && !errors.contains_key(&key) {
-            key.2 = "(other messages)".to_owned();
+        // A flood of one kind must not cost a rare one its only message.
+        let is_of_known_kind = || {
+            let mut from_kind = errors.range((phase, failure.kind, String::new())..);
+            (from_kind.next()).is_some_and(|(known, _)| (known.0, known.1) == (phase, failure.kind))
+        };
+        if errors.len() >= MOST_ERRORS && !errors.contains_key(&key) && is_of_known_kind() {
+            key.2 = ErrorCount::OTHER_MESSAGES.to_owned();
         }
         errors
             .entry(key)

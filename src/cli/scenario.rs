@@ -41,14 +41,11 @@ pub struct Scenario {
     run: Arc<str>,
 }
 
-/// Five characters that follow from the start time, so that all shards of a run agree on them.
+/// Five characters that follow from the start time, so that all shards of a run agree on them, and
+/// two runs that start in the same second do not.
 fn run_word(start: Timestamp) -> Arc<str> {
-    let digit = |place: u32| {
-        char::from_digit(
-            (start.as_second().unsigned_abs() / 36u64.pow(place) % 36) as u32,
-            36,
-        )
-    };
+    let number = start.as_second().unsigned_abs() + start.subsec_nanosecond().unsigned_abs() as u64;
+    let digit = |place: u32| char::from_digit((number / 36u64.pow(place) % 36) as u32, 36);
     (0..5).rev().filter_map(digit).collect::<String>().into()
 }
 
@@ -280,5 +277,16 @@ impl Scenario {
             observed: true,
             ..mission
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn runs_of_the_same_second_get_different_words() {
+        let word = |millis| run_word(Timestamp::from_millisecond(millis).unwrap());
+        assert_ne!(word(1_800_000_000_100), word(1_800_000_000_101));
     }
 }

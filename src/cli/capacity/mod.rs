@@ -90,7 +90,7 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     }
     let series = Series::open(&flags, &profile.name, &arguments.series)?;
     let mut capacity = Capacity::default();
-    let searched = climb(&series, flags, &mut search, &mut capacity);
+    let searched = climb(&series, flags.clone(), &mut search, &mut capacity);
     if capacity.steps.is_empty() {
         return searched.map(|()| Exit::Passed);
     }

@@ -7,7 +7,7 @@ mod once;
 mod progress;
 mod shard;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
@@ -17,7 +17,7 @@ use crate::profile::Override;
 use crate::store;
 use crate::swarm::Share;
 pub use once::{Occasion, run_once};
-pub use shard::start;
+pub use shard::{await_start, start};
 
 #[derive(Clone, clap::Args)]
 pub struct Flags {
@@ -82,6 +82,13 @@ impl Flags {
             None => store::fresh_folder(label.unwrap_or(profile_name), Timestamp::now())?,
         })
     }
+
+    /// Removes a folder of our own making that is still empty, and so only litter.
+    pub fn clear_away(&self, folder: &Path) {
+        if self.out.is_none() {
+            let _ = std::fs::remove_dir(folder);
+        }
+    }
 }
 
 pub fn execute(flags: &Flags) -> Result<Exit, Stop> {
@@ -100,8 +107,7 @@ pub fn execute(flags: &Flags) -> Result<Exit, Stop> {
             folder: Some(folder.join(number.to_string())),
             ..Occasion::default()
         };
-        // A folder of ours that is still empty would only be litter.
-        let ran = run_once(flags, &occasion).inspect_err(|_| drop(std::fs::remove_dir(&folder)))?;
+        let ran = run_once(flags, &occasion).inspect_err(|_| flags.clear_away(&folder))?;
         worst = worst.max(ran.show()?);
         if worst >= Exit::Untestable {
             break;

@@ -1,6 +1,6 @@
 //! One run, from its profile to its closed result folder.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -41,12 +41,24 @@ pub struct Ran {
 
 impl Ran {
     pub fn show(&self) -> Result<Exit, Stop> {
-        let exit = report::show(&self.folder)?;
+        let exit = report::show(&self.folder).map_err(|stop| salvageable(&self.folder, stop))?;
         match &self.cause {
             _ if self.interrupted => Ok(Exit::Interrupted),
             Some(cause) => Err(Exit::Untestable.because(format_args!("no bot joined: {cause}"))),
             None => Ok(exit),
         }
+    }
+}
+
+/// Adds to a failure to write that the run is not lost.
+fn salvageable(folder: &Path, stop: Stop) -> Stop {
+    match stop.exit {
+        Exit::Unwritable => stop.exit.because(format_args!(
+            "{}\n  The seconds that were written are kept; `tickswarm report {}` makes their tables.",
+            stop.message,
+            folder.display()
+        )),
+        _ => stop,
     }
 }
 
@@ -119,13 +131,10 @@ pub fn run_once(flags: &Flags, occasion: &Occasion) -> Result<Ran, Stop> {
     notices
         .iter()
         .for_each(|notice| terminal::warn(printable(notice)));
-    let (started, origin) = shard::start(flags.start_at)?;
-    if factories.is_ok() {
-        flags
-            .start_at
-            .inspect(|start| terminal::note(format_args!("Waiting for {start}")));
-        interrupt::sleep_until(origin - shard::LEAD)?;
-    }
+    let (started, origin) = match factories {
+        Ok(_) => shard::await_start(flags.start_at)?,
+        Err(_) => shard::start(flags.start_at)?,
+    };
     let manifest = Manifest {
         target: target.address.to_string(),
         practice: practice.is_some(),
@@ -158,8 +167,8 @@ pub fn run_once(flags: &Flags, occasion: &Occasion) -> Result<Ran, Stop> {
     } else {
         Status::Complete
     });
-    let cause = cause?;
-    finished?;
+    let cause = cause.map_err(|stop| salvageable(&folder, stop))?;
+    finished.map_err(|error| salvageable(&folder, error.into()))?;
     Ok(Ran {
         folder,
         interrupted,

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use super::Flags;
-use crate::cli::{Exit, Stop, terminal};
+use crate::cli::{Exit, Stop, interrupt, terminal};
 use crate::model::printable;
 use crate::profile::thresholds::Figure;
 use crate::report::Watch;
@@ -13,7 +13,9 @@ use crate::store::Manifest;
 use crate::swarm::Share;
 
 /// Time to claim the folder and start the threads.
-pub const LEAD: Duration = Duration::from_millis(100);
+const LEAD: Duration = Duration::from_millis(100);
+/// While the start is further off than this, the wall clock is read again and again.
+const LAST_STRETCH: Duration = Duration::from_secs(1);
 
 pub fn parse_share(text: &str) -> Result<Share, &'static str> {
     let number = |text: &str| text.trim().parse::<u32>().ok().map(u64::from);
@@ -114,6 +116,22 @@ pub fn start(start_at: Option<Timestamp>) -> Result<(Timestamp, Instant), Stop> 
             wall.duration_since(start).as_secs_f64()
         ))),
     }
+}
+
+/// Like `start`, but returns only just before it. Shards agree on the wall clock, so one that is set
+/// meanwhile is followed.
+pub fn await_start(start_at: Option<Timestamp>) -> Result<(Timestamp, Instant), Stop> {
+    let (mut wall, mut steady) = start(start_at)?;
+    start_at.inspect(|start| terminal::note(format_args!("Waiting for {start}")));
+    while steady > Instant::now() + LAST_STRETCH {
+        interrupt::sleep_until(Instant::now() + interrupt::REACTION)?;
+        // A freeze past the start is lateness, which the run counts; it is not a clock that was set.
+        if steady > Instant::now() {
+            (wall, steady) = start(start_at)?;
+        }
+    }
+    interrupt::sleep_until(steady - LEAD)?;
+    Ok((wall, steady))
 }
 
 #[cfg(test)]

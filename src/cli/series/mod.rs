@@ -66,15 +66,17 @@ pub struct Turn<'a> {
 
 pub struct Series<'a> {
     pub folder: PathBuf,
+    flags: &'a Flags,
     options: &'a Options,
 }
 
 impl<'a> Series<'a> {
     /// Takes the folder, and waits for `--start-at`.
-    pub fn open(flags: &Flags, profile_name: &str, options: &'a Options) -> Result<Self, Stop> {
-        let (_, start) = run::start(flags.start_at)?;
+    pub fn open(flags: &'a Flags, profile_name: &str, options: &'a Options) -> Result<Self, Stop> {
+        run::start(flags.start_at)?;
         let series = Self {
             folder: flags.folder(profile_name)?,
+            flags,
             options,
         };
         let mut parts = ["base", "new", "steps", DISCARDED].into_iter();
@@ -91,10 +93,7 @@ impl<'a> Series<'a> {
             );
         }
         interrupt::watch();
-        if let Some(moment) = flags.start_at {
-            terminal::note(format_args!("Waiting for {moment}"));
-            interrupt::sleep_until(start)?;
-        }
+        interrupt::sleep_until(run::await_start(flags.start_at)?.1)?;
         Ok(series)
     }
 
@@ -152,8 +151,7 @@ impl<'a> Series<'a> {
 }
 
 impl Drop for Series<'_> {
-    /// A folder that is still empty would only be litter.
     fn drop(&mut self) {
-        let _ = fs::remove_dir(&self.folder);
+        self.flags.clear_away(&self.folder);
     }
 }

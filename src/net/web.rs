@@ -218,8 +218,12 @@ fn explain(site: &str, error: reqwest::Error) -> Failure {
             "Check that this port speaks HTTPS, with TLS 1.2 or 1.3.",
         ),
         None if matches!(system_error, Some(libc::EMFILE | libc::ENFILE)) => (
-            "out_of_files",
-            "This machine ran out of open files, which is not the server's fault. Raise `ulimit -n`.",
+            Failure::OWN_LIMIT,
+            "The generator reached its limit of open files. Raise the hard limit (`ulimit -Hn`).",
+        ),
+        None if system_error == Some(libc::EADDRNOTAVAIL) && !error.is_dns() => (
+            Failure::OWN_LIMIT,
+            "This machine has no local port left. Widen net.ipv4.ip_local_port_range.",
         ),
         None if error.is_timeout() => ("web_timeout", "The web server is overloaded or cut off."),
         None if error.is_dns() => ("web_unknown_host", "Check the host name in the URL."),

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::wire::{Fields, Malformed, Tag};
 
 /// The game's own limit on a text in JSON.
-const MOST_JSON_BYTES: usize = 256 << 10;
+const MOST_ENCODED_BYTES: usize = 256 << 10;
 /// Text that is nested deeper, or that comes after this many bytes, is left out.
 const MOST_DEPTH: usize = 32;
 const MOST_BYTES: usize = 4096;
@@ -117,10 +117,16 @@ pub fn from_json(component: &Value) -> String {
 /// Reads a text field. Some servers send bare words where JSON belongs.
 pub fn read(fields: &mut Fields<'_>, is_nbt: bool) -> Result<String, Malformed> {
     if is_nbt {
-        return fields.nbt(false).map(flatten);
+        let before = fields.0.len();
+        let tree = fields.nbt(false)?;
+        // Each level steps over all that is below it, which for megabytes would take seconds.
+        return Ok(match before - fields.0.len() {
+            ..=MOST_ENCODED_BYTES => flatten(tree),
+            _ => "(a text of over 256 KiB)".to_owned(),
+        });
     }
     let json = fields.string()?;
-    let json = &json[..json.floor_char_boundary(MOST_JSON_BYTES)];
+    let json = &json[..json.floor_char_boundary(MOST_ENCODED_BYTES)];
     Ok(flatten(
         &serde_json::from_str(json).unwrap_or_else(|_| Value::from(json)),
     ))

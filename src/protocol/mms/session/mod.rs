@@ -12,13 +12,13 @@ mod web;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Mms;
 use super::account::Account;
 use super::cipher::Credentials;
 use super::company::{Company, Handshaking};
 use super::frame::{self, Bytes, Deframer, Frame, FrameError};
 use super::settings::FLOOD_REMEDY;
 use super::text;
+use super::{FRAMES_A_SECOND, Mms};
 use crate::model::{
     Act, Address, Counter, Failure, Gesture, Identity, Input, Intent, Link, Moment, Outbox, Output,
     Placement, Probe, RelayBoard, Session,
@@ -35,6 +35,8 @@ use web::Downloads;
 const GAME: Link = Link(0);
 /// A server gets at least this long to go on with a frame, however short the probes' timeout.
 const LEAST_FRAME_PATIENCE: Duration = Duration::from_secs(2);
+/// A server that lives sends a sync list every five seconds.
+const MOST_SILENT_SECONDS: f64 = 30.0;
 
 /// What the sessions of one group have in common.
 pub struct Shared {
@@ -50,6 +52,7 @@ pub struct MmsSession {
     shared: Arc<Shared>,
     /// When an incomplete frame is given up.
     frame_due: Option<Moment>,
+    silent_ticks: u32,
     downloads: Downloads,
     chat: HeldChat,
     positions: Positions,
@@ -106,6 +109,7 @@ impl MmsSession {
             credentials: Credentials::default(),
             deframer: Deframer::default(),
             frame_due: None,
+            silent_ticks: 0,
             inbound: Inbound::default(),
             outbound: Outbound::default(),
             motion: Motion::new(settings, identity.seed),
@@ -128,7 +132,7 @@ impl MmsSession {
             Input::Closed(_, failure) => return Err(self.explain_close(failure)),
             Input::Fetched(ticket, response) => self.fetched(ticket, response, outbox)?,
             Input::Computed(offer) => self.adopt_key(offer, outbox)?,
-            Input::Act(intent) => self.act(now, intent, outbox),
+            Input::Act(intent) => self.act(now, intent, outbox)?,
             Input::Timeout if self.frame_due.is_some_and(|due| due <= now) => {
                 return Err(unterminated("sent nothing more"));
             }
@@ -138,7 +142,7 @@ impl MmsSession {
         Ok(())
     }
 
-    fn act(&mut self, now: Moment, intent: Intent<'_>, outbox: &mut Outbox) {
+    fn act(&mut self, now: Moment, intent: Intent<'_>, outbox: &mut Outbox) -> Outcome {
         for act in intent.acts {
             match act {
                 // Only the game loop answers anything, so there is no `ping`.
@@ -155,6 +159,15 @@ impl MmsSession {
             });
         }
         self.release_chat(now, outbox);
+        // Counted in ticks, which a frozen generator skips, so that its freeze is not silence.
+        self.silent_ticks += u32::from(intent.pose.is_some());
+        let silent_frames = f64::from(self.silent_ticks) * self.shared.mms.frames_a_tick;
+        if silent_frames > MOST_SILENT_SECONDS * FRAMES_A_SECOND {
+            let message = format!("the server sent nothing for {MOST_SILENT_SECONDS} s");
+            return Err(Failure::new("server_silent", message)
+                .with_hint("It hangs, or its machine is cut off; see its log."));
+        }
+        Ok(())
     }
 
     fn leave(&mut self, outbox: &mut Outbox) {
@@ -165,6 +178,7 @@ impl MmsSession {
     }
 
     fn receive(&mut self, arrived: Moment, mut bytes: &[u8], outbox: &mut Outbox) -> Outcome {
+        self.silent_ticks = 0;
         let mut scratch = Bytes::new();
         while !bytes.is_empty()
             && let Some(frame) =

@@ -61,8 +61,11 @@ impl MmsSession {
     ) -> Outcome {
         let figures = self.shared.mms.figures;
         if ticket == VERSION_CHECK {
-            let response =
-                response.inspect_err(|_| outbox.push(Output::Lost(figures.version_check)))?;
+            let response = response.inspect_err(|failure| {
+                if failure.kind != Failure::OWN_LIMIT {
+                    outbox.push(Output::Lost(figures.version_check));
+                }
+            })?;
             outbox.push(Output::Measured(figures.version_check, self.step_began));
             compare_versions(&response, &self.shared.mms.settings.version)?;
             self.connect(outbox);
@@ -144,6 +147,9 @@ impl MmsSession {
     }
 
     fn fail_download(&mut self, failure: Failure, outbox: &mut Outbox) {
+        if failure.kind == Failure::OWN_LIMIT && self.downloads.current.take().is_some() {
+            outbox.count(Counter::PROBES_WITHDRAWN, 1);
+        }
         self.lose_download(outbox);
         outbox.push(Output::Erred(failure));
     }

@@ -3,6 +3,9 @@
 //! The link takes 0.1 ms each way. For loss, jitter and delay, give the profile a `[network]`
 //! table or wrap the service in `Faulty`; both are seeded. There is no survey, so pin the version.
 
+mod heap;
+mod mangling;
+mod tests;
 mod wire;
 
 use std::collections::VecDeque;
@@ -23,6 +26,7 @@ use crate::store::{Record, Totals};
 use crate::swarm::{
     Collector, Done, Errand, Errands, Halt, Message, Outcome, Sender, Share, Worker,
 };
+pub use heap::peak_mebibytes;
 use wire::Wire;
 
 type Website<'a> = Box<dyn FnMut(WebRequest) -> Result<WebResponse, Failure> + 'a>;

@@ -3,6 +3,7 @@
 //! These tests run in real time on a shared machine, so they check counts and wide bounds only.
 
 mod capacity;
+mod faults;
 mod kcp;
 mod layers;
 mod minecraft;

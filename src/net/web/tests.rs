@@ -1,5 +1,6 @@
 //! Requests go only to hosts that these tests start. Refused addresses meet the checks alone.
 
+use std::io::{Read, Write};
 use std::net::TcpListener;
 use std::time::Duration;
 
@@ -128,4 +129,51 @@ fn a_name_leads_only_to_its_allowed_addresses() {
     let allowed = |found| allowed(&Guard::default(), "a.test", found).map_err(|f| f.kind);
     assert_eq!(allowed(vec![public, private]), Ok(vec![private]));
     assert_eq!(allowed(vec![public]), Err("refused_address"));
+}
+
+/// A server that answers one request with `head`, and then with `rest` until the client leaves.
+fn raw_host(head: Vec<u8>, rest: &'static [u8]) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/", listener.local_addr().unwrap());
+    std::thread::spawn(move || -> io::Result<()> {
+        let (mut stream, _) = listener.accept()?;
+        let _ = stream.read(&mut [0; 4096])?;
+        stream.set_nodelay(true)?;
+        head.chunks(1).try_for_each(|byte| stream.write_all(byte))?;
+        while !rest.is_empty() {
+            stream.write_all(rest)?;
+        }
+        Ok(())
+    });
+    url
+}
+
+#[tokio::test]
+async fn a_reply_without_end_or_of_a_huge_claim_is_given_up() {
+    const FILLER: &[u8] = &[b'x'; 1 << 16];
+    const HUGE: &str = "content-length: 9000000000000000000\r\n\r\n";
+    for (head, rest, keep_body, expected) in [
+        ("\r\n", FILLER, true, "web_too_large"),
+        ("\r\n", FILLER, false, "web_timeout"),
+        (HUGE, FILLER, true, "web_too_large"),
+        (HUGE, &[], true, "web_broken"),
+        ("x-endless: ", FILLER, true, "web_broken"),
+    ] {
+        let url = raw_host(format!("HTTP/1.1 200 OK\r\n{head}").into(), rest);
+        let mut request = WebRequest::get(url, Duration::from_secs(if keep_body { 60 } else { 1 }));
+        request.keep_body = keep_body;
+        assert_eq!(kind(request).await, expected, "{head}");
+    }
+}
+
+/// Any dependency could turn on the web client's decompression, for the whole build.
+#[tokio::test]
+async fn a_compressed_body_is_never_inflated() {
+    let mut bomb = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    bomb.write_all(&vec![0; 8 << 20]).unwrap();
+    let bomb = bomb.finish().unwrap();
+    let head = b"HTTP/1.1 200 OK\r\ncontent-encoding: gzip\r\n\r\n";
+    let url = raw_host([head, &bomb[..]].concat(), &[]);
+    let response = fetch(WebRequest::get(url, Duration::from_secs(60))).await;
+    assert_eq!(response.unwrap().body, bomb);
 }

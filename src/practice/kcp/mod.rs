@@ -100,6 +100,14 @@ impl Kcp {
         }
     }
 
+    /// Sends in stream mode, with one byte in each segment.
+    #[cfg(test)]
+    pub fn trickling(mut self) -> Self {
+        let tuning = &mut self.world.stack.tuning;
+        (tuning.stream, tuning.mtu) = (true, crate::protocol::kcp::wire::arq::HEADER_BYTES + 1);
+        self
+    }
+
     fn forget(&mut self, peer: Peer) {
         let player = self.players.remove(&peer);
         self.world.players_in -= u32::from(player.is_some_and(|player| player.is_in));

@@ -1,5 +1,6 @@
 //! The whole engine on a virtual clock, with Minecraft bots and the practice server.
 
+mod errors;
 mod load;
 mod scripts;
 mod truth;

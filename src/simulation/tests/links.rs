@@ -1,0 +1,108 @@
+//! Honest bytes on a link that breaks, stands still, trickles or floods.
+
+use super::*;
+use crate::model::Moment;
+use crate::practice::{Faults, Faulty};
+use crate::protocol::minecraft::wire::frame as minecraft_frame;
+use crate::protocol::mms::frame as mms_frame;
+use crate::simulation::peak_mebibytes;
+
+fn second(number: u64) -> Moment {
+    Moment::from_millis(number * 1000)
+}
+
+#[test]
+fn a_reset_at_any_step_of_the_login_is_one_failed_join_in_its_phase() {
+    let phases = [
+        "login encryption configuration spawn",
+        "connect status handshake login",
+        "handshake register spawn",
+    ];
+    for (game, expected) in GAMES.into_iter().zip(phases) {
+        let mut seen = BTreeSet::new();
+        for steps in 0.. {
+            let results = game.run(6, Mangling::ResetAfter(steps));
+            if results.total("join_failures") == 0 {
+                break;
+            }
+            came_back(&results, &format!("{game:?} after {steps} steps"));
+            seen.extend(results.errors().iter().map(|error| error.phase.clone()));
+        }
+        assert_eq!(seen, expected.split(' ').map(String::from).collect());
+    }
+}
+
+#[test]
+fn a_server_that_stops_reading_loses_every_probe_until_one_side_gives_up() {
+    let endings = [Some("kicked"), Some("server_silent"), None];
+    for (game, ending) in GAMES.into_iter().zip(endings) {
+        let results = game.run(60, Mangling::DeafFrom(second(3)));
+        assert_eq!(kinds(&results), ending.into_iter().collect(), "{game:?}");
+        assert_eq!(results.total("joins"), 1 + results.total("disconnects"));
+        // A probe a second for as long as the bot was online, and none of them goes uncounted.
+        let whole = results.totals("all");
+        let action = whole.distribution("action");
+        let uncounted = whole.time_online.as_secs_f64() - action.asked() as f64;
+        assert!(uncounted.abs() < 3.0, "{game:?}: {uncounted}");
+        assert!(action.lost >= 5, "{game:?}: {}", action.lost);
+    }
+}
+
+#[test]
+fn a_server_that_hangs_has_nobody_online_until_it_is_back() {
+    for game in GAMES {
+        let faults = Faults {
+            stall: Some((second(2).since_start(), second(40).since_start())),
+            ..Faults::default()
+        };
+        let results = (game.simulation(65, "")).run(&mut Faulty::new(game.server(), faults));
+        let online = [1, 9, 35, 64].map(|second| {
+            let mut seconds = results.intervals.iter();
+            seconds
+                .find(|it| it.start.as_secs() == second)
+                .unwrap()
+                .bots_online
+        });
+        assert_eq!(online, [1, 1, 0, 1], "{game:?}: {:?}", results.errors());
+        assert_eq!(results.total("disconnects"), 1, "{game:?}");
+    }
+}
+
+#[test]
+fn one_byte_at_a_time_changes_nothing() {
+    for game in GAMES {
+        let results = match game {
+            // Half a datagram is noise, so here it is the stream inside them that trickles.
+            Game::Kcp => {
+                (game.simulation(8, "kcp.arq.stream = true")).run(&mut kcp_server().trickling())
+            }
+            _ => game.run(8, Mangling::Trickle),
+        };
+        let action = results.totals("all").distribution("action");
+        assert_eq!(kinds(&results), [].into(), "{game:?}");
+        assert_eq!((results.total("joins"), action.lost), (1, 0), "{game:?}");
+        assert!(action.answers() >= 7, "{game:?}: {}", action.answers());
+    }
+}
+
+#[test]
+fn an_endless_stream_is_counted_and_not_kept_and_the_load_goes_on() {
+    for game in [Game::MinecraftInTheClear, Game::Kcp, Game::Mms] {
+        let mut noise = Vec::new();
+        while noise.len() < 32 << 10 {
+            match game {
+                Game::Kcp => noise.extend(segment(100, 0, 1000, &[7; 1000])),
+                Game::Mms => mms_frame::write(&mut noise, 1, "NOISE", &[7; 1000], None),
+                _ => minecraft_frame(&mut noise, Some(u32::MAX), 0x7f, |it| it.extend([7; 1000])),
+            }
+        }
+        let flood = |until| game.run(6, Mangling::Flood(second(1)..second(until), noise.clone()));
+        let (calm, calm_peak) = peak_mebibytes(|| flood(1));
+        let (flooded, peak) = peak_mebibytes(|| flood(4));
+        assert!(flooded.total("bytes_received") > 9 << 20, "{game:?}");
+        assert!(peak < calm_peak + 1.0, "{game:?}: {calm_peak} to {peak}");
+        assert_eq!(kinds(&flooded), [].into(), "{game:?}");
+        assert_eq!(flooded.total("moves_sent"), calm.total("moves_sent"));
+        assert!(flooded.millis("all", "action", 100.0) < 100.0, "{game:?}");
+    }
+}

@@ -10,6 +10,7 @@ use super::source::Source;
 use super::target::{Target, lack_of_room};
 use super::{Exit, Stop, interrupt, terminal};
 use crate::model::{Failure, Metric, Moment, ServerFacts, printable};
+use crate::profile::Override;
 use crate::profile::thresholds::Unit;
 use crate::report::text::amount;
 use crate::swarm::{News, Note};
@@ -23,6 +24,9 @@ const SHORTEST_STAY: Duration = Duration::from_millis(2200);
 pub struct Arguments {
     #[command(flatten)]
     source: Source,
+    /// The bots that the run will have, to hold against the server's free slots
+    #[arg(long, value_name = "N")]
+    bots: Option<String>,
     /// Print each packet
     #[arg(long)]
     trace: bool,
@@ -59,7 +63,11 @@ fn describe(facts: &ServerFacts) -> String {
 }
 
 pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
-    let (profile, practice) = arguments.source.open(&[])?;
+    let bots = arguments
+        .bots
+        .iter()
+        .map(|bots| Override::new("--bots", "load.bots", bots));
+    let (profile, practice) = arguments.source.open(&Vec::from_iter(bots))?;
     let mut scenario = Scenario::read(profile, 0, Timestamp::now())?;
     let target = Target::find(&scenario, practice.as_ref(), arguments.source.allow_public)?;
     interrupt::watch();

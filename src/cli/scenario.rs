@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use crate::bot::{Plan, Role, Script};
 use crate::model::{Address, Catalog, Failure, Identity, ServerFacts, SessionFactory, Shared};
 use crate::profile::server::Sampling;
-use crate::profile::thresholds::{Figure, Names, Thresholds};
-use crate::profile::{Accounts, Group, Load, Problem, Profile, Stage};
+use crate::profile::thresholds::{Figure, Names, Threshold, Thresholds};
+use crate::profile::{Accounts, Group, Load, Problem, Profile, Stage, Time};
 use crate::protocol::{self, Demands, Entry, Protocol, Setup};
 use crate::swarm::{Cast, Mission, Share};
 
@@ -112,6 +112,7 @@ impl Scenario {
             probe_timeout: group.probes.timeout.0,
             join_timeout: self.profile.settings.load.join_timeout.0,
             chats_per_second: script.chats_per_second(),
+            chat_bytes_per_second: script.chat_bytes_per_second(),
             terrain: group.movement.terrain,
             listens: script.listens(),
             full_load_at: self.plan.full_load_at(),
@@ -157,12 +158,43 @@ impl Scenario {
     /// What the user should know before the run.
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
-        for warning in self.parts.iter().flat_map(|part| part.protocol.warnings()) {
+        let of_protocols = self.parts.iter().flat_map(|part| part.protocol.warnings());
+        let of_loss = self
+            .parts
+            .iter()
+            .filter(|part| part.group.network.loss.0 > 0.0 && !part.protocol.uses_datagrams());
+        let of_loss = of_loss.map(|_| format!("network.loss does nothing, since {} runs over TCP; use network.jitter for its effect", self.entry.name));
+        let of_limits = self
+            .thresholds
+            .rules
+            .iter()
+            .filter_map(|rule| self.unreachable_limit(rule));
+        for warning in of_protocols.chain(of_loss).chain(of_limits) {
             if !warnings.contains(&warning) {
                 warnings.push(warning);
             }
         }
         warnings
+    }
+
+    /// `action.p99 = 150` is 150 seconds, and so a gate that no slow answer fails.
+    fn unreachable_limit(&self, rule: &Threshold) -> Option<String> {
+        let Figure::Latency(metric, _) = &rule.figure else {
+            return None;
+        };
+        let timeout = match metric.rsplit('.').next()? {
+            "ping" | "action" | "relay" | "tick" => self
+                .parts
+                .iter()
+                .map(|part| part.group.probes.timeout.0)
+                .max()?,
+            "auth" | "connect" | "handshake" | "join" => self.profile.settings.load.join_timeout.0,
+            _ => return None,
+        };
+        let timeout_ms = timeout.as_secs_f64() * 1e3;
+        (rule.limit > timeout_ms && rule.holds(timeout_ms)).then(|| {
+            format!("the limit in {rule} is past the timeout of {}; a bare number is seconds, so write 150ms for milliseconds", Time(timeout))
+        })
     }
 
     /// Hosts that the profile names beside the target.

@@ -53,6 +53,8 @@ built_in! { Counter, CounterOrder:
     PROBES_WITHDRAWN = "probes_withdrawn",
     DATAGRAMS_DROPPED = "datagrams_dropped",
     BOXED_IN = "boxed_in",
+    PINGS_LATE = "pings_late",
+    ACTIONS_LATE = "actions_late",
 }
 
 /// Every metric and counter of one run: the built-in ones, then those of protocols and scripts.

@@ -2,13 +2,14 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use super::{Moment, Outbox, Point};
 
 /// Only a sample of bots publish, so `relay` costs the same for any size of swarm.
 const MOST_BEACONS: usize = 64;
-/// Ten seconds of moves at 20 a second: as long as a probe may take by default.
-const MOVES_KEPT: usize = 200;
+/// As long as a probe may take by default. A slower relay gives no sample.
+const KEPT_FOR: Duration = Duration::from_secs(10);
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -47,7 +48,10 @@ impl Beacon {
     pub fn publish(&self, sent: Moment, mark: Point, outbox: &mut Outbox) {
         outbox.is_timed = true;
         let mut moves = lock(&self.moves);
-        if moves.len() == MOVES_KEPT {
+        while moves
+            .front()
+            .is_some_and(|&(oldest, _)| sent - oldest > KEPT_FOR)
+        {
             moves.pop_front();
         }
         moves.push_back((sent, mark));
@@ -63,5 +67,30 @@ impl Beacon {
             near(point.x, mark.x) && near(point.y, mark.y) && near(point.z, mark.z)
         });
         found.map(|&(sent, _)| sent)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn moves_are_kept_for_ten_seconds_at_any_tick_rate() {
+        let (beacon, at) = (Beacon::default(), |millis| Point {
+            x: millis as f64,
+            ..Point::default()
+        });
+        for millis in 1..=12_000 {
+            beacon.publish(
+                Moment::from_millis(millis),
+                at(millis),
+                &mut Outbox::default(),
+            );
+        }
+        let sent = |millis| beacon.sent(Moment::START, at(millis), 0.0);
+        assert_eq!(
+            (sent(1999), sent(2000)),
+            (None, Some(Moment::from_millis(2000)))
+        );
     }
 }

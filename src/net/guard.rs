@@ -10,6 +10,9 @@ pub struct Guard {
     named_hosts: Vec<String>,
 }
 
+/// Most are link-local, but Alibaba's and the IPv6 one of AWS lie in private ranges.
+const METADATA: &str = "a cloud's metadata";
+
 enum Reach {
     Private,
     Public,
@@ -72,6 +75,7 @@ fn reach_v4(address: Ipv4Addr) -> Reach {
         _ if address.is_link_local() => Reach::Forbidden("a link-local"),
         _ if address.is_multicast() => Reach::Forbidden("a multicast"),
         _ if address.is_broadcast() => Reach::Forbidden("a broadcast"),
+        [100, 100, 100, 200] => Reach::Forbidden(METADATA),
         [0, ..] => Reach::Forbidden("an unspecified"),
         _ if address.is_loopback() || address.is_private() => Reach::Private,
         [100, 64..128, ..] => Reach::Private,
@@ -83,6 +87,9 @@ fn reach_v6(address: Ipv6Addr) -> Reach {
     match address {
         _ if address.is_unicast_link_local() => Reach::Forbidden("a link-local"),
         _ if address.is_multicast() => Reach::Forbidden("a multicast"),
+        _ if address.segments() == [0xfd00, 0xec2, 0, 0, 0, 0, 0, 0x254] => {
+            Reach::Forbidden(METADATA)
+        }
         _ if address.is_unspecified() => Reach::Forbidden("an unspecified"),
         _ if address.is_loopback() || address.is_unique_local() => Reach::Private,
         _ => Reach::Public,
@@ -121,7 +128,7 @@ mod tests {
     #[test]
     fn some_addresses_are_refused_whatever_the_flag() {
         let addresses = "169.254.1.1 224.0.0.1 255.255.255.255 0.0.0.0 fe80::1 ff02::1 :: \
-                         ::ffff:169.254.1.1";
+                         ::ffff:169.254.1.1 100.100.100.200 fd00:ec2::254";
         for address in addresses.split_whitespace() {
             assert!(!allowed(true, "mine.example", address), "{address}");
         }

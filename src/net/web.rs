@@ -20,11 +20,14 @@ const MOST_REDIRECTS: usize = 10;
 /// A list of ten thousand servers is about a quarter of this.
 const MOST_KEPT_MEBIBYTES: usize = 4;
 
+/// The private authority, and whether a request has a body or headers, where credentials go.
+type ClientKind = (Option<Arc<str>>, bool);
+
 #[derive(Clone)]
 pub struct Web {
     guard: Arc<Guard>,
     /// By private authority. Each is made on first use, because it loads the system's certificates.
-    clients: Arc<Mutex<HashMap<Option<Arc<str>>, Client>>>,
+    clients: Arc<Mutex<HashMap<ClientKind, Client>>>,
 }
 
 impl Web {
@@ -44,7 +47,8 @@ impl Web {
         let explain = |error| explain(&site, error);
         let method = Method::from_bytes(request.method.as_bytes())
             .map_err(|_| bad_request(format!("{:?} is not an HTTP method", request.method)))?;
-        let client = self.client(request.private_authority)?;
+        let has_credentials = !request.body.is_empty() || !request.headers.is_empty();
+        let client = self.client((request.private_authority, has_credentials))?;
         let mut builder = client.request(method, url).timeout(request.timeout);
         for (name, value) in request.headers {
             builder = builder.header(name, value);
@@ -72,17 +76,17 @@ impl Web {
         Ok(response)
     }
 
-    fn client(&self, authority: Option<Arc<str>>) -> Result<Client, Failure> {
+    fn client(&self, kind: ClientKind) -> Result<Client, Failure> {
         let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(client) = clients.get(&authority) {
+        if let Some(client) = clients.get(&kind) {
             return Ok(client.clone());
         }
-        let guard = Arc::clone(&self.guard);
+        let ((authority, has_credentials), guard) = (kind, Arc::clone(&self.guard));
         let client = Client::builder()
             .tls_backend_preconfigured(tls(authority.as_deref())?)
             .dns_resolver(GuardedResolver(Arc::clone(&self.guard)))
             .redirect(Policy::custom(move |attempt| {
-                match check_redirect(&guard, &attempt) {
+                match check_redirect(&guard, &attempt, has_credentials) {
                     Ok(()) => attempt.follow(),
                     Err(failure) => attempt.error(Carried(failure)),
                 }
@@ -94,7 +98,7 @@ impl Web {
             .pool_max_idle_per_host(0)
             .build()
             .map_err(|error| bad_request(format!("no web client could be made: {error}")))?;
-        clients.insert(authority, client.clone());
+        clients.insert((authority, has_credentials), client.clone());
         Ok(client)
     }
 }
@@ -136,14 +140,26 @@ fn check_url(guard: &Guard, url: &Url) -> Result<(), Failure> {
     guard.check(&address.to_string(), address)
 }
 
-fn check_redirect(guard: &Guard, attempt: &Attempt<'_>) -> Result<(), Failure> {
+fn check_redirect(
+    guard: &Guard,
+    attempt: &Attempt<'_>,
+    has_credentials: bool,
+) -> Result<(), Failure> {
     let was_secure = attempt.previous().iter().any(|url| url.scheme() == "https");
     let problem = if attempt.previous().len() > MOST_REDIRECTS {
         format!("more than {MOST_REDIRECTS} redirects in a row")
     } else if was_secure && attempt.url().scheme() != "https" {
         "a redirect from HTTPS to an unprotected URL".to_owned()
     } else {
-        return check_url(guard, attempt.url());
+        check_url(guard, attempt.url())?;
+        let stays = attempt
+            .previous()
+            .iter()
+            .all(|url| url.host() == attempt.url().host());
+        if stays || !has_credentials {
+            return Ok(());
+        }
+        "a redirect would take the request's body and headers to another host".to_owned()
     };
     Err(Failure::new("web_redirect", problem).with_hint("Put the final URL in the profile."))
 }

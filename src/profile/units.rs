@@ -158,13 +158,16 @@ impl fmt::Display for Bandwidth {
 
 /// Text that never reaches results or logs. `env:NAME` takes it from the environment.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct Secret(String);
+pub struct Secret {
+    text: String,
+    pub is_from_environment: bool,
+}
 
 spelled!(Secret);
 
 impl Secret {
     pub fn reveal(&self) -> &str {
-        &self.0
+        &self.text
     }
 }
 
@@ -173,9 +176,15 @@ impl FromStr for Secret {
 
     fn from_str(text: &str) -> Result<Self, String> {
         match text.strip_prefix("env:").map(str::trim) {
-            None => Ok(Self(text.to_owned())),
+            None => Ok(Self {
+                text: text.to_owned(),
+                is_from_environment: false,
+            }),
             Some(name) => match std::env::var(name) {
-                Ok(value) if !value.is_empty() => Ok(Self(value)),
+                Ok(text) if !text.is_empty() => Ok(Self {
+                    text,
+                    is_from_environment: true,
+                }),
                 _ => Err(format!("set the environment variable {name}")),
             },
         }

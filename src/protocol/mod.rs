@@ -38,6 +38,8 @@ pub struct Demands<'a> {
     pub join_timeout: Duration,
     /// Chat lines and commands that each bot's script sends.
     pub chats_per_second: f64,
+    /// About how much text those hold.
+    pub chat_bytes_per_second: f64,
     /// Whether the bots follow the ground.
     pub terrain: bool,
     /// Whether a script waits for messages, so that `Output::Heard` is wanted.
@@ -69,6 +71,11 @@ pub trait Protocol: Send + Sync {
     /// What the user should know before the run, each with its remedy.
     fn warnings(&self) -> Vec<String> {
         Vec::new()
+    }
+
+    /// Whether `network.loss` touches it.
+    fn uses_datagrams(&self) -> bool {
+        false
     }
 
     /// Refuses an account that cannot work, such as a name that the protocol forbids.

@@ -6,6 +6,8 @@ use crate::store::{Manifest, Totals};
 
 /// A real player is set back a few times an hour; this is once in five seconds of walking.
 const MOST_SETBACKS_A_MOVE: f64 = 0.01;
+const MOST_HELD_A_MOVE: f64 = 0.01;
+const MOST_LOST_PERCENT: f64 = 1.0;
 const MOST_STEAL_PERCENT: f64 = 5.0;
 
 /// Why the run is not `valid`, each with its remedy; empty if it is.
@@ -45,12 +47,12 @@ pub fn faults(manifest: &Manifest, whole: &Totals, at_full_load: &Totals) -> Vec
     faults
 }
 
-/// A probe that was asked, and that no bot ever got an answer to.
+/// A probe that was asked, and that no bot ever got an answer to, not even too late.
 pub fn is_unsupported(metric: &str, whole: &Totals) -> bool {
     let probe = metric.rsplit('.').next().unwrap_or(metric);
     matches!(probe, "ping" | "action") && {
         let of = whole.distribution(probe);
-        of.answers() == 0 && of.lost > 0
+        of.answers() == 0 && of.lost > 0 && whole.counter(&format!("{probe}s_late")) == 0
     }
 }
 
@@ -72,6 +74,14 @@ pub fn cautions(whole: &Totals) -> Vec<String> {
                  slow. Pick another probe in the protocol's table of the profile, and try it with \
                  `tickswarm check`"
             ));
+        } else if let Some(lost) = (whole.figure(&Figure::LostPercent(probe.into())))
+            .filter(|&lost| lost > MOST_LOST_PERCENT)
+        {
+            cautions.push(format!(
+                "{} of the `{probe}` probes were lost: the server dropped their bots, or did not \
+                 answer within probes.timeout. A threshold such as {probe}.lost = 0 fails such a run",
+                amount(Some(lost), Unit::Percent)
+            ));
         }
     }
     let (setbacks, moves) = (whole.counter("setbacks"), whole.counter("moves_sent"));
@@ -81,6 +91,14 @@ pub fn cautions(whole: &Totals) -> Vec<String> {
              movement.terrain = true, use a flat world, or exempt the bots from anti-cheat",
             counted(setbacks, "time"),
             counted(moves, "move")
+        ));
+    }
+    let held = whole.counter("moves_held");
+    if held as f64 > MOST_HELD_A_MOVE * moves as f64 {
+        cautions.push(format!(
+            "{} never left KCP's window, so the server got less load than was asked for. Its \
+             acknowledgements were too slow for the settings in kcp.arq",
+            counted(held, "move")
         ));
     }
     let boxed_in = whole.counter("boxed_in");

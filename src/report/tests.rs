@@ -210,3 +210,17 @@ fn a_trend_names_the_step_that_got_worse_or_the_creep_and_passes_over_other_load
     );
     assert!(trend(&[(20.0, 9), (20.0, 9)]).contains("No build is worse"));
 }
+
+#[test]
+fn a_server_that_answers_too_late_is_slow_and_not_unsupported() {
+    let warnings = |counter: &'static str| {
+        let (report, _) = reported(manifest(), |_, interval| {
+            (interval.latencies).insert("action".into(), latencies([], 100));
+            interval.counters.insert(counter.into(), 100);
+        });
+        report.manifest.warnings.join("\n")
+    };
+    assert!(warnings("pings_late").contains("unsupported"));
+    assert!(warnings("actions_late").starts_with("100% of the `action` probes were lost"));
+    assert!(warnings("moves_held").contains("never left KCP's window"));
+}

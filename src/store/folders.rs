@@ -43,9 +43,12 @@ pub(super) fn taken(folder: &Path) -> Error {
     )
 }
 
-/// Refuses a folder that holds a run, or the runs of `--repeat`.
+/// Refuses a folder that holds a run, or the runs of `--repeat`, `versus` or `capacity`.
 pub fn check_free(folder: &Path) -> Result<(), Error> {
-    match is_run(folder) || folder.join(JOURNAL).exists() || is_run(&folder.join("1")) {
+    let has_runs = ["", "1", "base/1", "new/1"]
+        .iter()
+        .any(|inner| is_run(&folder.join(inner)));
+    match has_runs || folder.join(JOURNAL).exists() || folder.join("capacity.json").exists() {
         true => Err(taken(folder)),
         false => Ok(()),
     }

@@ -113,3 +113,23 @@ fn the_schema_describes_every_table() {
         true
     );
 }
+
+#[test]
+fn what_would_silently_do_nothing_is_named_before_the_run() {
+    let folder = Folder::new();
+    let dry = |flags: &str| folder.execute(&format!("run steady --dry-run {flags}"));
+    dry("--set thresholds.action.p99=150")
+        .exits(0)
+        .says("a bare number is seconds");
+    dry("--set network.loss=5%")
+        .exits(0)
+        .says("network.loss does nothing");
+    dry("--target localhost:99999").exits(2).says("port");
+}
+
+#[test]
+fn a_password_from_the_environment_is_no_pattern() {
+    let mut run =
+        Folder::new().command("run steady --dry-run --set accounts.password=env:PASSWORD");
+    crate::support::Finished::of(run.current_dir("/").env("PASSWORD", "a{b}c")).exits(0);
+}

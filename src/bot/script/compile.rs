@@ -87,22 +87,24 @@ impl Compiler<'_> {
         let (start, samples_before) = (self.script.instructions.len(), self.samples.len());
         self.steps(&repeat.steps, &node.at("steps"))?;
         self.emit(Instruction::End);
-        let is_chat = |sample: &&(Node, Act)| matches!(sample.1, Act::Chat(_) | Act::Command(_));
+        let lengths = self.samples[samples_before..]
+            .iter()
+            .filter_map(|(_, act)| match act {
+                Act::Chat(text) | Act::Command(text) => Some(text.len()),
+                _ => None,
+            });
+        let lengths: Vec<usize> = lengths.collect();
         let says = |step: &&Instruction| matches!(step, Instruction::Say(..));
         let said = self.script.instructions[start..]
             .iter()
             .filter(says)
             .count();
-        let chats = said.min(
-            self.samples[samples_before..]
-                .iter()
-                .filter(is_chat)
-                .count(),
-        );
+        let chats = said.min(lengths.len());
         self.script.repeats.push(Round {
             start,
             period,
             chats,
+            chat_bytes: chats * lengths.iter().sum::<usize>() / lengths.len().max(1),
         });
         Ok(())
     }

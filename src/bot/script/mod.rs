@@ -23,6 +23,7 @@ struct Round {
     start: usize,
     period: Duration,
     chats: usize,
+    chat_bytes: usize,
 }
 
 enum Instruction {
@@ -69,7 +70,15 @@ impl Script {
 
     /// Chat lines and commands for each bot, at most, once it has joined.
     pub fn chats_per_second(&self) -> f64 {
-        let rate = |round: &Round| round.chats as f64 / round.period.as_secs_f64();
+        self.per_second(|round| round.chats)
+    }
+
+    pub fn chat_bytes_per_second(&self) -> f64 {
+        self.per_second(|round| round.chat_bytes)
+    }
+
+    fn per_second(&self, amount: fn(&Round) -> usize) -> f64 {
+        let rate = |round: &Round| amount(round) as f64 / round.period.as_secs_f64();
         self.repeats
             .iter()
             .map(rate)

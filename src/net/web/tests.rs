@@ -177,3 +177,13 @@ async fn a_compressed_body_is_never_inflated() {
     let response = fetch(WebRequest::get(url, Duration::from_secs(60))).await;
     assert_eq!(response.unwrap().body, bomb);
 }
+
+#[tokio::test]
+async fn credentials_follow_no_redirect_to_another_host() {
+    let host = host(Scheme::Http);
+    let elsewhere = host.url().replace("127.0.0.1", "localhost");
+    let mut request = get(&host, &format!("/to?url={elsewhere}/echo"));
+    assert_eq!(fetch(request.clone()).await.unwrap().status, 201);
+    request.headers = vec![("x-token".to_owned(), "hunter2".to_owned())];
+    assert_eq!(kind(request).await, "web_redirect");
+}

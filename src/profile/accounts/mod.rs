@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Node, Problem, Secret, read_text, suggestion};
-use crate::model::{Identity, Template, derive_seed};
+use crate::model::{Identity, Piece, Template, derive_seed};
 use sheet::Sheet;
 
 const MOST_MEBIBYTES: u64 = 256;
@@ -22,7 +22,7 @@ const MOST_MEBIBYTES: u64 = 256;
 pub struct AccountSettings {
     /// The pattern of names, unless the file has a `name` column.
     pub name: String,
-    /// The pattern of passwords, or `env:NAME` to take it from the environment.
+    /// The pattern of passwords, or `env:NAME` to take one as it is from the environment.
     pub password: Option<Secret>,
     /// More columns as patterns, such as `email = "bot{n}@example.test"`; `env:NAME` works here too.
     pub columns: BTreeMap<String, Secret>,
@@ -72,7 +72,13 @@ impl Accounts {
         let others = settings.columns.iter();
         let others = others.map(|(name, text)| (name.as_str(), node.at("columns").at(name), text));
         for (name, node, text) in password.chain(others) {
-            let column = pattern(&node, text.reveal(), &["n", "run", "name"])?;
+            let column = match text.is_from_environment {
+                // A generated password may well hold braces.
+                true => Column::Pattern(Template {
+                    pieces: vec![Piece::Text(text.reveal().into())],
+                }),
+                false => pattern(&node, text.reveal(), &["n", "run", "name"])?,
+            };
             columns.insert(name.to_lowercase(), column);
         }
         for (index, name) in sheet

@@ -6,6 +6,11 @@ const SEPARATORS: [u8; 5] = *b",;\t|:";
 /// How far down the header may stand, below titles and notes.
 const MOST_TITLE_ROWS: usize = 50;
 
+/// Spellings of a heading that are just as likely an account's name.
+const LIKELY_NAMES: [&str; 7] = [
+    "user", "player", "login", "account", "nick", "mail", "token",
+];
+
 /// The spellings by which a header is recognised, and the column that each stands for.
 const KNOWN_COLUMNS: [(&str, &[&str]); 4] = [
     (
@@ -14,9 +19,15 @@ const KNOWN_COLUMNS: [(&str, &[&str]); 4] = [
             "name",
             "username",
             "user_name",
+            "player_name",
+            "playername",
+            "account_name",
+            "nickname",
+            "nick",
             "user",
             "player",
-            "nickname",
+            "login",
+            "account",
         ],
     ),
     ("password", &["password", "pass", "passwd", "pwd"]),
@@ -43,6 +54,7 @@ impl Sheet {
     pub fn parse(file: &str, text: &str) -> Result<Self, Problem> {
         let headers = SEPARATORS.iter().rev().filter_map(|&separator| {
             let rows = rows(text, separator).take(MOST_TITLE_ROWS);
+            let rows = rows.filter(|row| !is_in_a_list(text, row, separator));
             let scored = rows.map(|row| (known_columns(&row), row.line));
             let (score, line) = scored.max_by_key(|&(score, line)| (score, u64::MAX - line))?;
             (score > 0).then_some((score, separator, line))
@@ -96,6 +108,12 @@ impl Sheet {
         let lines = (1..).zip(text.lines().map(str::trim));
         let lines = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
         let has_passwords = lines.clone().any(|(_, line)| line.contains(':'));
+        let is_tight = lines
+            .clone()
+            .last()
+            .is_some_and(|(_, line)| has_shape_of_account(line));
+        // A title may have a colon too, as in `Exported: today`.
+        let lines = lines.skip_while(|(_, line)| is_tight && is_caption(line));
         let mut rows = Vec::new();
         for (line, text) in lines {
             let cells: Vec<String> = text.splitn(2, ':').map(|cell| cell.trim().into()).collect();
@@ -117,6 +135,31 @@ impl Sheet {
             header: header.map(|&name| name.to_owned()).collect(),
             rows,
         })
+    }
+}
+
+/// A word alone, or a word and a colon that is not a caption's.
+fn has_shape_of_account(line: &str) -> bool {
+    let name = line.split(':').next().unwrap_or_default().trim();
+    let is_word = !name.is_empty() && !name.contains([' ', ',', ';', '\t', '|', '#', '=']);
+    is_word && !is_caption(line)
+}
+
+fn is_caption(line: &str) -> bool {
+    let halves = line.split_once(':');
+    halves.is_some_and(|(left, right)| !left.ends_with(' ') && right.starts_with(' '))
+}
+
+/// Whether a row that reads like a header is only an account, such as `player:secret`.
+fn is_in_a_list(text: &str, row: &Row, separator: u8) -> bool {
+    let mut above = text.lines().take(row.line as usize - 1).map(str::trim);
+    match row.cells.as_slice() {
+        [word] => LIKELY_NAMES.contains(&plain(word).as_str()) && above.any(has_shape_of_account),
+        _ if separator != b':' => false,
+        _ => {
+            known_columns(row) < 2
+                || above.any(|line| line.contains(':') && has_shape_of_account(line))
+        }
     }
 }
 
@@ -171,12 +214,17 @@ fn canonical(heading: &str) -> Option<&'static str> {
     known.find_map(|(name, spellings)| spellings.contains(&heading).then_some(*name))
 }
 
-/// Another spelling gives way to the column's own name where the header has both.
+/// Where a header has several spellings of one column, the first in `KNOWN_COLUMNS` is that column.
 fn headings(cells: &[String]) -> Vec<String> {
     let written: Vec<String> = cells.iter().map(|cell| plain(cell)).collect();
-    let named = |heading: &String| match canonical(heading) {
-        Some(name) if !written.iter().any(|other| other == name) => name.to_owned(),
-        _ => heading.clone(),
+    let named = |heading: &String| {
+        let stands_for = |(name, spellings): &(&str, &[&str])| {
+            let best = spellings
+                .iter()
+                .find(|it| written.iter().any(|other| other == *it))?;
+            (best == heading).then(|| (*name).to_owned())
+        };
+        (KNOWN_COLUMNS.iter().find_map(stands_for)).unwrap_or_else(|| heading.clone())
     };
     written.iter().map(named).collect()
 }
@@ -184,7 +232,9 @@ fn headings(cells: &[String]) -> Vec<String> {
 /// How many columns mark this row as a header. A lone `password` is more likely someone's password.
 fn known_columns(row: &Row) -> usize {
     let known = row.cells.iter().filter_map(|cell| canonical(&plain(cell)));
-    let known: Vec<&str> = known.collect();
+    let mut known: Vec<&str> = known.collect();
+    known.sort_unstable();
+    known.dedup();
     if known == ["password"] {
         0
     } else {
@@ -217,6 +267,9 @@ mod tests {
             "sep=\t\n User Name \tpwd\nann\tpassword\n\n\t\nbob\ta,b;c:d\n",
             "Staging accounts,,\nexported: today,,\n,,\n,password,name\n,password,ann\n,\"a,b;c:d\",bob\n",
             "name|password|\nann | password|\nname|password|\nbob|a,b;c:d|\n",
+            "Account,Player Name,Password\n1,ann,password\n2,bob,\"a,b;c:d\"",
+            "login:password\nann:password\nbob:\"a,b;c:d\"\n",
+            "Exported: 2026-01-01\nann:password\nbob:a,b;c:d\n",
             "ann:password\nbob:a,b;c:d\n",
             "name:password\nann:password\nbob:\"a,b;c:d\"\n",
             "Staging accounts\n# made by a script\nann : password\n\nbob:a,b;c:d",
@@ -242,5 +295,22 @@ mod tests {
         assert!(refusal("name,password\nann,\"x\nbob,y\n").starts_with("f:2: a quote"));
         assert!(refusal("name,Name\na,b").starts_with("f:1: two columns"));
         assert!(refusal("ann:x\nbob").starts_with("f:2: write this as"));
+    }
+
+    #[test]
+    fn an_account_that_reads_like_a_header_is_an_account() {
+        for text in [
+            "ann:x\nplayer:S3cret\nbob:y",
+            "user:user\nann:x\nbob:y",
+            "ann:x\nuser:password\nbob:y",
+            "ann\nplayer\nbob",
+        ] {
+            let sheet = Sheet::parse("f", text).unwrap();
+            assert_eq!(
+                (sheet.header[0].as_str(), sheet.rows.len()),
+                ("name", 3),
+                "{text}"
+            );
+        }
     }
 }

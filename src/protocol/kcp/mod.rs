@@ -56,6 +56,10 @@ fn read(
 }
 
 impl Protocol for Kcp {
+    fn uses_datagrams(&self) -> bool {
+        true
+    }
+
     fn settings(&self) -> serde_json::Value {
         serde_json::json!(self.settings)
     }

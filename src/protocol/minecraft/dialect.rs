@@ -76,6 +76,8 @@ pub struct Dialect {
 
     pub teleport: Teleport,
     pub moves_before_confirming: bool,
+    /// BungeeCord changes backend with only a respawn, and that drops what was asked.
+    pub respawn_may_be_switch: bool,
     /// A move of no more blocks than this is held back.
     pub least_move: f64,
     /// A still player sends its position on every tick of this number.
@@ -154,6 +156,7 @@ impl Dialect {
                 _ => Teleport::IdFirstWithVelocity,
             },
             moves_before_confirming: number == V1_21_2,
+            respawn_may_be_switch: number < V1_16,
             least_move: if number < V1_18_2 { 0.03 } else { 0.0002 },
             reminder_ticks: if number < V1_9 { 21 } else { 20 },
             reports_every_tick: number < V1_9,

@@ -16,7 +16,7 @@ const LOGIN_BYTES: f64 = 450.0;
 /// Typical lengths before Base64.
 const DIRECTION_BYTES: f64 = 31.0;
 const POSITION_BYTES: f64 = 40.0;
-const CHAT_BYTES: f64 = 50.0;
+const EMPTY_CHAT_BYTES: f64 = 6.0;
 /// Chat lines that a bot keeps while others are still joining.
 pub const MOST_HELD_CHATS: usize = 4;
 
@@ -116,8 +116,10 @@ impl Settings {
     pub fn warnings(&self, demands: &Demands<'_>) -> Vec<String> {
         let mut warnings = Vec::new();
         let [directions, positions, chats] = self.rates(demands);
-        let a_second =
-            directions * DIRECTION_BYTES + positions * POSITION_BYTES + chats * CHAT_BYTES;
+        let a_second = directions * DIRECTION_BYTES
+            + positions * POSITION_BYTES
+            + chats * EMPTY_CHAT_BYTES
+            + demands.chat_bytes_per_second;
         let (bytes, limit) = (
             a_second * LIST_ROUND_SECONDS + LOGIN_BYTES,
             self.flood_limit,

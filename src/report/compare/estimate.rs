@@ -101,11 +101,34 @@ pub fn of_levels(base: &Sample, new: &Sample, design: Design, risk: f64) -> Opti
     // One bad unit can own the tail of the whole. The interval spans both the typical unit and
     // the whole, so that such a change is neither called real nor hidden.
     let whole = scale(new.whole) - scale(base.whole);
+    let (mut low, mut high) = (
+        difference.mean.min(whole) - margin,
+        difference.mean.max(whole) + margin,
+    );
+    // A build that is always slower, but by varying amounts, must not hide in its own scatter.
+    let [of_base, of_new] = [present(&of_base), present(&of_new)];
+    if let Some(rise) = least_excess(&of_new, &of_base, risk) {
+        low = low.max(rise.min(whole));
+    }
+    if let Some(fall) = least_excess(&of_base, &of_new, risk) {
+        high = high.min((-fall).max(whole));
+    }
     Some(Estimate {
-        low: unscale(difference.mean.min(whole) - margin),
-        high: unscale(difference.mean.max(whole) + margin),
+        low: unscale(low),
+        high: unscale(high),
         findable: unscale(margin + reach(POWER)),
     })
+}
+
+/// By how much each of `units` lies above the prediction interval of `others`, if all of them do.
+fn least_excess(units: &[f64], others: &[f64], risk: f64) -> Option<f64> {
+    if units.len().min(others.len()) < FEWEST_UNITS {
+        return None;
+    }
+    let variance = others.iter().variance() * (1.0 + 1.0 / others.len() as f64);
+    let ceiling = others.iter().mean() + quantile(1.0 - risk, others.len() - 1) * variance.sqrt();
+    let excess = units.iter().copied().reduce(f64::min)? - ceiling;
+    (excess > 0.0).then_some(excess)
 }
 
 /// For mishaps, which come in bursts: one kick of every bot is no noise, though it takes one

@@ -120,6 +120,15 @@ pub fn obstacles(base: &[Outline], new: &[Outline]) -> Vec<String> {
         }
     }
     obstacles.extend(base.iter().chain(new).filter_map(flaw));
+    for runs in [base, new] {
+        let shard = |run: &Outline| run.manifest.shard.index;
+        if let Some(other) = runs.iter().find(|run| shard(run) != shard(&runs[0])) {
+            let (first, other) = (runs[0].name(), other.name());
+            obstacles.push(format!(
+                "{first} and {other} are shards, not repeats: merge them first"
+            ));
+        }
+    }
     // A new build that lets no one in is simply worse.
     let empty = base.iter().filter(|run| run.time_joining().is_zero());
     obstacles.extend(empty.map(|run| format!("no bot joined in {}", run.name())));

@@ -285,3 +285,27 @@ fn different_work_is_a_warning() {
     assert!(comparison.warnings()[0].contains("chunks_received was 400"));
     assert_eq!(comparison.verdict(), Verdict::Same);
 }
+
+#[test]
+fn a_build_that_is_always_slower_does_not_hide_in_its_own_scatter() {
+    let side = |levels: &[f64]| levels.iter().map(|&level| steady(level)).collect();
+    let judged = |base, new| compare_with(side(base), side(new), Settings::default()).verdict();
+    let (calm, erratic) = (&[45.0, 46.0, 47.0], &[100.0, 300.0, 900.0]);
+    assert_eq!(judged(calm, erratic), Verdict::Worse);
+    assert_eq!(judged(erratic, calm), Verdict::Better);
+    assert_eq!(judged(calm, &[46.0, 46.0, 900.0]), Verdict::Unsure);
+}
+
+#[test]
+fn the_shards_of_a_run_are_not_its_repeats() {
+    let shards = || {
+        let shard = |index| {
+            let (mut manifest, seconds) = steady(20.0);
+            (manifest.shard.index, manifest.shard.count) = (index, 2);
+            (manifest, seconds)
+        };
+        vec![shard(0), shard(1)]
+    };
+    let comparison = compare_with(shards(), shards(), Settings::default());
+    assert!(comparison.is_inconclusive() && comparison.plain().contains("merge"));
+}

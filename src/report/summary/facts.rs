@@ -27,7 +27,10 @@ fn added_by(table: &Value) -> Option<String> {
     let keys = table.as_object()?.iter();
     let set = keys.filter(|&(key, value)| *value != nothing[key]);
     let told: Vec<_> = set
-        .filter_map(|(key, value)| Some(format!("{key} {}", value.as_str()?)))
+        .filter_map(|(key, value)| {
+            let scope = if key == "loss" { " of datagrams" } else { "" };
+            Some(format!("{key} {}{scope}", value.as_str()?))
+        })
         .collect();
     (!told.is_empty()).then(|| told.join(", "))
 }

@@ -73,6 +73,7 @@ impl<'a> Summary<'a> {
             .collect();
         let verdict = match (&manifest.stopped_by, broken.as_slice()) {
             _ if self.run.whole.counter("joins") == 0 => "Not tested: no bot joined.".into(),
+            _ if !manifest.faults.is_empty() => "Not valid: the warnings say why.".into(),
             _ if !manifest.valid => "Not valid: the generator could not deliver the load.".into(),
             (Some(rule), _) => format!("Failed: stopped early, on {}.", printable(rule)),
             (None, []) => "Passed: the load was delivered and every threshold held.".into(),

@@ -71,6 +71,9 @@ impl<'a> Driver<'a> {
                 self.time_step(kit, metric, question.asked, arrived)
             }
             Some(question) => self.time(kit, metric, question.asked, arrived, Duration::ZERO),
+            // It is lost already, but shows that the server is slow and not deaf.
+            None if metric == Metric::PING => self.count(kit, Counter::PINGS_LATE, 1),
+            None if metric == Metric::ACTION => self.count(kit, Counter::ACTIONS_LATE, 1),
             None => {}
         }
     }

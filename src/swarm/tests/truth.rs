@@ -176,3 +176,16 @@ fn a_silent_server_fails_each_join_at_its_timeout_with_back_off() {
     assert_eq!(results.totals("all").distribution("join").lost, 7);
     assert_eq!(results.errors()[0].kind, "timeout");
 }
+
+#[test]
+fn an_answer_after_the_timeout_stays_lost_and_is_counted_as_late() {
+    let delay = Duration::from_millis(250);
+    let mut server = server(Faults {
+        delay,
+        ..Faults::default()
+    });
+    let results = simulation(&format!("{FEW}\nprobes.timeout = '150ms'")).run(&mut server);
+    let ping = results.totals("all").distribution("ping");
+    assert_eq!(ping.answers(), 0);
+    within(results.total("pings_late") as f64, 100.0..=ping.lost as f64);
+}

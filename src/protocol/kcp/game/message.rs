@@ -18,6 +18,7 @@ pub struct Outgoing {
 
 pub struct Reply {
     pub command: Command,
+    pub refusal_command: Option<u32>,
     pub metric: Metric,
     pub checks: Checks,
 }
@@ -95,7 +96,7 @@ impl Compiler<'_> {
         purpose: Purpose,
     ) -> Result<Option<Reply>, Problem> {
         let Some(written) = node.get("reply") else {
-            let about_reply = ["expect", "errors", "reason", "capture"]
+            let about_reply = ["refusal", "expect", "errors", "reason", "capture"]
                 .into_iter()
                 .find_map(|key| node.get(key));
             return match (about_reply, purpose) {
@@ -109,7 +110,11 @@ impl Compiler<'_> {
             };
         };
         let command = self.commands.read_one(written, Direction::Received)?;
+        let refusal = node
+            .get("refusal")
+            .map(|it| self.commands.read_one(it, Direction::Received));
         Ok(Some(Reply {
+            refusal_command: refusal.transpose()?.map(|it| it.number),
             checks: Checks::read(node, Shape::Proto(&command.message), self.variables)?,
             command,
             metric: match purpose {

@@ -67,14 +67,30 @@ impl Value {
         }
     }
 
-    /// The bytes to look for and blank out, if this is a secret.
-    pub fn secret(&self) -> Option<Vec<u8>> {
-        let bytes = match self {
-            Self::Text(text) => text.as_bytes(),
-            Self::Bytes(bytes) => bytes,
-            _ => return None,
+    /// The bytes to look for and blank out, if this is a secret: as it is, and as a field may hold it.
+    pub fn secret_forms(&self) -> Vec<Vec<u8>> {
+        let mut forms = match self {
+            Self::Text(text) => {
+                let decoded = [from_hex(text), from_base64(text), self.bytes()];
+                decoded
+                    .into_iter()
+                    .flatten()
+                    .chain([text.as_bytes().to_vec()])
+                    .collect()
+            }
+            Self::Bytes(bytes) => vec![bytes.to_vec()],
+            Self::Whole(whole) => vec![whole.to_string().into_bytes()],
+            _ => return Vec::new(),
         };
-        (bytes.len() >= SHORTEST_SECRET_BYTES).then(|| bytes.to_vec())
+        // A small number would match by chance.
+        if let Some(whole) = self.whole().filter(|whole| whole.unsigned_abs() >> 21 > 0) {
+            let (mut varint, fixed) = (Vec::new(), (whole as u64).to_le_bytes());
+            prost::encoding::encode_varint(whole as u64, &mut varint);
+            let width = if u32::try_from(whole).is_ok() { 4 } else { 8 };
+            forms.extend([varint, fixed[..width].to_vec()]);
+        }
+        forms.retain(|form| form.len() >= SHORTEST_SECRET_BYTES);
+        forms
     }
 
     /// Whether `wanted`, which is often text from the profile, says the same in this value's type.

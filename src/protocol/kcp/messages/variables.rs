@@ -132,7 +132,7 @@ impl Values {
             _ => identity.variable(name),
         };
         let stored = variables.stored.iter();
-        Self {
+        let mut values = Self {
             variables: Arc::clone(variables),
             stored: stored
                 .map(|(name, _)| given(name).map(|text| Value::Text(text.into())))
@@ -145,7 +145,13 @@ impl Values {
             now: Moment::START,
             epoch: identity.epoch,
             random: Xoshiro256PlusPlus::seed_from_u64(identity.seed).into(),
+        };
+        for (name, variable) in LIVE.into_iter().filter(|(_, it)| it.is_position()) {
+            if let Some(text) = identity.column(name) {
+                values.set(variable, text.into());
+            }
         }
+        values
     }
 
     pub fn get(&self, variable: Variable) -> Result<Cow<'_, Value>, Failure> {
@@ -202,7 +208,7 @@ impl Values {
         let all = self.variables.stored.iter().zip(&self.stored);
         let secrets = all.filter(|((_, is_secret), _)| *is_secret);
         secrets
-            .filter_map(|(_, value)| value.as_ref()?.secret())
+            .flat_map(|(_, value)| value.iter().flat_map(Value::secret_forms))
             .collect()
     }
 
@@ -213,5 +219,42 @@ impl Values {
             .iter()
             .filter_map(|bytes| str::from_utf8(bytes).ok());
         secrets.fold(text, |text, secret| text.replace(secret, "(hidden)"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn values(columns: &[(&str, &str)]) -> Values {
+        let columns: Vec<(Arc<str>, String)> = columns
+            .iter()
+            .map(|&(name, value)| (name.into(), value.into()))
+            .collect();
+        let variables = Variables::new(&Vec::from_iter(columns.iter().map(|it| it.0.clone())));
+        let identity = Identity {
+            columns,
+            ..Identity::default()
+        };
+        Values::new(&variables.into(), &identity, &Address::new("localhost", 1))
+    }
+
+    #[test]
+    fn columns_say_where_a_bot_starts() {
+        let start = values(&[("x", "1000"), ("z", "-2.5")]).pose.position;
+        assert_eq!((start.x, start.y, start.z), (1000.0, 0.0, -2.5));
+    }
+
+    #[test]
+    fn a_secret_is_known_in_each_form_that_it_can_be_sent_in() {
+        let secrets = values(&[("token", "aHVudGVyMg=="), ("pin", "123456789")]).secrets();
+        for form in [
+            &b"hunter2"[..],
+            b"123456789",
+            b"\x95\x9a\xef\x3a",
+            b"\x15\xcd\x5b\x07",
+        ] {
+            assert!(secrets.iter().any(|secret| secret == form), "{form:?}");
+        }
     }
 }

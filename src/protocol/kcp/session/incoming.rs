@@ -97,7 +97,13 @@ impl Turn<'_> {
         };
         let requests = &mut self.state.requests;
         let request = (requests.answered(head.command, head.rpc))
-            .or_else(|| may_be_reply.then(|| requests.refused(head.rpc))?);
+            .or_else(|| may_be_reply.then(|| requests.refused(head.rpc))?)
+            .or_else(|| {
+                requests.refused_in_order(|message| {
+                    let reply = game.message(message).reply.as_ref();
+                    reply.is_some_and(|reply| reply.refusal_command == Some(head.command))
+                })
+            });
         let descriptor = game.commands.message(head.command, Direction::Received);
         let is_wanted = request.is_some() || rules.clone().next().is_some();
         let document = descriptor

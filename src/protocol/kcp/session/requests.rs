@@ -65,6 +65,12 @@ impl Requests {
         self.take(|request| request.rpc != 0 && request.rpc == rpc)
     }
 
+    /// The oldest request without an `rpc` whose refusal this is. Left open, it would take the next
+    /// one's reply, and so would each after it.
+    pub fn refused_in_order(&mut self, is_refused: impl Fn(MessageId) -> bool) -> Option<Request> {
+        self.take(|request| request.rpc == 0 && is_refused(request.message))
+    }
+
     fn take(&mut self, is_it: impl Fn(&Request) -> bool) -> Option<Request> {
         self.open.remove(self.open.iter().position(is_it)?)
     }
@@ -124,5 +130,14 @@ mod tests {
             asked[599].ticket
         );
         assert!(requests.answered(5, asked[599].rpc).is_none());
+    }
+
+    #[test]
+    fn without_an_rpc_a_refusal_closes_the_oldest_request() {
+        let mut requests = Requests::default();
+        let [first, second] = [0, 1].map(|second| ask(&mut requests, second, 5, 0).ticket);
+        assert!(requests.refused_in_order(|_| false).is_none());
+        assert_eq!(requests.refused_in_order(|_| true).unwrap().ticket, first);
+        assert_eq!(requests.answered(5, 0).unwrap().ticket, second);
     }
 }

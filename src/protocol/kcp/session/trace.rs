@@ -15,6 +15,8 @@ use crate::protocol::kcp::wire::arq::Segment;
 const BYTES_A_LINE: usize = 32;
 const CHARACTERS_A_LINE: usize = 400;
 const MOST_LINES: usize = 16;
+/// A word this long in a web reply is taken for a token, whatever its field is called.
+const SHORTEST_TOKEN: usize = 16;
 
 pub fn datagram(arrow: char, lane: Lane, mut content: &[u8]) -> String {
     let mut line = format!("{arrow} datagram, {} bytes:", content.len());
@@ -30,9 +32,17 @@ pub fn datagram(arrow: char, lane: Lane, mut content: &[u8]) -> String {
 /// Keeps each secret's length, so that the rest still decodes.
 fn star_out(bytes: &mut [u8], secrets: &[Vec<u8>]) {
     for secret in secrets.iter().filter(|secret| !secret.is_empty()) {
+        // In a varint, the top bit of each byte says whether it goes on.
+        let kept = if str::from_utf8(secret).is_ok() {
+            0
+        } else {
+            0x80
+        };
         for start in 0..bytes.len() {
             if bytes[start..].starts_with(secret) {
-                bytes[start..][..secret.len()].fill(b'*');
+                for byte in &mut bytes[start..][..secret.len()] {
+                    *byte = *byte & kept | b'*';
+                }
             }
         }
     }
@@ -66,7 +76,10 @@ fn hide(name: &str, json: &mut Json) {
     match json {
         Json::Object(entries) => entries.iter_mut().for_each(|(name, item)| hide(name, item)),
         Json::Array(items) => items.iter_mut().for_each(|item| hide(name, item)),
-        Json::String(_) if sounds_secret(name) => *json = "(hidden)".into(),
+        Json::String(_) | Json::Number(_) if sounds_secret(name) => *json = "(hidden)".into(),
+        Json::String(text) if text.len() >= SHORTEST_TOKEN && !text.contains([' ', ':']) => {
+            *json = "(hidden)".into()
+        }
         _ => {}
     }
 }
@@ -118,7 +131,7 @@ impl Turn<'_> {
             let captured = game
                 .secret_paths(command)
                 .filter_map(|path| decoded.find(path));
-            secrets.extend(captured.filter_map(|found| found.value.secret()));
+            secrets.extend(captured.flat_map(|found| found.value.secret_forms()));
             collect_secrets("", &Proto::Message(decoded), &mut secrets);
         }
         let mut payload = payload.to_vec();

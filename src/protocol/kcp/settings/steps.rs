@@ -76,6 +76,9 @@ pub struct MessageSettings {
     /// The type, or the command's number, of its reply. With one, the round trip is timed.
     #[schemars(with = "Option<Value>")]
     pub reply: Option<String>,
+    /// The type that the server sends in place of the reply when it refuses. Needed only without an `rpc`.
+    #[schemars(with = "Option<Value>")]
+    pub refusal: Option<String>,
     /// What the reply must hold: a value, a list of allowed ones or `"*"`, by path.
     #[serde(default, serialize_with = "masked")]
     pub expect: Table,

@@ -88,6 +88,7 @@ fn no_credential_in_the_table_reaches_the_results() {
         probe_timeout: Duration::from_secs(10),
         join_timeout: Duration::from_secs(30),
         chats_per_second: 0.0,
+        chat_bytes_per_second: 0.0,
         terrain: false,
         listens: false,
         full_load_at: Moment::START,

@@ -1,5 +1,6 @@
 //! What the sessions of one group share, on every thread.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -68,7 +69,18 @@ pub struct Shared {
     pub terrain: Option<Arc<Terrain>>,
     pub relay: Arc<RelayBoard>,
     /// Pinned by the profile, or else settled by the first answer that any bot gets.
-    pub action_probe: OnceLock<ActionProbe>,
+    pub first_action_probe: OnceLock<ActionProbe>,
+    /// A command was answered first, but only because something in front of the game answers it.
+    pub statistics_came_late: AtomicBool,
+}
+
+impl Shared {
+    pub fn action_probe(&self) -> Option<ActionProbe> {
+        match self.statistics_came_late.load(Ordering::Relaxed) {
+            true => Some(ActionProbe::Statistics),
+            false => self.first_action_probe.get().copied(),
+        }
+    }
 }
 
 pub struct Factory(Arc<Shared>);
@@ -83,7 +95,8 @@ impl Factory {
     ) -> Self {
         Self(Arc::new(Shared {
             dialect: Dialect::of(release),
-            action_probe: match settings.action_probe {
+            statistics_came_late: AtomicBool::new(false),
+            first_action_probe: match settings.action_probe {
                 ActionProbe::Auto => OnceLock::new(),
                 pinned => pinned.into(),
             },
@@ -104,7 +117,7 @@ impl SessionFactory for Factory {
 
     fn learned(&self) -> Vec<(&'static str, String)> {
         let mut learned = vec![("client_version", self.0.dialect.release.to_string())];
-        learned.extend(self.0.action_probe.get().map(|probe| match probe {
+        learned.extend(self.0.action_probe().map(|probe| match probe {
             ActionProbe::Command => ("action_probe", "command".to_owned()),
             _ => ("action_probe", "statistics".to_owned()),
         }));

@@ -3,14 +3,16 @@
 //! A statistics request is the usual `action` probe: every release answers it on the game thread,
 //! and none counts it as spam. While no bot has had one answered, a bot that has waited a while
 //! tries a command too. The game thread works in order, so if the later command is answered first,
-//! the server ignores statistics, however slow it is.
+//! the server ignores statistics, however slow it is. Or a proxy answered the command: then the
+//! statistics still come, and the choice is taken back.
 
 use std::ops::Range;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::chat::type_line;
 use super::line::Line;
-use crate::model::{Metric, Moment, Output, Probe, Ticket};
+use crate::model::{Failure, Metric, Moment, Output, Probe, Ticket};
 use crate::protocol::minecraft::ids::Serverbound;
 use crate::protocol::minecraft::settings::ActionProbe;
 use crate::protocol::minecraft::wire::{Fields, Put};
@@ -53,6 +55,8 @@ pub struct Probes {
     statistics: Open,
     commands: Open,
     settled_at: Moment,
+    /// Statistics that were withdrawn but may still come, and until when they hold up new requests.
+    owed: (usize, Moment),
     is_action_waiting: bool,
     /// When to try a command, if the server has still answered nobody.
     doubt_at: Option<Moment>,
@@ -84,20 +88,39 @@ impl Probes {
                     (line.outbox).push(Output::Asked(Metric::PING, self.pings.ask()));
                 }
             }
-            Probe::Action if line.now < self.settled_at => self.is_action_waiting = true,
+            Probe::Action if self.must_wait(line) => self.is_action_waiting = true,
             Probe::Action => self.ask_action(line),
+        }
+    }
+
+    /// An answer that belongs to no open question would be taken for the next one's.
+    fn must_wait(&self, line: &Line<'_>) -> bool {
+        let is_owed = self.owed.0 > 0 && line.now < self.owed.1;
+        line.now < self.settled_at
+            || is_owed && line.shared.action_probe() != Some(ActionProbe::Command)
+    }
+
+    /// The open statistics may or may not be answered.
+    pub fn doubt_statistics(&mut self, line: &mut Line<'_>) {
+        if !self.statistics.0.is_empty() {
+            self.owed = (
+                self.statistics.0.len(),
+                line.now + line.shared.needs.probe_timeout,
+            );
+            self.statistics.withdraw(Metric::ACTION, 0, line);
         }
     }
 
     fn ask_action(&mut self, line: &mut Line<'_>) {
         const REQUEST_STATISTICS: u8 = 1;
-        let known = line.shared.action_probe.get();
-        if known == Some(&ActionProbe::Command) {
+        let known = line.shared.action_probe();
+        if known == Some(ActionProbe::Command) {
             return self.ask_command(line);
         }
         if known.is_none() && self.statistics.0.is_empty() {
             self.doubt_at = Some(line.now + DOUBT.min(line.shared.needs.probe_timeout / 4));
         }
+        self.owed.0 = 0;
         line.send_raw(Serverbound::ClientCommand, &[REQUEST_STATISTICS]);
         (line.outbox).push(Output::Asked(Metric::ACTION, self.statistics.ask()));
     }
@@ -114,17 +137,17 @@ impl Probes {
     /// Does on a tick what has been waiting for its time.
     #[inline]
     pub fn follow_up(&mut self, line: &mut Line<'_>) {
-        if self.is_action_waiting && line.now >= self.settled_at {
+        if self.is_action_waiting && !self.must_wait(line) {
             self.is_action_waiting = false;
             self.ask_action(line);
         }
         let Some(doubt_at) = self.doubt_at else {
             return;
         };
-        match line.shared.action_probe.get() {
+        match line.shared.action_probe() {
             None if line.now >= doubt_at && self.commands.0.is_empty() => self.ask_command(line),
             None => {}
-            Some(&known) => self.adopt(known, line),
+            Some(known) => self.adopt(known, line),
         }
     }
 
@@ -132,7 +155,7 @@ impl Probes {
     fn adopt(&mut self, known: ActionProbe, line: &mut Line<'_>) {
         self.doubt_at = None;
         match known {
-            ActionProbe::Command => self.statistics.withdraw(Metric::ACTION, 0, line),
+            ActionProbe::Command => self.doubt_statistics(line),
             _ => self.commands.withdraw(Metric::ACTION, COMMAND, line),
         }
     }
@@ -140,7 +163,8 @@ impl Probes {
     fn answered(&mut self, by: ActionProbe, ticket: Ticket, line: &mut Line<'_>) {
         line.outbox.push(Output::Answered(Metric::ACTION, ticket));
         if self.doubt_at.is_some() {
-            self.adopt(*line.shared.action_probe.get_or_init(|| by), line);
+            line.shared.first_action_probe.get_or_init(|| by);
+            self.adopt(line.shared.action_probe().unwrap_or(by), line);
         }
     }
 
@@ -157,8 +181,25 @@ impl Probes {
 
     pub fn got_statistics(&mut self, fields: Fields<'_>, line: &mut Line<'_>) {
         let is_unasked = line.dialect.announces_achievements && self.has_new_achievement(fields);
-        if !is_unasked && let Some(ticket) = self.statistics.0.next() {
+        if is_unasked {
+            return;
+        }
+        if let Some(ticket) = self.statistics.0.next() {
             self.answered(ActionProbe::Statistics, ticket, line);
+        } else if self.owed.0 > 0 && line.now < self.owed.1 {
+            self.owed.0 -= 1;
+        } else {
+            return;
+        }
+        if line.shared.action_probe() == Some(ActionProbe::Command) {
+            line.shared
+                .statistics_came_late
+                .store(true, Ordering::Relaxed);
+            let message = "the probe command was answered ahead of the game loop, so its few `action` samples are too low";
+            let hint = "A proxy probably answers it. Set minecraft.action_probe = \"statistics\".";
+            line.outbox.push(Output::Erred(
+                Failure::new("probe", message).with_hint(hint),
+            ));
         }
     }
 

@@ -69,8 +69,10 @@ impl Turn<'_> {
                 false => self.introduce(),
             }
         } else if place == Place::InWorld {
-            // Before 1.16 this is also how BungeeCord changes backend, which drops what is asked.
-            self.player.probes.withdraw(&mut self.line);
+            if self.line.dialect.respawn_may_be_switch {
+                self.player.probes.doubt_statistics(&mut self.line);
+                self.player.probes.withdraw(&mut self.line);
+            }
             self.line.count(self.line.shared.figures.world_changes, 1);
         }
         self.leave_world(Place::Arriving);

@@ -75,3 +75,18 @@ fn accounts_and_steps_that_the_server_cannot_take_are_refused() {
     assert!(protocol.check_act(&chat(&"あ".repeat(126))).is_err());
     assert!(protocol.check_act(&Act::Command("tp".to_owned())).is_err());
 }
+
+#[test]
+fn long_chat_lines_count_towards_the_flood_guard() {
+    let warnings = |line: &str| {
+        let profile = format!(
+            "protocol = 'mms'\nmms.register = true\nscript.repeat = [{{ every = 2, steps = [{{ chat = '{line}' }}] }}]"
+        );
+        crate::simulation::scenario(&profile, 0)
+            .unwrap()
+            .warnings()
+            .join("\n")
+    };
+    assert!(!warnings("hi").contains("flood guard"));
+    assert!(warnings(&"x".repeat(1000)).contains("flood guard"));
+}

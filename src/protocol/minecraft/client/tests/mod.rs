@@ -55,6 +55,7 @@ fn read_table(table: &str, catalog: &mut Catalog) -> Result<Box<dyn Protocol>, S
         probe_timeout: Duration::from_secs(10),
         join_timeout: Duration::from_secs(30),
         chats_per_second: 0.0,
+        chat_bytes_per_second: 0.0,
         terrain: false,
         listens: true,
         full_load_at: Moment::START,

@@ -163,3 +163,39 @@ fn the_pace_comes_from_the_age_or_else_from_the_time_of_day() {
         );
     }
 }
+
+#[test]
+fn a_command_that_a_proxy_answers_is_given_up_when_the_statistics_come() {
+    let swarm = Swarm::new("1.12.2", "");
+    let mut bot = swarm.standing(1);
+    bot.probe();
+    bot.wait(20);
+    bot.tell("pong!");
+    bot.wait(30);
+    bot.forget();
+    bot.receive(Clientbound::Statistics, &[0]);
+    bot.probe();
+    assert_eq!(bot.events().last(), Some(&Asked(ACTION, 1)));
+    assert_eq!(swarm.factory.learned()[1].1, "statistics");
+}
+
+#[test]
+fn a_change_of_world_does_not_shift_the_matching() {
+    let after_change = |release| {
+        let mut bot = standing(release);
+        bot.act(Act::Probe(Probe::Action));
+        bot.receive(Clientbound::Respawn, &[]);
+        bot.teleport(SPAWN, 0, 2);
+        bot.wait(10);
+        bot.forget();
+        bot.act(Act::Probe(Probe::Action));
+        bot.receive(Clientbound::Statistics, &[0]);
+        bot.wait(1);
+        bot.events()
+    };
+    assert_eq!(
+        after_change("1.16.5"),
+        [Asked(ACTION, 1), Answered(ACTION, 0)]
+    );
+    assert_eq!(after_change("1.15.2"), [Asked(ACTION, 1)]);
+}

@@ -140,3 +140,14 @@ fn thirty_seconds_of_silence_end_the_stay() {
     bot.tick(&[]);
     assert_eq!(bot.failure().kind, "timeout");
 }
+
+#[test]
+fn a_kick_that_repeats_the_forwarding_secret_does_not_show_it() {
+    let table = "forwarding = 'bungeecord'\nforwarding_secret = 'SESAME'";
+    let mut bot = Swarm::new("1.12.2", table).standing(1);
+    bot.receive(
+        Clientbound::KickDisconnect,
+        Vec::new().string("\"no SESAME\""),
+    );
+    assert!(bot.failure().message.ends_with("no (hidden)"));
+}

@@ -113,7 +113,7 @@ fn a_summary_of_groups_scripts_and_networks_fits_a_screen() {
         interval.counters.insert("retransmissions".into(), 2);
     });
     for part in [
-        "network: mobile has delay 80ms, loss 2%.\n",
+        "network: mobile has delay 80ms, loss 2% of datagrams.\n",
         "22 retransmissions",
         "\nshop ",
         "\ndesk.action ",

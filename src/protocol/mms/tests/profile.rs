@@ -80,7 +80,7 @@ fn accounts_and_steps_that_the_server_cannot_take_are_refused() {
 fn long_chat_lines_count_towards_the_flood_guard() {
     let warnings = |line: &str| {
         let profile = format!(
-            "protocol = 'mms'\nmms.register = true\nscript.repeat = [{{ every = 2, steps = [{{ chat = '{line}' }}] }}]"
+            "protocol = 'mms'\nmms.register = true\nscript.repeat = [{{ every = 0.5, steps = [{{ chat = '{line}' }}] }}]"
         );
         crate::simulation::scenario(&profile, 0)
             .unwrap()
@@ -88,5 +88,5 @@ fn long_chat_lines_count_towards_the_flood_guard() {
             .join("\n")
     };
     assert!(!warnings("hi").contains("flood guard"));
-    assert!(warnings(&"x".repeat(1000)).contains("flood guard"));
+    assert!(warnings(&"x".repeat(370)).contains("flood guard"));
 }

@@ -15,12 +15,13 @@ fn running_out_of_files_is_our_fault_and_costs_no_results() {
         let run = format!("run {profile} {keys} {churn} --bots 3 --ramp 0 --duration 5m --out out");
         let mut run = Running::start(&mut folder.command(&run));
         let id = run.child().id().try_into().unwrap();
-        let has = |text: &str| {
-            journal(&folder)
-                .iter()
-                .any(|it| it.to_string().contains(text))
+        let await_entry = |text: &str| {
+            let before = journal(&folder).len();
+            eventually(text, || {
+                (journal(&folder)[before..].iter()).any(|second| second.to_string().contains(text))
+            });
         };
-        eventually("a join", || has("\"joins\""));
+        await_entry("\"joins\"");
         let (mut soft, mut hard) = (0, 0);
         rlimit::prlimit(
             id,
@@ -32,9 +33,9 @@ fn running_out_of_files_is_our_fault_and_costs_no_results() {
         let limit =
             |files| rlimit::prlimit(id, rlimit::Resource::NOFILE, Some((files, hard)), None);
         limit(3).unwrap();
-        eventually("the limit", || has("generator_limit"));
+        await_entry("generator_limit");
         limit(soft).unwrap();
-        await_online(&folder, 3);
+        await_entry("\"joins\"");
         run.interrupt().exits(130).says("limit of open files");
         assert_eq!(folder.manifest()["valid"], false, "{profile}");
         assert_eq!(

@@ -4,6 +4,10 @@
 
 mod bot;
 mod cli;
+#[cfg(fuzzing)]
+pub mod fuzz;
+#[cfg(all(test, not(fuzzing)))]
+mod fuzz;
 mod model;
 mod net;
 mod practice;

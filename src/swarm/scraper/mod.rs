@@ -1,7 +1,7 @@
 //! Samples the server's own figures on a thread of its own, which a run never waits for.
 
-mod page;
-mod sampler;
+pub mod page;
+pub mod sampler;
 #[cfg(test)]
 mod tests;
 

@@ -1,0 +1,185 @@
+//! Valid Minecraft sessions in every release. The chunks are written by the tests' peer.
+
+use std::process::Command;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::Value;
+
+use super::{BOT, COMPRESS, SERVER, SUCCESS, SURVEY, TRACED_BOT};
+use crate::fuzz::visit::Step;
+use crate::fuzz::{repository, seed};
+use crate::model::Point;
+use crate::protocol::minecraft::ids::{Clientbound, Ids, Packet, Release, Serverbound, State};
+use crate::protocol::minecraft::wire::Put;
+
+/// One release for each layout of chunks. The tests take one, since the peer is slow to start.
+const TERRAINS: &str = match cfg!(test) {
+    true => "1.21.1",
+    false => {
+        "1.8.8 1.9.4 1.13.2 1.14.4 1.15.2 1.16.1 1.16.5 1.17.1 1.18.2 1.19.4 1.20.2 1.21.1 26.1"
+    }
+};
+const STATUS: &str = r#"{"version":{"name":"x","protocol":767},"players":{"max":9,"online":1},
+    "description":{"text":"§ca","extra":["b",{"translate":"c %s","with":[1]}]},
+    "modinfo":{"modList":[]},"enforcesSecureChat":true}"#;
+const JSON_TEXT: &str = r#"{"translate":"chat.type.text","with":["a",{"text":"hello"}]}"#;
+const NBT_TEXT: &[u8] = b"\x0a\x08\0\x04text\0\x05hello\x09\0\x05extra\x08\0\0\0\x01\0\x01a\0";
+/// On top of the peer's chunk.
+const SPAWN: Point = Point {
+    x: -40.5,
+    y: 60.0,
+    z: 88.5,
+};
+
+struct Story {
+    release: Release,
+    ids: Ids<Clientbound>,
+    steps: Vec<Vec<u8>>,
+}
+
+impl Story {
+    fn new(release: Release) -> Self {
+        Self {
+            release,
+            ids: Ids::new(release),
+            steps: Vec::new(),
+        }
+    }
+
+    fn send(&mut self, state: State, packet: Clientbound, fields: &[u8]) {
+        let message = |id| Step::Message.with([&[id as u8], fields].concat());
+        self.steps.extend(self.ids.id(state, packet).map(message));
+    }
+
+    fn log_in(&mut self) {
+        // 32 digits are a UUID as text, and their first half is one in binary.
+        let success = Vec::from([SUCCESS]).string(&"1".repeat(32)).clone();
+        self.steps.push(Step::Message.with(success));
+    }
+
+    fn finish_configuration(&mut self) {
+        self.send(State::Configuration, Clientbound::FinishConfiguration, &[]);
+    }
+
+    fn spawn(&mut self) {
+        let mut fields = Vec::new();
+        if self.release >= Release::named("1.21.2").unwrap() {
+            fields.u8(1);
+        }
+        fields.point(SPAWN).raw(&[0; 40]);
+        self.send(State::Play, Clientbound::Position, &fields);
+        self.steps.push(Step::Wait.with([30]));
+    }
+
+    fn join(mut self) -> Self {
+        self.log_in();
+        self.finish_configuration();
+        self.send(State::Play, Clientbound::Login, &[0; 40]);
+        self.spawn();
+        self
+    }
+
+    fn told(mut self, role: u8, read_size: u8) -> Vec<u8> {
+        self.steps.push(Step::Wait.with([4]));
+        let place = Release::all().position(|it| it == self.release).unwrap();
+        seed(&[role, place as u8, read_size], &self.steps)
+    }
+}
+
+fn terrain(recording: &Value, is_cut: bool) -> Vec<u8> {
+    let mut story = Story::new(Release::named(recording["version"].as_str().unwrap()).unwrap());
+    story.log_in();
+    let packets = ["packets", "respawns"].map(|key| recording[key].as_array().unwrap());
+    let mut is_playing = false;
+    for packet in packets[0].iter().chain(&packets[1][..1]) {
+        let bytes = BASE64_STANDARD.decode(packet["bytes"].as_str().unwrap());
+        let bytes = bytes.unwrap();
+        let is_login = packet["state"] == "play" && !std::mem::replace(&mut is_playing, true);
+        if is_login {
+            story.finish_configuration();
+        }
+        let is_chunk = is_playing && !is_login && bytes.len() > 5000;
+        match is_cut {
+            true if is_chunk => story.steps.push(Step::Outer.with(&bytes[..1000])),
+            _ if is_playing || bytes.windows(14).any(|it| it == b"dimension_type") => {
+                story.steps.push(Step::Message.with(bytes));
+            }
+            _ => {}
+        }
+        if is_login || is_chunk {
+            story.spawn();
+        }
+    }
+    story.told(BOT, 0)
+}
+
+fn terrains() -> Vec<Vec<u8>> {
+    let mut node = Command::new("node");
+    node.arg(repository("tests/peers/terrain/chunks.js"));
+    let output = node.args(TERRAINS.split(' ')).output().unwrap();
+    assert!(
+        output.status.success(),
+        "run tools/test to install the peers"
+    );
+    let recordings = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
+    let both = |recording: Value| [true, false].map(|is_cut| terrain(&recording, is_cut));
+    recordings.map(Result::unwrap).flat_map(both).collect()
+}
+
+/// A stay for each packet, in which it comes last: as zeros, or as either kind of text.
+fn stays(release: Release) -> Vec<Vec<u8>> {
+    let json = Vec::new().string(JSON_TEXT).raw(&[0; 8]).clone();
+    let mut seeds = Vec::new();
+    for &(packet, name, _) in Clientbound::ALL {
+        let is_text = name.contains("chat") || name.contains("disconnect");
+        let bodies = [&[0; 48][..], &json, NBT_TEXT];
+        for fields in &bodies[..if is_text { 3 } else { 1 }] {
+            let mut story = Story::new(release).join();
+            let before = story.steps.len();
+            story.send(State::Play, packet, fields);
+            seeds.extend((story.steps.len() > before).then(|| story.told(BOT, 0)));
+        }
+    }
+    seeds
+}
+
+fn guest() -> Vec<u8> {
+    let release = Release::named("1.21.1").unwrap();
+    let ids = Ids::<Serverbound>::new(release);
+    let message = |state, packet, fields: &[u8]| {
+        Some(Step::Message.with([&[ids.id(state, packet)? as u8], fields].concat()))
+    };
+    let mut handshake = Vec::new();
+    handshake.varint(release.number()).string("a").u16(1).u8(2);
+    let login = [
+        (State::Handshaking, Serverbound::SetProtocol, &handshake[..]),
+        (State::Login, Serverbound::LoginStart, b"\x03bot"),
+        (State::Login, Serverbound::LoginAcknowledged, &[]),
+        (State::Configuration, Serverbound::SelectKnownPacks, &[0]),
+        (State::Configuration, Serverbound::FinishConfiguration, &[]),
+    ];
+    let login = login.map(|(state, packet, fields)| message(state, packet, fields));
+    let play = (Serverbound::ALL.iter()).map(|it| message(State::Play, it.0, &[0; 40]));
+    let wait = || Some(Step::Wait.with([4]));
+    let steps = login.into_iter().chain([wait()]).chain(play);
+    let steps = Vec::from_iter(steps.chain([wait()]).flatten());
+    seed(&[SERVER, 0, 0], &steps)
+}
+
+pub fn all() -> Vec<Vec<u8>> {
+    let status = Step::Message.with(Vec::from([0]).string(STATUS));
+    let mut seeds = vec![seed(&[SURVEY, 0, 0], &[status]), guest()];
+    for release in Release::all() {
+        let mut story = Story::new(release);
+        story.steps.push(Step::Message.with([COMPRESS, 30]));
+        seeds.push(story.join().told(TRACED_BOT, 7));
+    }
+    for name in ["1.8", "1.16.5", "1.19.2", "1.21.11"] {
+        let release = Release::named(name).unwrap();
+        let mut story = Story::new(release);
+        story.steps = vec![Step::Inner.with(b"\x04tick\x01"), Step::Web.with("")];
+        seeds.push(story.join().told(BOT, 0));
+        seeds.extend(stays(release));
+    }
+    [seeds, terrains()].concat()
+}

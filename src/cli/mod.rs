@@ -3,6 +3,8 @@
 mod capacity;
 mod check;
 mod compare;
+mod completions;
+mod examples;
 mod exit;
 mod interrupt;
 mod merge;
@@ -20,7 +22,7 @@ mod versus;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use exit::{Exit, Stop};
 
@@ -54,6 +56,17 @@ enum Command {
     Profiles(profiles::Arguments),
     /// Start a built-in practice server
     Serve(serve::Arguments),
+    /// Print a script with which a shell completes commands and flags
+    Completions(completions::Arguments),
+}
+
+fn command() -> clap::Command {
+    examples::add(Arguments::command(), "")
+}
+
+fn parse() -> Command {
+    let parsed = Arguments::from_arg_matches(&command().get_matches());
+    parsed.unwrap_or_else(|error| error.exit()).command
 }
 
 fn execute(command: Command) -> Result<Exit, Stop> {
@@ -68,11 +81,12 @@ fn execute(command: Command) -> Result<Exit, Stop> {
         Command::Merge(arguments) => merge::execute(&arguments),
         Command::Profiles(arguments) => profiles::execute(&arguments),
         Command::Serve(arguments) => serve::execute(arguments),
+        Command::Completions(arguments) => completions::execute(&arguments),
     }
 }
 
 /// Runs the `tickswarm` command with the arguments of this process.
 pub fn main() -> ExitCode {
-    let exit = terminal::finish(execute(Arguments::parse().command));
+    let exit = terminal::finish(execute(parse()));
     ExitCode::from(exit.code())
 }

@@ -16,5 +16,6 @@ mod run;
 mod server_figures;
 mod shards;
 mod support;
+mod terminal;
 mod terrain;
 mod versus;

@@ -10,6 +10,7 @@ mod identity;
 mod intent;
 mod interval;
 mod outbox;
+#[cfg(any(target_os = "linux", target_arch = "x86_64"))]
 mod portable;
 mod relay;
 mod seed;
@@ -29,6 +30,7 @@ pub use identity::Identity;
 pub use intent::{Act, Gesture, Intent, Point, Pose, Probe};
 pub use interval::{ErrorCount, Interval, Latencies};
 pub use outbox::Outbox;
+#[cfg(any(target_os = "linux", target_arch = "x86_64"))]
 pub use portable::portable_paths_only;
 pub use relay::{Beacon, RelayBoard};
 pub use seed::derive_seed;

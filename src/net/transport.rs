@@ -74,6 +74,9 @@ pub trait Transport {
     /// Waits until `until` at the latest, and finds out which sockets have news.
     fn wait(&mut self, until: Moment);
 
+    /// Adds the seats that `next` is about to tell of, where that is known.
+    fn upcoming(&self, _seats: &mut Vec<u32>) {}
+
     /// The next piece of news since `wait`. Each socket gets one turn, so none can starve the rest.
     fn next(&mut self, buffer: &mut [u8]) -> Option<Event>;
 

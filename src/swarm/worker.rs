@@ -145,6 +145,9 @@ impl<'a> Worker<'a> {
         let now = self.now();
         self.kit.blindness.look(now);
         self.cut_until(now.min(end - MILLISECOND));
+        self.batch.clear();
+        self.kit.transport.upcoming(&mut self.batch);
+        self.fetch_seats(&self.batch[..self.batch.len().min(2 * SEATS_FETCHED_AT_ONCE)]);
         // In a flood, reading and ticking take turns of equal length, so that neither starves.
         let mut read_until = now + MILLISECOND;
         while let Some(event) = self.kit.transport.next(&mut self.buffer) {
@@ -203,11 +206,7 @@ impl<'a> Worker<'a> {
         let mut batch = std::mem::take(&mut self.batch);
         while let Some(millis) = self.timers.take(limit, &mut batch) {
             for part in batch.chunks(SEATS_FETCHED_AT_ONCE) {
-                let seats = part.iter().map(|&index| &self.seats[index as usize]);
-                seats.clone().for_each(prefetch);
-                let drivers = seats.filter_map(|seat| seat.driver.as_deref());
-                drivers.clone().for_each(prefetch);
-                drivers.for_each(|driver| prefetch(&*driver.session));
+                self.fetch_seats(part);
                 for &index in part {
                     if self.seats[index as usize].wake_millis == millis {
                         self.wake(index);
@@ -217,6 +216,14 @@ impl<'a> Worker<'a> {
         }
         self.batch = batch;
         self.kit.transport.flush();
+    }
+
+    fn fetch_seats(&self, indices: &[u32]) {
+        let seats = indices.iter().map(|&index| &self.seats[index as usize]);
+        seats.clone().for_each(prefetch);
+        let drivers = seats.filter_map(|seat| seat.driver.as_deref());
+        drivers.clone().for_each(prefetch);
+        drivers.for_each(|driver| prefetch(&*driver.session));
     }
 
     fn wake(&mut self, index: u32) {

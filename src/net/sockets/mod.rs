@@ -352,6 +352,14 @@ impl Transport for Sockets {
         self.turns = self.ready.len();
     }
 
+    fn upcoming(&self, seats: &mut Vec<u32>) {
+        let slots = self
+            .ready
+            .iter()
+            .flat_map(|&index| &self.slots[index as usize]);
+        seats.extend(slots.map(|slot| slot.owner.seat));
+    }
+
     fn next(&mut self, buffer: &mut [u8]) -> Option<Event> {
         loop {
             if let Some(event) = self.known.pop_front() {

@@ -1,5 +1,6 @@
 //! One Minecraft player, from the handshake to the end of its stay.
 
+mod batches;
 mod chat;
 mod clock;
 mod factory;
@@ -52,6 +53,7 @@ struct Player {
     hands: gestures::Hands,
     probes: probes::Probes,
     clock: clock::Clock,
+    batches: batches::Batches,
     relay: relay::Relay,
     terrain: Option<View>,
     /// What the script did while the bot was between worlds.
@@ -80,6 +82,7 @@ impl Client {
             hands: gestures::Hands::new(identity.seed),
             probes: probes::Probes::new(identity.epoch),
             clock: Default::default(),
+            batches: Default::default(),
             relay: Default::default(),
             terrain: None,
             postponed: Vec::new(),

@@ -6,7 +6,7 @@ use super::receive::Fault;
 use super::{Outcome, Turn};
 use crate::model::{Act, Failure, Intent, Moment, Output, Point};
 use crate::protocol::minecraft::ids::{Clientbound, Serverbound, State};
-use crate::protocol::minecraft::wire::{Fields, Malformed, Put};
+use crate::protocol::minecraft::wire::{Fields, Malformed};
 use crate::protocol::minecraft::{refusal, text};
 
 /// The game's client gives up on a server that sends nothing for this long.
@@ -33,10 +33,9 @@ impl Turn<'_> {
             Statistics => player.probes.got_statistics(fields, line),
             KeepAlive => _ = line.send_raw(Serverbound::KeepAlive, fields.0),
             Ping => _ = line.send_raw(Serverbound::Pong, fields.take(4)?),
-            ChunkBatchFinished => {
-                let rate = line.shared.settings.chunks_per_tick as f32;
-                line.send(Serverbound::ChunkBatchReceived, |body| _ = body.f32(rate));
-            }
+            ChunkBatchFinished => player
+                .batches
+                .finished(player.whereabouts.is_in_world(), line),
             SetCompression => line.connection.codec.compress_from(fields.varint()?),
             EntityVelocity => {
                 let velocity = read_velocity(fields, line.dialect.velocity_is_packed)?;
@@ -102,6 +101,7 @@ impl Turn<'_> {
         let Some(pose) = intent.pose.filter(|_| is_in_world) else {
             return Ok(());
         };
+        self.player.batches.acknowledge(&mut self.line);
         self.player.probes.follow_up(&mut self.line);
         self.use_item_when_due();
         let (line, player) = (&mut self.line, &mut *self.player);

@@ -63,17 +63,33 @@ impl Turn<'_> {
                 return Ok(());
             }
             let (player, outbox) = (&mut *self.player, &mut *self.line.outbox);
-            let wanted = self.line.connection.codec.read(incoming, |id, head| {
-                let packet = dialect.received.packet(state, id);
-                tally.packets += 1;
-                outbox.trace(|| describe("<-", state, id, packet));
-                match packet {
-                    _ if state == State::Login => true,
-                    Some(packet) => player.wants(packet, head, dialect, listens, arrived, tally),
-                    None => false,
-                }
-            })?;
-            let Some((id, fields)) = wanted else {
+            let (may_watch, mut ignored) = (player.relay.may_watch(), 0);
+            let may_ignore = state == State::Play && !outbox.tracing;
+            let ignores = |id: u8, start| {
+                let is_ignored = may_ignore
+                    && (dialect.received.packet(State::Play, id.into()))
+                        .is_none_or(|packet| is_entity_move(packet) && !may_watch(start));
+                ignored += u64::from(is_ignored);
+                is_ignored
+            };
+            let wanted = self
+                .line
+                .connection
+                .codec
+                .skim_and_read(incoming, ignores, |id, head| {
+                    let packet = dialect.received.packet(state, id);
+                    tally.packets += 1;
+                    outbox.trace(|| describe("<-", state, id, packet));
+                    match packet {
+                        _ if state == State::Login => true,
+                        Some(packet) => {
+                            player.wants(packet, head, dialect, listens, arrived, tally)
+                        }
+                        None => false,
+                    }
+                });
+            tally.packets += ignored;
+            let Some((id, fields)) = wanted? else {
                 return Ok(());
             };
             match dialect.received.packet(state, id) {
@@ -98,9 +114,7 @@ impl Player {
     ) -> bool {
         use Clientbound::*;
         match packet {
-            RelEntityMove | EntityMoveLook | EntityTeleport | SyncEntityPosition => {
-                self.relay.watches(head)
-            }
+            _ if is_entity_move(packet) => self.relay.watches(head),
             EntityDestroy | DestroyEntity => self.relay.is_watching(),
             NamedEntitySpawn => self.relay.has_room(),
             SpawnEntity => dialect.configures && self.relay.has_room(),
@@ -118,6 +132,15 @@ impl Player {
             }
         }
     }
+}
+
+#[inline]
+fn is_entity_move(packet: Clientbound) -> bool {
+    use Clientbound::*;
+    matches!(
+        packet,
+        RelEntityMove | EntityMoveLook | EntityTeleport | SyncEntityPosition
+    )
 }
 
 #[inline]

@@ -66,6 +66,22 @@ impl Relay {
         self.is_watching() && head.varint().is_ok_and(is_watched)
     }
 
+    /// Whether a packet that starts with an entity's id may be about a watched one, by three bytes.
+    #[inline]
+    pub fn may_watch(&self) -> impl Fn([u8; 3]) -> bool + use<> {
+        const LOW_BITS: u32 = (1 << 21) - 1;
+        let low = |place: usize| Some(self.watched.get(place)?.entity.cast_unsigned() & LOW_BITS);
+        let watched: [_; MOST_WATCHED] = std::array::from_fn(low);
+        move |start| {
+            watched[0].is_some()
+                && watched.contains(&Some(match start.map(u32::from) {
+                    [a @ ..0x80, ..] => a,
+                    [a, b @ ..0x80, _] => a & 0x7f | b << 7,
+                    [a, b, c] => a & 0x7f | (b & 0x7f) << 7 | (c & 0x7f) << 14,
+                }))
+        }
+    }
+
     pub fn look_away(&mut self) {
         self.watched.clear();
     }
@@ -157,6 +173,37 @@ impl Watched {
         if let Some(sent) = TOLERANCES.into_iter().find_map(sent) {
             self.last_match = sent;
             line.outbox.push(Output::Measured(Metric::RELAY, sent));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::minecraft::wire::Put;
+
+    #[test]
+    fn three_bytes_never_rule_out_a_watched_entity() {
+        let entities = [0, 5, 127, 128, 16_383, 16_384, 3_000_000, -7];
+        for entity in entities {
+            let watched = Watched {
+                entity,
+                beacon: Arc::default(),
+                position: Point::default(),
+                last_match: Moment::START,
+            };
+            let relay = Relay {
+                watched: vec![watched],
+                ..Relay::default()
+            };
+            for other in entities {
+                let start = *Vec::new().varint(other).i32(-1).first_chunk().unwrap();
+                assert_eq!(
+                    relay.may_watch()(start),
+                    other == entity,
+                    "{entity} {other}"
+                );
+            }
         }
     }
 }

@@ -33,6 +33,7 @@ impl Whereabouts {
 
 impl Turn<'_> {
     fn leave_world(&mut self, to: Place) {
+        std::mem::take(&mut self.player.batches).acknowledge(&mut self.line);
         let whereabouts = &mut self.player.whereabouts;
         if whereabouts.is_in_world() {
             self.line.outbox.push(Output::Suspended);

@@ -7,16 +7,12 @@ use std::cell::Cell;
 use std::mem::take;
 use std::ops::Range;
 
-use super::cipher::Cipher;
-use super::compression::{deflate, inflate, inflate_head};
+use super::cipher::{Cipher, Glimpse};
+use super::compression::{HEAD_BYTES, deflate, inflate, inflate_head};
 use super::{Fields, Malformed, Put};
 
-/// How much of a packet, its id included, is shown before it is taken or skipped.
-const HEAD_BYTES: usize = 32;
-/// How much of a frame always yields that head: deflate's code tables take up to 290 bytes.
+/// How much of a frame always yields a packet's head: deflate's code tables take up to 290 bytes.
 const FRONT_BYTES: usize = 400;
-/// How far to decrypt ahead, so that a run of small packets is decrypted many blocks at a time.
-const STRIDE_BYTES: usize = 256;
 
 thread_local! {
     static INFLATED: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
@@ -96,7 +92,7 @@ impl<'a> Incoming<'a> {
         {
             // What was read before the cipher came into force is not the cipher's.
             let start = self.decrypted.max(self.position);
-            self.decrypted = self.bytes.len().min(end.max(start + STRIDE_BYTES));
+            self.decrypted = end;
             cipher.decrypt(&mut self.bytes[start..self.decrypted]);
         }
         &self.bytes[self.position..end]
@@ -172,11 +168,32 @@ impl Codec {
     pub fn read<'a>(
         &mut self,
         incoming: &'a mut Incoming<'_>,
+        wants: impl FnMut(i32, Fields<'_>) -> bool,
+    ) -> Result<Option<(i32, Fields<'a>)>, Malformed> {
+        self.skim_and_read(incoming, |_, _| false, wants)
+    }
+
+    /// Like `read`, but a short packet may first be shown to `ignores`, by its id and the first three
+    /// bytes of its fields. If that is enough to drop it, `wants` is not asked. Most of a busy
+    /// server's packets are such, and this decrypts only six bytes of each.
+    #[inline]
+    pub fn skim_and_read<'a>(
+        &mut self,
+        incoming: &'a mut Incoming<'_>,
+        mut ignores: impl FnMut(u8, [u8; 3]) -> bool,
         mut wants: impl FnMut(i32, Fields<'_>) -> bool,
     ) -> Result<Option<(i32, Fields<'a>)>, Malformed> {
         let content = loop {
             if self.skipping > 0 {
                 self.skipping = incoming.skip(self.skipping, &mut self.cipher);
+            }
+            if self.partial.is_empty() && incoming.decrypted <= incoming.position {
+                let unread = &incoming.bytes[incoming.position..];
+                let ignored = match &self.cipher {
+                    Some(cipher) => self.skim(|at| cipher.glimpse(unread, at), &mut ignores),
+                    None => self.skim(|at| unread.get(at..)?.first_chunk().copied(), &mut ignores),
+                };
+                self.skipping += incoming.skip(ignored, &mut self.cipher);
             }
             let unread = incoming.bytes.len() - incoming.position;
             if unread == 0 {
@@ -208,6 +225,29 @@ impl Codec {
             fields = Fields(inflate(fields.0, size, &mut incoming.inflated)?);
         }
         Ok(Some((fields.varint()?, fields)))
+    }
+
+    /// How many bytes the run of ignored frames takes. The last one may reach past this read.
+    #[inline]
+    fn skim(
+        &self,
+        glimpse: impl Fn(usize) -> Option<Glimpse>,
+        ignores: &mut impl FnMut(u8, [u8; 3]) -> bool,
+    ) -> usize {
+        let mut ignored = 0;
+        loop {
+            let (length, id, start) = match (self.threshold, glimpse(ignored)) {
+                (Some(_), Some([length @ 5..0x80, 0, id @ ..0x80, a, b, c]))
+                | (None, Some([length @ 4..0x80, id @ ..0x80, a, b, c, _])) => {
+                    (length, id, [a, b, c])
+                }
+                _ => return ignored,
+            };
+            if !ignores(id, start) {
+                return ignored;
+            }
+            ignored += 1 + usize::from(length);
+        }
     }
 
     /// Adds to a frame that spans reads, and says where its content lies once it is wanted and whole.
@@ -251,12 +291,11 @@ impl Codec {
         wants: &mut impl FnMut(i32, Fields<'_>) -> bool,
     ) -> Result<bool, Malformed> {
         let mut fields = Fields(front);
-        let mut buffer;
+        let head;
         if let size @ 1.. = self.inflated_size(&mut fields)? {
-            buffer = [0; HEAD_BYTES];
-            let head = &mut buffer[..size.min(HEAD_BYTES)];
-            inflate_head(fields.0, head)?;
-            fields = Fields(head);
+            let length = size.min(HEAD_BYTES);
+            head = inflate_head(fields.0, length)?;
+            fields = Fields(&head[..length]);
         }
         Ok(wants(fields.varint()?, fields))
     }

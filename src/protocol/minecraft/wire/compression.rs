@@ -1,8 +1,10 @@
 //! zlib for packets, with one inflater and one deflater a thread rather than one a bot.
 
 use std::cell::RefCell;
+use std::hash::BuildHasher;
 
 use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress, Status};
+use foldhash::quality::FixedState;
 
 use super::Malformed;
 
@@ -11,19 +13,40 @@ const MOST_INFLATED_BYTES: usize = 8 << 20;
 
 const CORRUPT: Malformed = Malformed("a compressed packet is corrupt");
 
+/// How much of a packet, its id included, is shown before it is taken or skipped.
+pub const HEAD_BYTES: usize = 32;
+type Head = [u8; HEAD_BYTES];
+/// Several players' views of 441 chunks.
+const HEADS_KEPT: usize = 4096;
+
 thread_local! {
+    static HEADS: RefCell<Vec<Option<(u64, Head)>>> = RefCell::new(vec![None; HEADS_KEPT]);
     static INFLATER: RefCell<Decompress> = RefCell::new(Decompress::new(true));
     static DEFLATER: RefCell<Compress> = RefCell::new(Compress::new(Compression::default(), true));
 }
 
-/// Fills `head` with the first bytes of a packet, from the first bytes of its compressed form.
-pub fn inflate_head(compressed: &[u8], head: &mut [u8]) -> Result<(), Malformed> {
+/// The first `length` bytes of a packet, from the first bytes of its compressed form.
+///
+/// Building deflate's code tables costs as much as a system call, and bots near each other get the
+/// same chunks. So recent heads are kept, by a 64-bit digest of all that decides them.
+pub fn inflate_head(compressed: &[u8], length: usize) -> Result<Head, Malformed> {
+    let digest = FixedState::default().hash_one((compressed, length));
+    let slot = digest as usize % HEADS_KEPT;
+    if let Some((_, head)) = HEADS
+        .with_borrow(|heads| heads[slot])
+        .filter(|kept| kept.0 == digest)
+    {
+        return Ok(head);
+    }
+    let mut head = Head::default();
     INFLATER.with_borrow_mut(|inflater| {
         inflater.reset(true);
-        let outcome = inflater.decompress(compressed, head, FlushDecompress::None);
-        let is_full = outcome.is_ok() && inflater.total_out() == head.len() as u64;
+        let outcome = inflater.decompress(compressed, &mut head[..length], FlushDecompress::None);
+        let is_full = outcome.is_ok() && inflater.total_out() == length as u64;
         is_full.then_some(()).ok_or(CORRUPT)
-    })
+    })?;
+    HEADS.with_borrow_mut(|heads| heads[slot] = Some((digest, head)));
+    Ok(head)
 }
 
 /// Inflates a whole packet of `size` bytes into the start of `buffer`, which only ever grows.

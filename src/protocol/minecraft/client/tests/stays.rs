@@ -151,3 +151,27 @@ fn a_kick_that_repeats_the_forwarding_secret_does_not_show_it() {
     );
     assert!(bot.failure().message.ends_with("no (hidden)"));
 }
+
+#[test]
+fn each_batch_of_chunks_is_acknowledged_and_never_more_than_two_wait() {
+    let mut bot = standing("1.21.1");
+    let acknowledged = |bot: &mut Bot| {
+        bot.packets()
+            .iter()
+            .filter(|&&it| it == ChunkBatchReceived)
+            .count()
+    };
+    let mut counts = Vec::new();
+    for _ in 0..5 {
+        bot.receive(Clientbound::ChunkBatchFinished, &[1]);
+        counts.push(acknowledged(&mut bot));
+    }
+    assert_eq!(counts, [1, 0, 0, 3, 0]);
+    assert!(bot.tick(&[]).contains(&ChunkBatchReceived));
+    bot.receive(Clientbound::ChunkBatchFinished, &[1]);
+    bot.receive(Clientbound::StartConfiguration, &[]);
+    assert_eq!(
+        bot.packets(),
+        [ChunkBatchReceived, ConfigurationAcknowledged]
+    );
+}

@@ -10,6 +10,12 @@ mod x86;
 /// The last 16 bytes of ciphertext in one direction.
 type Window = [u8; 16];
 
+/// Enough for a short frame's length, its compression mark, its id and most of an entity's id.
+pub const GLIMPSE_BYTES: usize = 6;
+pub type Glimpse = [u8; GLIMPSE_BYTES];
+/// A glimpse's ciphertext, after the window that decrypts its first byte.
+type Stretch = [u8; 16 + GLIMPSE_BYTES];
+
 enum Key {
     #[cfg(target_arch = "x86_64")]
     X86(x86::Key),
@@ -65,6 +71,30 @@ impl Cipher {
         }
     }
 
+    /// Decrypts a few bytes from `start` on, of ciphertext that has yet to be passed over.
+    #[inline]
+    pub fn glimpse(&self, ciphertext: &[u8], start: usize) -> Option<Glimpse> {
+        let end = start + GLIMPSE_BYTES;
+        let mut joined = [0; 16 + size_of::<Stretch>()];
+        let stretch: &Stretch = match start.checked_sub(16) {
+            Some(from) => ciphertext.get(from..)?.first_chunk()?,
+            None => {
+                joined[..16].copy_from_slice(&self.received);
+                joined[16..16 + end].copy_from_slice(ciphertext.get(..end)?);
+                joined[start..].first_chunk()?
+            }
+        };
+        Some(match &self.key {
+            #[cfg(target_arch = "x86_64")]
+            Key::X86(key) => key.glimpse(stretch),
+            Key::Portable(key) => {
+                let mut bytes = *stretch.last_chunk()?;
+                key.decrypt(*stretch.first_chunk()?, &mut bytes);
+                bytes
+            }
+        })
+    }
+
     /// Passes over received bytes without decrypting them.
     pub fn skip(&mut self, ciphertext: &[u8]) {
         if let Some(last) = ciphertext.last_chunk() {
@@ -118,6 +148,12 @@ mod tests {
                 let plain: Vec<u8> = (0..length).map(|_| random.random()).collect();
                 let mut bytes = plain.clone();
                 sender.encrypt(&mut bytes);
+                let start = random.random_range(0..40);
+                let glimpse = cipher.glimpse(&bytes, start);
+                assert_eq!(
+                    glimpse.as_ref().map(|it| &it[..]),
+                    plain.get(start..start + GLIMPSE_BYTES)
+                );
                 if random.random_bool(0.3) {
                     cipher.skip(&bytes);
                 } else {

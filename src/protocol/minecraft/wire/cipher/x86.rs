@@ -10,7 +10,7 @@ use std::arch::x86_64::{
 };
 use std::mem::transmute;
 
-use super::Window;
+use super::{GLIMPSE_BYTES, Glimpse, Stretch, Window};
 
 /// The round keys. One exists only on a processor that has the instructions used here.
 pub struct Key {
@@ -38,6 +38,12 @@ impl Key {
     pub fn encrypt(&self, window: &mut Window, bytes: &mut [u8]) {
         // SAFETY: `new` checked the processor's features.
         unsafe { encrypt(&self.rounds, window, bytes) }
+    }
+
+    #[inline]
+    pub fn glimpse(&self, stretch: &Stretch) -> Glimpse {
+        // SAFETY: `new` checked the processor's features.
+        unsafe { glimpse(&self.rounds, stretch) }
     }
 
     pub fn decrypt(&self, window: Window, bytes: &mut [u8]) {
@@ -88,6 +94,27 @@ fn encrypt(keys: &[__m128i; 11], window: &mut Window, bytes: &mut [u8]) {
     }
     // SAFETY: both types are 16 bytes for which any value is valid.
     *window = unsafe { transmute::<__m128i, Window>(before) };
+}
+
+#[target_feature(enable = "aes,avx2")]
+fn glimpse(keys: &[__m128i; 11], stretch: &Stretch) -> Glimpse {
+    let block_at =
+        |at: usize| vector(*stretch[at..].first_chunk().expect("a window for each byte"));
+    let mut blocks = [keys[0]; GLIMPSE_BYTES];
+    for (at, block) in blocks.iter_mut().enumerate() {
+        *block = _mm_xor_si128(*block, block_at(at));
+    }
+    for &key in &keys[1..10] {
+        for block in &mut blocks {
+            *block = _mm_aesenc_si128(*block, key);
+        }
+    }
+    let mut plain = [0; GLIMPSE_BYTES];
+    for (at, block) in blocks.into_iter().enumerate() {
+        plain[at] =
+            stretch[16 + at] ^ _mm_cvtsi128_si32(_mm_aesenclast_si128(block, keys[10])) as u8;
+    }
+    plain
 }
 
 #[target_feature(enable = "aes,avx2")]

@@ -26,35 +26,43 @@ fn wanted_packets_arrive_whole_however_the_stream_is_cut() {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(2);
     for (threshold, encrypted) in [(-1, false), (-1, true), (0, false), (256, true)] {
         let mut packet = |id| {
-            let length = [0, 9, 126, 255, 400, 17_000][random.random_range(0..6)];
+            let length = [0, 2, 3, 9, 9, 9, 126, 255, 400, 17_000][random.random_range(0..10)];
             let body = (0..length).map(|_| random.random::<u8>() & random.random::<u8>());
             (id, body.collect::<Vec<u8>>())
         };
-        let packets: Vec<_> = (100..140).map(&mut packet).collect();
+        let packets: Vec<_> = (70..140).map(&mut packet).collect();
         let (mut writer, mut stream) = (codec(threshold, encrypted), Vec::new());
         for (id, body) in &packets {
             writer.write(&mut stream, *id, |wire| wire.extend(body));
         }
         for longest_read in [1, 50, 3000, 1 << 20] {
             let mut reader = codec(threshold, encrypted);
-            let (mut seen, mut taken) = (0, Vec::new());
+            let (seen, mut taken) = (Cell::new(0), Vec::new());
             let mut rest = &mut stream.clone()[..];
             while !rest.is_empty() {
                 let length = random.random_range(1..=longest_read).min(rest.len());
                 let mut incoming = Incoming::new(rest.split_off_mut(..length).unwrap());
                 let mut wants = |id, head: Fields<'_>| {
-                    let (expected, body) = &packets[seen];
-                    seen += 1;
+                    let (expected, body) = &packets[seen.replace(seen.get() + 1)];
                     assert!(id == *expected && body.starts_with(head.0));
                     assert!(head.0.len() >= body.len().min(30));
                     id % 2 == 0
                 };
-                while let Some((id, fields)) = reader.read(&mut incoming, &mut wants).unwrap() {
+                let mut ignores = |id: u8, start: [u8; 3]| {
+                    let (expected, body) = &packets[seen.get()];
+                    assert!(i32::from(id) == *expected && body.starts_with(&start));
+                    seen.update(|seen| seen + usize::from(id % 2));
+                    id % 2 == 1
+                };
+                while let Some((id, fields)) = reader
+                    .skim_and_read(&mut incoming, &mut ignores, &mut wants)
+                    .unwrap()
+                {
                     taken.push((id, fields.0.to_vec()));
                 }
                 assert!(reader.partial_is_wanted || reader.partial.len() <= 3 + FRONT_BYTES);
             }
-            assert_eq!(seen, packets.len());
+            assert_eq!(seen.get(), packets.len());
             assert!(taken.iter().eq(packets.iter().step_by(2)));
             assert_eq!(reader.partial.capacity(), 0);
         }

@@ -1,24 +1,35 @@
-//! Makes the sends of many sockets in one system call, through io_uring.
+//! Makes the sends or the reads of many sockets in one system call, through io_uring.
 //!
-//! No send waits for room, so each is done when that call returns, just as a plain one would be.
+//! None of them waits, so each is done when that call returns, just as a plain one would be.
 
+use std::collections::VecDeque;
 use std::io;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 
-use io_uring::{IoUring, Probe, opcode, types};
+use io_uring::{IoUring, Probe, opcode, squeue, types};
+use mio::net::TcpStream;
+use smallvec::SmallVec;
 
+use super::Reading;
 use super::open::Endpoint;
+use super::receive::{Control, header, stream_reading, vector};
 use crate::model::portable_paths_only;
 
 /// The first send waits for the last to be ready, so this bounds how late batching makes it.
 const MOST_SENDS: usize = 32;
+const MOST_READS: usize = 16;
+const READ_BYTES: usize = 32 << 10;
 
 pub struct Batch {
-    ring: IoUring,
+    ring: Option<IoUring>,
     bytes: Vec<u8>,
     /// The socket's number, its descriptor, and its part of `bytes`.
     sends: Vec<(u32, types::Fd, Range<usize>)>,
+    /// Room for each read, of which only the pages that get written take memory.
+    space: Vec<u8>,
+    /// The socket's number, its place in `space`, and the outcome.
+    reads: VecDeque<(u32, usize, io::Result<Reading>)>,
 }
 
 impl Batch {
@@ -32,7 +43,9 @@ impl Batch {
         // Before fast poll (Linux 5.7), sends went to a pool of kernel threads.
         let is_fit = probe.is_supported(opcode::Send::CODE) && ring.params().is_feature_fast_poll();
         is_fit.then(|| Self {
-            ring,
+            ring: Some(ring),
+            space: vec![0; MOST_READS * READ_BYTES],
+            reads: VecDeque::new(),
             bytes: Vec::new(),
             sends: Vec::new(),
         })
@@ -54,32 +67,101 @@ impl Batch {
         self.sends.is_empty()
     }
 
-    /// Makes the sends, and tells `done` of each. If the kernel will not take them all, those left
-    /// are told with no outcome, and the batch is of no more use: false says so.
-    pub fn submit(&mut self, mut done: impl FnMut(u32, &[u8], Option<io::Result<usize>>)) -> bool {
-        let mut queue = self.ring.submission();
-        for (place, (_, descriptor, part)) in self.sends.iter().enumerate() {
+    /// Makes the sends, and tells `done` of each. One that the kernel did not take has no outcome.
+    pub fn submit(&mut self, mut done: impl FnMut(u32, &[u8], Option<io::Result<usize>>)) {
+        let sends = self.sends.iter().map(|(_, descriptor, part)| {
             let bytes = &self.bytes[part.clone()];
-            let send = opcode::Send::new(*descriptor, bytes.as_ptr(), bytes.len() as u32)
-                .flags(libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL);
-            // SAFETY: the kernel reads the bytes only during the call below, since no send waits.
-            let pushed = unsafe { queue.push(&send.build().user_data(place as u64)) };
-            pushed.expect("a full batch is submitted at once");
-        }
-        drop(queue);
-        // Whatever it returns, the completions tell which sends were made.
-        let _ = self.ring.submit_and_wait(self.sends.len());
-        let mut results = [None; MOST_SENDS];
-        for completion in self.ring.completion() {
-            results[completion.user_data() as usize] = Some(completion.result());
-        }
-        let took_all = results[..self.sends.len()].iter().all(Option::is_some);
+            let send = opcode::Send::new(*descriptor, bytes.as_ptr(), bytes.len() as u32);
+            send.flags(libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL).build()
+        });
+        // SAFETY: each send points into `self.bytes`, and does not wait.
+        let results = unsafe { perform(&mut self.ring, sends) };
         for ((number, _, part), result) in self.sends.drain(..).zip(results) {
-            let outcome =
-                |code: i32| usize::try_from(code).map_err(|_| io::Error::from_raw_os_error(-code));
             done(number, &self.bytes[part], result.map(outcome));
         }
         self.bytes.clear();
-        took_all
     }
+
+    /// Reads once from each of the first few streams. `take_read` then gives each outcome.
+    pub fn read<'a>(&mut self, streams: impl Iterator<Item = (u32, &'a TcpStream)>) {
+        let streams: SmallVec<[_; MOST_READS]> = streams.take(MOST_READS).collect();
+        if streams.len() < 2 {
+            return;
+        }
+        let rooms = self.space.chunks_mut(READ_BYTES).take(streams.len());
+        let mut parts: SmallVec<[_; MOST_READS]> = rooms
+            .map(|room| (vector(room), Control::default()))
+            .collect();
+        let headers = parts
+            .iter_mut()
+            .map(|(vector, control)| header(vector, control));
+        let mut headers: SmallVec<[_; MOST_READS]> = headers.collect();
+        let reads = streams
+            .iter()
+            .zip(&mut headers)
+            .map(|((_, stream), header)| {
+                let read = opcode::RecvMsg::new(types::Fd(stream.as_raw_fd()), header);
+                read.flags(libc::MSG_DONTWAIT as u32).build()
+            });
+        // SAFETY: each read points at its own header and its parts, which stay put, and does not wait.
+        let results = unsafe { perform(&mut self.ring, reads) };
+        for (place, (&(number, _), header)) in streams.iter().zip(&headers).enumerate() {
+            let reading = results[place].map(outcome).map(|length| {
+                // SAFETY: it gave a length, so the kernel filled in the header.
+                length.map(|length| unsafe { stream_reading(header, length, READ_BYTES) })
+            });
+            self.reads.extend(reading.map(|it| (number, place, it)));
+        }
+    }
+
+    pub fn holds_reads(&self) -> bool {
+        !self.reads.is_empty()
+    }
+
+    /// The outcome of this socket's oldest read; its bytes go to the start of `buffer`.
+    pub fn take_read(&mut self, number: u32, buffer: &mut [u8]) -> Option<io::Result<Reading>> {
+        let (_, place, outcome) =
+            (self.reads).remove(self.reads.iter().position(|it| it.0 == number)?)?;
+        if let Ok(Reading { length, .. }) = outcome {
+            buffer[..length].copy_from_slice(&self.space[place * READ_BYTES..][..length]);
+        }
+        Some(outcome)
+    }
+
+    /// Drops what was read from a socket that is gone.
+    pub fn forget(&mut self, number: u32) {
+        self.reads.retain(|it| it.0 != number);
+    }
+}
+
+fn outcome(code: i32) -> io::Result<usize> {
+    usize::try_from(code).map_err(|_| io::Error::from_raw_os_error(-code))
+}
+
+/// Gives each operation's result. If the kernel does not take them all, as when it is short of
+/// memory, the rest have none, and the ring is dropped so that they can never run.
+///
+/// # Safety
+/// All that the operations point at is valid during the call, and none of them waits.
+unsafe fn perform(
+    slot: &mut Option<IoUring>,
+    operations: impl Iterator<Item = squeue::Entry>,
+) -> [Option<i32>; MOST_SENDS] {
+    let mut results = [None; MOST_SENDS];
+    let Some(ring) = slot else { return results };
+    let mut queue = ring.submission();
+    for (place, operation) in operations.enumerate() {
+        // SAFETY: the caller vouches for it.
+        let pushed = unsafe { queue.push(&operation.user_data(place as u64)) };
+        pushed.expect("the ring holds a full batch");
+    }
+    let count = queue.len();
+    drop(queue);
+    // Whatever it returns, the completions tell which were made.
+    let _ = ring.submit_and_wait(count);
+    for completion in ring.completion() {
+        results[completion.user_data() as usize] = Some(completion.result());
+    }
+    slot.take_if(|_| results[..count].contains(&None));
+    results
 }

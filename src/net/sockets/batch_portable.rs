@@ -1,7 +1,10 @@
-//! Systems without io_uring have no batch, and make one system call for each send.
+//! Systems without io_uring have no batch, and make one system call for each send or read.
 
 use std::io;
 
+use mio::net::TcpStream;
+
+use super::Reading;
 use super::open::Endpoint;
 
 pub enum Batch {}
@@ -19,7 +22,17 @@ impl Batch {
         match *self {}
     }
 
-    pub fn submit(&mut self, _: impl FnMut(u32, &[u8], Option<io::Result<usize>>)) -> bool {
+    pub fn submit(&mut self, _: impl FnMut(u32, &[u8], Option<io::Result<usize>>)) {}
+
+    pub fn read<'a>(&mut self, _: impl Iterator<Item = (u32, &'a TcpStream)>) {}
+
+    pub fn holds_reads(&self) -> bool {
         match *self {}
     }
+
+    pub fn take_read(&mut self, _: u32, _: &mut [u8]) -> Option<io::Result<Reading>> {
+        match *self {}
+    }
+
+    pub fn forget(&mut self, _: u32) {}
 }

@@ -5,6 +5,7 @@
 mod batch;
 mod failure;
 mod open;
+mod reading;
 #[cfg_attr(target_os = "linux", path = "receive_linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "receive_portable.rs")]
 mod receive;
@@ -15,7 +16,7 @@ mod sending;
 mod tests;
 
 use std::collections::VecDeque;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -146,81 +147,9 @@ impl Sockets {
 
     fn release(&mut self, index: u32) {
         self.change_state(index, State::Failed);
+        self.batch.iter_mut().for_each(|batch| batch.forget(index));
         self.slots[index as usize] = None;
         self.free.push(index);
-    }
-
-    fn take_turn(&mut self, index: u32, buffer: &mut [u8]) -> Option<Event> {
-        let slot = self.slots[index as usize].as_mut()?;
-        slot.queued = false;
-        let endpoint = slot.endpoint.as_ref()?;
-        let reading = match (slot.state, endpoint) {
-            (State::Failed, _) => return None,
-            (State::Connecting, _) => {
-                match endpoint.is_connected() {
-                    Ok(false) => {}
-                    Ok(true) => {
-                        self.change_state(index, State::Open);
-                        self.tell(index, Happening::Connected);
-                        self.watch(index);
-                    }
-                    Err(error) => self.fail(index, &error),
-                }
-                return None;
-            }
-            _ if slot.allowance == 0 => return None,
-            (_, Endpoint::Stream(stream)) => {
-                let room = buffer.len().min(slot.allowance);
-                match self.receiver.read(stream, &mut buffer[..room]) {
-                    Ok(Reading { length: 0, .. }) => Err(ErrorKind::UnexpectedEof.into()),
-                    other => other,
-                }
-            }
-            (_, Endpoint::Datagrams(socket)) => self.receiver.receive(socket, index, buffer),
-        };
-        match reading {
-            Ok(reading) => self.hand_on(index, &reading),
-            Err(error) if error.kind() == ErrorKind::WouldBlock => None,
-            Err(error) => {
-                self.fail(index, &error);
-                None
-            }
-        }
-    }
-
-    fn hand_on(&mut self, index: u32, reading: &Reading) -> Option<Event> {
-        let (now, (polled, polled_by_kernel)) = (self.now(), self.clocks);
-        let slot = self.slot(index)?;
-        if slot.allowance != usize::MAX {
-            slot.allowance = slot.allowance.saturating_sub(reading.length);
-        }
-        let (owner, state, more) = (slot.owner, slot.state, !reading.drained || slot.peer_closed);
-        let earliest = slot.quiet_at - MILLISECOND;
-        let drops = reading.drops.unwrap_or(slot.drops);
-        let dropped = drops.wrapping_sub(std::mem::replace(&mut slot.drops, drops));
-        if dropped > 0 {
-            self.tell(index, Happening::Overflowed(dropped));
-        }
-        if self.receiver.holds_more() {
-            self.ready.push_front(index);
-            self.turns += 1;
-        } else if more {
-            self.enqueue(index);
-        }
-        // Only an age is taken from the wall clock. An impossible one comes from a jump of that
-        // clock, or from a segment that TCP held back behind a lost one.
-        let arrived = match reading.stamp.map(|it| polled_by_kernel.duration_since(it)) {
-            Some(Ok(age)) if age <= polled - earliest => polled - age,
-            Some(Ok(_)) => polled,
-            Some(Err(since)) => now.min(polled + since.duration()),
-            None => now,
-        };
-        (state == State::Open).then_some(Event {
-            socket: Socket(index),
-            owner,
-            arrived,
-            happening: Happening::Received(reading.length),
-        })
     }
 
     fn end_lingering(&mut self, now: Moment) {
@@ -315,6 +244,10 @@ impl Transport for Sockets {
 
     fn wait(&mut self, until: Moment) {
         self.send_batch();
+        // A poll now could tell of bytes that came after such a read, and would not tell again.
+        if self.batch.as_ref().is_some_and(Batch::holds_reads) {
+            return;
+        }
         let has_news = !self.ready.is_empty() || !self.known.is_empty();
         let mut timeout = if has_news {
             Duration::ZERO
@@ -365,6 +298,7 @@ impl Transport for Sockets {
             if let Some(event) = self.known.pop_front() {
                 return Some(event);
             }
+            self.read_ahead();
             self.turns = self.turns.checked_sub(1)?;
             let index = self.ready.pop_front()?;
             if let Some(event) = self.take_turn(index, buffer) {

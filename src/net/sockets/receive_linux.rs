@@ -22,7 +22,7 @@ const IP_LOCAL_PORT_RANGE: c_int = 51;
 const ALL_PORTS: u32 = 65_535 << 16 | 1;
 
 /// Room for a stamp and a drop count, aligned as control messages must be.
-type Control = [u64; 8];
+pub type Control = [u64; 8];
 
 pub fn prepare(socket: &socket2::Socket, carrier: Carrier) {
     let set = |level: c_int, option: c_int, value: u32| {
@@ -50,14 +50,14 @@ pub struct Receiver {
     batch_socket: u32,
 }
 
-fn vector(buffer: &mut [u8]) -> libc::iovec {
+pub fn vector(buffer: &mut [u8]) -> libc::iovec {
     libc::iovec {
         iov_base: buffer.as_mut_ptr().cast(),
         iov_len: buffer.len(),
     }
 }
 
-fn header(vector: &mut libc::iovec, control: &mut Control) -> libc::msghdr {
+pub fn header(vector: &mut libc::iovec, control: &mut Control) -> libc::msghdr {
     // SAFETY: all zeros is a valid, empty `msghdr`.
     let mut header: libc::msghdr = unsafe { zeroed() };
     (header.msg_iov, header.msg_iovlen) = (vector, 1);
@@ -94,6 +94,19 @@ unsafe fn annotations(header: &libc::msghdr) -> (Option<SystemTime>, Option<u32>
     (stamp, drops)
 }
 
+/// # Safety
+/// As for `annotations`.
+pub unsafe fn stream_reading(header: &libc::msghdr, length: usize, room: usize) -> Reading {
+    // SAFETY: the caller vouches for it.
+    let (stamp, _) = unsafe { annotations(header) };
+    Reading {
+        length,
+        stamp,
+        drops: None,
+        drained: length < room,
+    }
+}
+
 impl Receiver {
     pub fn read(&mut self, stream: &TcpStream, buffer: &mut [u8]) -> io::Result<Reading> {
         let (mut vector, mut control) = (vector(buffer), Control::default());
@@ -102,13 +115,7 @@ impl Receiver {
         let length = unsafe { libc::recvmsg(stream.as_raw_fd(), &raw mut header, 0) };
         let length = usize::try_from(length).map_err(|_| io::Error::last_os_error())?;
         // SAFETY: the call succeeded.
-        let (stamp, _) = unsafe { annotations(&header) };
-        Ok(Reading {
-            length,
-            stamp,
-            drops: None,
-            drained: length < buffer.len(),
-        })
+        Ok(unsafe { stream_reading(&header, length, buffer.len()) })
     }
 
     /// While `holds_more`, the next call must be for the same socket.

@@ -51,7 +51,7 @@ impl Sockets {
         let Some(mut batch) = self.batch.take_if(|batch| !batch.is_empty()) else {
             return;
         };
-        let still_works = batch.submit(|index, bytes, outcome| {
+        batch.submit(|index, bytes, outcome| {
             if let Some(slot) = self.slot(index) {
                 slot.batched = false;
             }
@@ -60,7 +60,7 @@ impl Sockets {
                 None => self.send_now(index, bytes),
             }
         });
-        self.batch = still_works.then_some(batch);
+        self.batch = Some(batch);
     }
 
     #[inline]

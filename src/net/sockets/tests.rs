@@ -1,6 +1,6 @@
 //! Real sockets on loopback.
 
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::net::{TcpListener, UdpSocket};
 
 use super::*;
@@ -88,7 +88,7 @@ fn all_that_arrives(mut sockets: Sockets, mut server: std::net::TcpStream) -> Ve
     });
     while !sockets.is_settled() {
         sockets.wait(sockets.now() + MILLISECOND * 10);
-        assert!(sockets.next(&mut [0; 16]).is_none());
+        assert!(sockets.next(&mut [0; MOST_READ_BYTES]).is_none());
     }
     reader.join().unwrap().unwrap()
 }
@@ -115,14 +115,7 @@ fn a_backlog_goes_out_whole_and_in_order_after_a_close_with_and_without_a_batch(
 
 #[test]
 fn a_flush_sends_for_more_sockets_than_a_batch_holds_and_a_close_loses_nothing() {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let mut sockets = Sockets::new(Instant::now()).unwrap();
-    let mut connect = |_| {
-        let socket = sockets.open(route(listener.local_addr().unwrap(), Carrier::Stream));
-        next(&mut sockets);
-        (socket, listener.accept().unwrap().0)
-    };
-    let pairs: Vec<_> = (0..70).map(&mut connect).collect();
+    let (mut sockets, pairs) = many_connected();
     for (socket, _) in &pairs {
         sockets.send_soon(*socket, &[socket.0 as u8]);
     }
@@ -169,7 +162,7 @@ fn an_allowance_bounds_what_is_read() {
     server.write_all(b"abcde").unwrap();
     assert_eq!(next(&mut sockets).1, b"ab");
     sockets.wait(Moment::START);
-    assert!(sockets.next(&mut [0; 16]).is_none());
+    assert!(sockets.next(&mut [0; MOST_READ_BYTES]).is_none());
     sockets.allow(socket, 9);
     assert_eq!(next(&mut sockets).1, b"cde");
 }
@@ -223,4 +216,49 @@ fn the_portable_reads_give_the_same_bytes() {
     );
     let again = receiver.read(stream, &mut buffer).err().unwrap();
     assert_eq!(again.kind(), ErrorKind::WouldBlock);
+}
+
+fn many_connected() -> (Sockets, Vec<(Socket, std::net::TcpStream)>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut sockets = Sockets::new(Instant::now()).unwrap();
+    let mut connect = |_| {
+        let socket = sockets.open(route(listener.local_addr().unwrap(), Carrier::Stream));
+        next(&mut sockets);
+        (socket, listener.accept().unwrap().0)
+    };
+    let pairs: Vec<_> = (0..70).map(&mut connect).collect();
+    (sockets, pairs)
+}
+
+#[test]
+fn reads_in_a_batch_keep_each_streams_bytes_apart_and_whole_and_dated() {
+    let (mut sockets, mut pairs) = many_connected();
+    let content = |socket: Socket| vec![socket.0 as u8; 1 + socket.0 as usize * 600];
+    // The kernel switches its stamps on a moment after the first socket asks for them.
+    std::thread::sleep(MILLISECOND * 200);
+    for (socket, server) in &mut pairs {
+        server.write_all(&content(*socket)).unwrap();
+    }
+    let sent_by = sockets.now();
+    std::thread::sleep(MILLISECOND * 200);
+    let mut received = vec![Vec::new(); pairs.len()];
+    let (first, bytes) = next(&mut sockets);
+    received[first.socket.0 as usize] = bytes;
+    let (gone, _) = pairs.remove(first.socket.0 as usize + 1);
+    sockets.close(gone);
+    while pairs
+        .iter()
+        .any(|&(it, _)| received[it.0 as usize].len() < content(it).len())
+    {
+        let (event, bytes) = next(&mut sockets);
+        assert!(event.socket != gone);
+        let is_first = received[event.socket.0 as usize].is_empty();
+        assert!(!(receive::STAMPS && is_first) || event.arrived < sent_by + MILLISECOND * 150);
+        received[event.socket.0 as usize].extend(bytes);
+    }
+    assert!(
+        pairs
+            .iter()
+            .all(|&(it, _)| received[it.0 as usize] == content(it))
+    );
 }

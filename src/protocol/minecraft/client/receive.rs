@@ -65,10 +65,14 @@ impl Turn<'_> {
             let (player, outbox) = (&mut *self.player, &mut *self.line.outbox);
             let (may_watch, mut ignored) = (player.relay.may_watch(), 0);
             let may_ignore = state == State::Play && !outbox.tracing;
-            let ignores = |id: u8, start| {
+            let ignores = |id: u8, start: &dyn Fn() -> Option<[u8; 3]>| {
                 let is_ignored = may_ignore
-                    && (dialect.received.packet(State::Play, id.into()))
-                        .is_none_or(|packet| is_entity_move(packet) && !may_watch(start));
+                    && (dialect.received.packet(State::Play, id.into())).is_none_or(|packet| {
+                        is_entity_move(packet)
+                            && may_watch
+                                .as_ref()
+                                .is_none_or(|may| start().is_some_and(|start| !may(start)))
+                    });
                 ignored += u64::from(is_ignored);
                 is_ignored
             };

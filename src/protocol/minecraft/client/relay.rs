@@ -67,19 +67,19 @@ impl Relay {
     }
 
     /// Whether a packet that starts with an entity's id may be about a watched one, by three bytes.
+    /// `None` while none is watched.
     #[inline]
-    pub fn may_watch(&self) -> impl Fn([u8; 3]) -> bool + use<> {
+    pub fn may_watch(&self) -> Option<impl Fn([u8; 3]) -> bool + use<>> {
         const LOW_BITS: u32 = (1 << 21) - 1;
         let low = |place: usize| Some(self.watched.get(place)?.entity.cast_unsigned() & LOW_BITS);
         let watched: [_; MOST_WATCHED] = std::array::from_fn(low);
-        move |start| {
-            watched[0].is_some()
-                && watched.contains(&Some(match start.map(u32::from) {
-                    [a @ ..0x80, ..] => a,
-                    [a, b @ ..0x80, _] => a & 0x7f | b << 7,
-                    [a, b, c] => a & 0x7f | (b & 0x7f) << 7 | (c & 0x7f) << 14,
-                }))
-        }
+        self.is_watching().then_some(move |start: [u8; 3]| {
+            watched.contains(&Some(match start.map(u32::from) {
+                [a @ ..0x80, ..] => a,
+                [a, b @ ..0x80, _] => a & 0x7f | b << 7,
+                [a, b, c] => a & 0x7f | (b & 0x7f) << 7 | (c & 0x7f) << 14,
+            }))
+        })
     }
 
     pub fn look_away(&mut self) {
@@ -199,7 +199,7 @@ mod tests {
             for other in entities {
                 let start = *Vec::new().varint(other).i32(-1).first_chunk().unwrap();
                 assert_eq!(
-                    relay.may_watch()(start),
+                    relay.may_watch().unwrap()(start),
                     other == entity,
                     "{entity} {other}"
                 );

@@ -173,14 +173,14 @@ impl Codec {
         self.skim_and_read(incoming, |_, _| false, wants)
     }
 
-    /// Like `read`, but a short packet may first be shown to `ignores`, by its id and the first three
-    /// bytes of its fields. If that is enough to drop it, `wants` is not asked. Most of a busy
-    /// server's packets are such, and this decrypts only six bytes of each.
+    /// Like `read`, but a short packet may first be shown to `ignores`: its id, and a way to see the
+    /// first three bytes of its fields. If that is enough to drop it, `wants` is not asked. Most of
+    /// a busy server's packets are such, and no more of them is decrypted.
     #[inline]
     pub fn skim_and_read<'a>(
         &mut self,
         incoming: &'a mut Incoming<'_>,
-        mut ignores: impl FnMut(u8, [u8; 3]) -> bool,
+        mut ignores: impl FnMut(u8, &dyn Fn() -> Option<Glimpse>) -> bool,
         mut wants: impl FnMut(i32, Fields<'_>) -> bool,
     ) -> Result<Option<(i32, Fields<'a>)>, Malformed> {
         let content = loop {
@@ -232,22 +232,28 @@ impl Codec {
     fn skim(
         &self,
         glimpse: impl Fn(usize) -> Option<Glimpse>,
-        ignores: &mut impl FnMut(u8, [u8; 3]) -> bool,
+        ignores: &mut impl FnMut(u8, &dyn Fn() -> Option<Glimpse>) -> bool,
     ) -> usize {
-        let mut ignored = 0;
-        loop {
-            let (length, id, start) = match (self.threshold, glimpse(ignored)) {
-                (Some(_), Some([length @ 5..0x80, 0, id @ ..0x80, a, b, c]))
-                | (None, Some([length @ 4..0x80, id @ ..0x80, a, b, c, _])) => {
-                    (length, id, [a, b, c])
+        let fields_start = 2 + usize::from(self.threshold.is_some());
+        let header = |at| match (self.threshold, glimpse(at)?) {
+            (Some(_), [length @ 5..0x80, 0, id @ ..0x80])
+            | (None, [length @ 4..0x80, id @ ..0x80, _]) => Some((length, id)),
+            _ => None,
+        };
+        let (mut ignored, mut next) = (0, header(0));
+        while let Some((length, _)) = next {
+            // While frames are of one length, the processor can guess where the next one starts, and
+            // need not wait for this one's to be decrypted. The hint keeps the compiler from undoing that.
+            let stride = std::hint::black_box(1 + usize::from(length));
+            while let Some((_, id)) = next.filter(|&(same, _)| same == length) {
+                if !ignores(id, &|| glimpse(ignored + fields_start)) {
+                    return ignored;
                 }
-                _ => return ignored,
-            };
-            if !ignores(id, start) {
-                return ignored;
+                ignored += stride;
+                next = header(ignored);
             }
-            ignored += 1 + usize::from(length);
         }
+        ignored
     }
 
     /// Adds to a frame that spans reads, and says where its content lies once it is wanted and whole.

@@ -10,11 +10,9 @@ mod x86;
 /// The last 16 bytes of ciphertext in one direction.
 type Window = [u8; 16];
 
-/// Enough for a short frame's length, its compression mark, its id and most of an entity's id.
-pub const GLIMPSE_BYTES: usize = 6;
+/// Enough for a short frame's length, its compression mark and its id.
+pub const GLIMPSE_BYTES: usize = 3;
 pub type Glimpse = [u8; GLIMPSE_BYTES];
-/// A glimpse's ciphertext, after the window that decrypts its first byte.
-type Stretch = [u8; 16 + GLIMPSE_BYTES];
 
 enum Key {
     #[cfg(target_arch = "x86_64")]
@@ -64,46 +62,53 @@ impl Cipher {
     pub fn decrypt(&mut self, bytes: &mut [u8]) {
         let window = self.received;
         self.skip(bytes);
-        match &self.key {
-            #[cfg(target_arch = "x86_64")]
-            Key::X86(key) => key.decrypt(window, bytes),
-            Key::Portable(key) => key.decrypt(window, bytes),
-        }
+        self.key.decrypt(window, bytes);
     }
 
     /// Decrypts a few bytes from `start` on, of ciphertext that has yet to be passed over.
     #[inline]
     pub fn glimpse(&self, ciphertext: &[u8], start: usize) -> Option<Glimpse> {
-        let end = start + GLIMPSE_BYTES;
-        let mut joined = [0; 16 + size_of::<Stretch>()];
-        let stretch: &Stretch = match start.checked_sub(16) {
-            Some(from) => ciphertext.get(from..)?.first_chunk()?,
-            None => {
-                joined[..16].copy_from_slice(&self.received);
-                joined[16..16 + end].copy_from_slice(ciphertext.get(..end)?);
-                joined[start..].first_chunk()?
-            }
-        };
-        Some(match &self.key {
+        match (&self.key, start.checked_sub(16)) {
             #[cfg(target_arch = "x86_64")]
-            Key::X86(key) => key.glimpse(stretch),
-            Key::Portable(key) => {
-                let mut bytes = *stretch.last_chunk()?;
-                key.decrypt(*stretch.first_chunk()?, &mut bytes);
-                bytes
+            (Key::X86(key), Some(from)) => {
+                Some(key.glimpse(ciphertext.get(from..)?.first_chunk()?))
             }
-        })
+            _ => self.glimpse_anyhow(ciphertext, start),
+        }
+    }
+
+    fn glimpse_anyhow(&self, ciphertext: &[u8], start: usize) -> Option<Glimpse> {
+        let mut bytes: Glimpse = *ciphertext.get(start..)?.first_chunk()?;
+        let window = window_after(self.received, &ciphertext[..start]);
+        self.key.decrypt(window, &mut bytes);
+        Some(bytes)
     }
 
     /// Passes over received bytes without decrypting them.
     pub fn skip(&mut self, ciphertext: &[u8]) {
-        if let Some(last) = ciphertext.last_chunk() {
-            self.received = *last;
-        } else {
-            self.received.copy_within(ciphertext.len().., 0);
-            self.received[16 - ciphertext.len()..].copy_from_slice(ciphertext);
+        self.received = window_after(self.received, ciphertext);
+    }
+}
+
+impl Key {
+    fn decrypt(&self, window: Window, bytes: &mut [u8]) {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::X86(key) => key.decrypt(window, bytes),
+            Self::Portable(key) => key.decrypt(window, bytes),
         }
     }
+}
+
+#[inline]
+fn window_after(window: Window, ciphertext: &[u8]) -> Window {
+    let shift_in = |window: u128, &byte: &u8| window << 8 | u128::from(byte);
+    let shifted = || {
+        ciphertext
+            .iter()
+            .fold(u128::from_be_bytes(window), shift_in)
+    };
+    (ciphertext.last_chunk().copied()).unwrap_or_else(|| shifted().to_be_bytes())
 }
 
 #[cfg(test)]

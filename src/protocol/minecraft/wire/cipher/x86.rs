@@ -10,7 +10,10 @@ use std::arch::x86_64::{
 };
 use std::mem::transmute;
 
-use super::{GLIMPSE_BYTES, Glimpse, Stretch, Window};
+use super::{GLIMPSE_BYTES, Glimpse, Window};
+
+/// A glimpse's ciphertext, after the window that decrypts its first byte.
+type Stretch = [u8; 16 + GLIMPSE_BYTES];
 
 /// The round keys. One exists only on a processor that has the instructions used here.
 pub struct Key {

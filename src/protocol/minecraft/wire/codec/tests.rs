@@ -48,9 +48,12 @@ fn wanted_packets_arrive_whole_however_the_stream_is_cut() {
                     assert!(head.0.len() >= body.len().min(30));
                     id % 2 == 0
                 };
-                let mut ignores = |id: u8, start: [u8; 3]| {
+                let mut ignores = |id: u8, start: &dyn Fn() -> Option<Glimpse>| {
                     let (expected, body) = &packets[seen.get()];
-                    assert!(i32::from(id) == *expected && body.starts_with(&start));
+                    assert!(
+                        i32::from(id) == *expected
+                            && start().is_none_or(|it| body.starts_with(&it))
+                    );
                     seen.update(|seen| seen + usize::from(id % 2));
                     id % 2 == 1
                 };

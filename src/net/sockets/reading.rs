@@ -1,0 +1,97 @@
+//! Gives each socket that has news its turn, and dates what it brings.
+
+use std::io::ErrorKind;
+
+use super::open::Endpoint;
+use super::{MILLISECOND, Reading, Sockets, State};
+use crate::net::{Event, Happening, Socket, Transport};
+
+impl Sockets {
+    /// Reads in one batch from the open streams whose turns come next.
+    pub(super) fn read_ahead(&mut self) {
+        let Some(batch) = self.batch.as_mut().filter(|batch| !batch.holds_reads()) else {
+            return;
+        };
+        batch.read(self.ready.iter().take(self.turns).map_while(|&index| {
+            let slot = self.slots[index as usize].as_ref()?;
+            match (&slot.endpoint, slot.state, slot.allowance) {
+                (Some(Endpoint::Stream(stream)), State::Open, usize::MAX) => Some((index, stream)),
+                _ => None,
+            }
+        }));
+    }
+
+    pub(super) fn take_turn(&mut self, index: u32, buffer: &mut [u8]) -> Option<Event> {
+        let early = (self.batch.as_mut()).and_then(|batch| batch.take_read(index, buffer));
+        let slot = self.slots[index as usize].as_mut()?;
+        slot.queued = false;
+        let endpoint = slot.endpoint.as_ref()?;
+        let reading = match (slot.state, endpoint) {
+            (State::Failed, _) => return None,
+            (State::Connecting, _) => {
+                match endpoint.is_connected() {
+                    Ok(false) => {}
+                    Ok(true) => {
+                        self.change_state(index, State::Open);
+                        self.tell(index, Happening::Connected);
+                        self.watch(index);
+                    }
+                    Err(error) => self.fail(index, &error),
+                }
+                return None;
+            }
+            _ if slot.allowance == 0 && early.is_none() => return None,
+            (_, Endpoint::Stream(stream)) => {
+                let room = buffer.len().min(slot.allowance);
+                match early.unwrap_or_else(|| self.receiver.read(stream, &mut buffer[..room])) {
+                    Ok(Reading { length: 0, .. }) => Err(ErrorKind::UnexpectedEof.into()),
+                    other => other,
+                }
+            }
+            (_, Endpoint::Datagrams(socket)) => self.receiver.receive(socket, index, buffer),
+        };
+        match reading {
+            Ok(reading) => self.hand_on(index, &reading),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => None,
+            Err(error) => {
+                self.fail(index, &error);
+                None
+            }
+        }
+    }
+
+    pub(super) fn hand_on(&mut self, index: u32, reading: &Reading) -> Option<Event> {
+        let (now, (polled, polled_by_kernel)) = (self.now(), self.clocks);
+        let slot = self.slot(index)?;
+        if slot.allowance != usize::MAX {
+            slot.allowance = slot.allowance.saturating_sub(reading.length);
+        }
+        let (owner, state, more) = (slot.owner, slot.state, !reading.drained || slot.peer_closed);
+        let earliest = slot.quiet_at - MILLISECOND;
+        let drops = reading.drops.unwrap_or(slot.drops);
+        let dropped = drops.wrapping_sub(std::mem::replace(&mut slot.drops, drops));
+        if dropped > 0 {
+            self.tell(index, Happening::Overflowed(dropped));
+        }
+        if self.receiver.holds_more() {
+            self.ready.push_front(index);
+            self.turns += 1;
+        } else if more {
+            self.enqueue(index);
+        }
+        // Only an age is taken from the wall clock. An impossible one comes from a jump of that
+        // clock, or from a segment that TCP held back behind a lost one.
+        let arrived = match reading.stamp.map(|it| polled_by_kernel.duration_since(it)) {
+            Some(Ok(age)) if age <= polled - earliest => polled - age,
+            Some(Ok(_)) => polled,
+            Some(Err(since)) => now.min(polled + since.duration()),
+            None => now,
+        };
+        (state == State::Open).then_some(Event {
+            socket: Socket(index),
+            owner,
+            arrived,
+            happening: Happening::Received(reading.length),
+        })
+    }
+}

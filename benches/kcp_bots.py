@@ -21,7 +21,7 @@ from witness.witness import cpu_seconds, pinned
 
 HERE = Path(__file__).resolve().parent
 CORES = sorted(os.sched_getaffinity(0))
-LOGINS_A_SECOND = 250
+LOGINS_A_SECOND = 125
 # A round counts only if the load was carried: 22 datagrams each way, less a little.
 LEAST_DATAGRAMS = 42
 SETTLE_SECONDS, WINDOW_SECONDS = 2, 5

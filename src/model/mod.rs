@@ -12,6 +12,7 @@ mod interval;
 mod outbox;
 #[cfg(any(target_os = "linux", target_arch = "x86_64"))]
 mod portable;
+mod prefetch;
 mod relay;
 mod seed;
 mod server;
@@ -32,6 +33,7 @@ pub use interval::{ErrorCount, Interval, Latencies};
 pub use outbox::Outbox;
 #[cfg(any(target_os = "linux", target_arch = "x86_64"))]
 pub use portable::portable_paths_only;
+pub use prefetch::prefetch;
 pub use relay::{Beacon, RelayBoard};
 pub use seed::derive_seed;
 pub use server::ServerFacts;

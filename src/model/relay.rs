@@ -45,8 +45,9 @@ pub struct Beacon {
 }
 
 impl Beacon {
-    pub fn publish(&self, sent: Moment, mark: Point, outbox: &mut Outbox) {
-        outbox.is_timed = true;
+    pub fn publish(self: &Arc<Self>, sent: Moment, mark: Point, outbox: &mut Outbox) {
+        // The board and the bot itself hold it; anyone else is watching.
+        outbox.is_timed |= Arc::strong_count(self) > 2;
         let mut moves = lock(&self.moves);
         while moves
             .front()
@@ -76,7 +77,7 @@ mod tests {
 
     #[test]
     fn moves_are_kept_for_ten_seconds_at_any_tick_rate() {
-        let (beacon, at) = (Beacon::default(), |millis| Point {
+        let (beacon, at) = (Arc::new(Beacon::default()), |millis| Point {
             x: millis as f64,
             ..Point::default()
         });

@@ -65,6 +65,9 @@ pub trait Transport {
 
     fn flush(&mut self) {}
 
+    /// A hint that the socket is about to be used.
+    fn prefetch(&self, _socket: Socket) {}
+
     /// What was sent still goes out; no more events come.
     fn close(&mut self, socket: Socket);
 

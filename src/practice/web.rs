@@ -128,14 +128,18 @@ impl WebHost {
 
 fn certify(address: SocketAddr) -> io::Result<(TlsAcceptor, String)> {
     let names = [address.ip().to_string(), "localhost".to_owned()];
-    let made = rcgen::generate_simple_self_signed(names).map_err(io::Error::other)?;
+    // The default curve, P-384, makes each login several times as dear for both ends.
+    let key =
+        rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).map_err(io::Error::other)?;
+    let certificate = rcgen::CertificateParams::new(names).and_then(|it| it.self_signed(&key));
+    let certificate = certificate.map_err(io::Error::other)?;
     let config = rustls::ServerConfig::builder_with_provider(crate::net::tls_ciphers())
         .with_safe_default_protocol_versions()
         .map_err(io::Error::other)?
         .with_no_client_auth()
-        .with_single_cert(vec![made.cert.der().clone()], made.signing_key.into())
+        .with_single_cert(vec![certificate.der().clone()], key.into())
         .map_err(io::Error::other)?;
-    Ok((Arc::new(config).into(), made.cert.pem()))
+    Ok((Arc::new(config).into(), certificate.pem()))
 }
 
 async fn accept(listener: TcpListener, acceptor: Option<TlsAcceptor>, handler: Handler) {

@@ -7,7 +7,6 @@ use std::collections::BinaryHeap;
 use crate::model::Moment;
 
 const WHEEL_MILLIS: u64 = 128;
-const CACHE_LINE_BYTES: usize = 64;
 
 pub struct Timers {
     wheel: Vec<Vec<u32>>,
@@ -36,9 +35,14 @@ impl Timers {
         due.as_nanos().div_ceil(1_000_000).max(self.cursor)
     }
 
+    /// Whether a timer for then is cheap, and soon gone.
+    pub fn is_near(&self, millis: u64) -> bool {
+        millis - self.cursor < WHEEL_MILLIS
+    }
+
     /// `millis` comes from `round`.
     pub fn set(&mut self, millis: u64, seat: u32) {
-        match millis - self.cursor < WHEEL_MILLIS {
+        match self.is_near(millis) {
             true => self.wheel[slot(millis)].push(seat),
             false => self.far.push(Reverse((millis, seat))),
         }
@@ -70,21 +74,6 @@ impl Timers {
             }
         }
         None
-    }
-}
-
-/// Starts to load a value into the cache. Between two ticks of a bot, the kernel's work for all the
-/// others has pushed it out, and waiting for each line in turn is most of what a tick costs us.
-pub fn prefetch<T: ?Sized>(value: &T) {
-    let start = std::ptr::from_ref(value).cast::<i8>();
-    for offset in (0..size_of_val(value) + CACHE_LINE_BYTES - 1).step_by(CACHE_LINE_BYTES) {
-        let _line = start.wrapping_add(offset);
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch reads nothing, and every x86-64 processor has it.
-        unsafe {
-            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T1>(_line);
-        }
     }
 }
 

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use super::driver::{Driver, Kit};
 use super::recorder::Recorder;
-use super::timers::{Timers, prefetch};
+use super::timers::Timers;
 use super::{Errands, Halt, Message, Mission, Sender, Share};
 use crate::bot::Visit;
-use crate::model::{Moment, Outbox, derive_seed};
+use crate::model::{Moment, Outbox, derive_seed, prefetch};
 use crate::net::{MOST_READ_BYTES, Transport};
 
 const MILLISECOND: Duration = Duration::from_millis(1);
@@ -205,6 +205,10 @@ impl<'a> Worker<'a> {
         let limit = self.now().min(end - MILLISECOND);
         let mut batch = std::mem::take(&mut self.batch);
         while let Some(millis) = self.timers.take(limit, &mut batch) {
+            batch
+                .iter()
+                .for_each(|&index| prefetch(&self.seats[index as usize]));
+            batch.retain(|&index| self.seats[index as usize].wake_millis == millis);
             for part in batch.chunks(SEATS_FETCHED_AT_ONCE) {
                 self.fetch_seats(part);
                 for &index in part {
@@ -220,10 +224,9 @@ impl<'a> Worker<'a> {
 
     fn fetch_seats(&self, indices: &[u32]) {
         let seats = indices.iter().map(|&index| &self.seats[index as usize]);
-        seats.clone().for_each(prefetch);
         let drivers = seats.filter_map(|seat| seat.driver.as_deref());
         drivers.clone().for_each(prefetch);
-        drivers.for_each(|driver| prefetch(&*driver.session));
+        drivers.for_each(|driver| driver.prefetch(&*self.kit.transport));
     }
 
     fn wake(&mut self, index: u32) {
@@ -307,7 +310,9 @@ impl<'a> Worker<'a> {
             .map_or(seat.attempt_at, |it| it.deadline());
         let due = own.min(seat.visit.map_or(Moment::NEVER, change));
         let millis = self.timers.round(due);
-        if due != Moment::NEVER && millis < seat.wake_millis {
+        // Putting a timer off saves a needless wake, as after each acknowledgement on KCP.
+        let is_put_off = millis > seat.wake_millis && self.timers.is_near(millis);
+        if due != Moment::NEVER && (millis < seat.wake_millis || is_put_off) {
             seat.wake_millis = millis;
             self.timers.set(millis, index);
         }

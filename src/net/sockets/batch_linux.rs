@@ -8,18 +8,19 @@ use std::ops::Range;
 use std::os::fd::AsRawFd;
 
 use io_uring::{IoUring, Probe, opcode, squeue, types};
-use mio::net::TcpStream;
 use smallvec::SmallVec;
 
 use super::Reading;
 use super::open::Endpoint;
-use super::receive::{Control, header, stream_reading, vector};
+use super::receive::{Control, header, reading, vector};
 use crate::model::portable_paths_only;
+use crate::net::MOST_READ_BYTES;
 
 /// The first send waits for the last to be ready, so this bounds how late batching makes it.
-const MOST_SENDS: usize = 32;
-const MOST_READS: usize = 16;
-const READ_BYTES: usize = 32 << 10;
+const MOST_SENDS: usize = 64;
+const MOST_SOCKETS_READ: usize = 16;
+const MOST_READS: usize = 2 * MOST_SOCKETS_READ;
+const NOTHING_TO_READ: i32 = -libc::EAGAIN;
 
 pub struct Batch {
     ring: Option<IoUring>,
@@ -44,7 +45,7 @@ impl Batch {
         let is_fit = probe.is_supported(opcode::Send::CODE) && ring.params().is_feature_fast_poll();
         is_fit.then(|| Self {
             ring: Some(ring),
-            space: vec![0; MOST_READS * READ_BYTES],
+            space: vec![0; MOST_READS * MOST_READ_BYTES],
             reads: VecDeque::new(),
             bytes: Vec::new(),
             sends: Vec::new(),
@@ -53,13 +54,9 @@ impl Batch {
 
     /// The endpoint must stay open until `submit`. Says whether the batch is now full.
     pub fn add(&mut self, number: u32, endpoint: &Endpoint, bytes: &[u8]) -> bool {
-        let descriptor = types::Fd(match endpoint {
-            Endpoint::Stream(stream) => stream.as_raw_fd(),
-            Endpoint::Datagrams(socket) => socket.as_raw_fd(),
-        });
         let start = self.bytes.len();
         self.bytes.extend_from_slice(bytes);
-        (self.sends).push((number, descriptor, start..self.bytes.len()));
+        (self.sends).push((number, descriptor(endpoint), start..self.bytes.len()));
         self.sends.len() == MOST_SENDS
     }
 
@@ -82,13 +79,20 @@ impl Batch {
         self.bytes.clear();
     }
 
-    /// Reads once from each of the first few streams. `take_read` then gives each outcome.
-    pub fn read<'a>(&mut self, streams: impl Iterator<Item = (u32, &'a TcpStream)>) {
-        let streams: SmallVec<[_; MOST_READS]> = streams.take(MOST_READS).collect();
-        if streams.len() < 2 {
+    /// Reads from each of the first few sockets. `take_read` then gives each outcome.
+    pub fn read<'a>(&mut self, sockets: impl Iterator<Item = (u32, &'a Endpoint)>) {
+        let mut wanted = SmallVec::<[_; MOST_READS]>::new();
+        for (number, endpoint) in sockets.take(MOST_SOCKETS_READ) {
+            wanted.push((number, endpoint));
+            // Only a read that finds nothing shows that no datagram is left.
+            if let Endpoint::Datagrams(_) = endpoint {
+                wanted.push((number, endpoint));
+            }
+        }
+        if wanted.len() <= 2 {
             return;
         }
-        let rooms = self.space.chunks_mut(READ_BYTES).take(streams.len());
+        let rooms = self.space.chunks_mut(MOST_READ_BYTES).take(wanted.len());
         let mut parts: SmallVec<[_; MOST_READS]> = rooms
             .map(|room| (vector(room), Control::default()))
             .collect();
@@ -96,22 +100,37 @@ impl Batch {
             .iter_mut()
             .map(|(vector, control)| header(vector, control));
         let mut headers: SmallVec<[_; MOST_READS]> = headers.collect();
-        let reads = streams
+        let reads = wanted
             .iter()
             .zip(&mut headers)
-            .map(|((_, stream), header)| {
-                let read = opcode::RecvMsg::new(types::Fd(stream.as_raw_fd()), header);
+            .map(|((_, endpoint), header)| {
+                let read = opcode::RecvMsg::new(descriptor(endpoint), header);
                 read.flags(libc::MSG_DONTWAIT as u32).build()
             });
         // SAFETY: each read points at its own header and its parts, which stay put, and does not wait.
         let results = unsafe { perform(&mut self.ring, reads) };
-        for (place, (&(number, _), header)) in streams.iter().zip(&headers).enumerate() {
-            let reading = results[place].map(outcome).map(|length| {
-                // SAFETY: it gave a length, so the kernel filled in the header.
-                length.map(|length| unsafe { stream_reading(header, length, READ_BYTES) })
-            });
-            self.reads.extend(reading.map(|it| (number, place, it)));
+        for (place, (&(number, endpoint), header)) in wanted.iter().zip(&headers).enumerate() {
+            match (results[place], self.reads.back_mut()) {
+                (None, _) => {}
+                (Some(NOTHING_TO_READ), Some((same, _, Ok(last)))) if *same == number => {
+                    last.drained = true
+                }
+                (Some(NOTHING_TO_READ), _) => {}
+                (Some(code), _) => {
+                    let drained = |length| {
+                        matches!(endpoint, Endpoint::Stream(_)) && length < MOST_READ_BYTES
+                    };
+                    // SAFETY: it gave a length, so the kernel filled in the header.
+                    let read = |length| unsafe { reading(header, length, drained(length)) };
+                    self.reads
+                        .push_back((number, place, outcome(code).map(read)));
+                }
+            }
         }
+    }
+
+    pub fn holds_read_of(&self, number: u32) -> bool {
+        self.reads.front().is_some_and(|it| it.0 == number)
     }
 
     pub fn holds_reads(&self) -> bool {
@@ -123,7 +142,7 @@ impl Batch {
         let (_, place, outcome) =
             (self.reads).remove(self.reads.iter().position(|it| it.0 == number)?)?;
         if let Ok(Reading { length, .. }) = outcome {
-            buffer[..length].copy_from_slice(&self.space[place * READ_BYTES..][..length]);
+            buffer[..length].copy_from_slice(&self.space[place * MOST_READ_BYTES..][..length]);
         }
         Some(outcome)
     }
@@ -132,6 +151,13 @@ impl Batch {
     pub fn forget(&mut self, number: u32) {
         self.reads.retain(|it| it.0 != number);
     }
+}
+
+fn descriptor(endpoint: &Endpoint) -> types::Fd {
+    types::Fd(match endpoint {
+        Endpoint::Stream(stream) => stream.as_raw_fd(),
+        Endpoint::Datagrams(socket) => socket.as_raw_fd(),
+    })
 }
 
 fn outcome(code: i32) -> io::Result<usize> {

@@ -2,8 +2,6 @@
 
 use std::io;
 
-use mio::net::TcpStream;
-
 use super::Reading;
 use super::open::Endpoint;
 
@@ -24,7 +22,11 @@ impl Batch {
 
     pub fn submit(&mut self, _: impl FnMut(u32, &[u8], Option<io::Result<usize>>)) {}
 
-    pub fn read<'a>(&mut self, _: impl Iterator<Item = (u32, &'a TcpStream)>) {}
+    pub fn read<'a>(&mut self, _: impl Iterator<Item = (u32, &'a Endpoint)>) {}
+
+    pub fn holds_read_of(&self, _: u32) -> bool {
+        match *self {}
+    }
 
     pub fn holds_reads(&self) -> bool {
         match *self {}

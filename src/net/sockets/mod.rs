@@ -23,7 +23,7 @@ use std::time::{Duration, Instant, SystemTime};
 use mio::{Events, Poll, Token};
 
 use super::{Event, Happening, Owner, Route, Socket, Transport};
-use crate::model::Moment;
+use crate::model::{Moment, prefetch};
 use batch::Batch;
 use open::Endpoint;
 use receive::Receiver;
@@ -147,7 +147,7 @@ impl Sockets {
 
     fn release(&mut self, index: u32) {
         self.change_state(index, State::Failed);
-        self.batch.iter_mut().for_each(|batch| batch.forget(index));
+        self.forget_reads(index);
         self.slots[index as usize] = None;
         self.free.push(index);
     }
@@ -216,10 +216,13 @@ impl Transport for Sockets {
         self.send_batch();
     }
 
+    fn prefetch(&self, Socket(index): Socket) {
+        prefetch(&self.slots[index as usize]);
+    }
+
     fn close(&mut self, Socket(index): Socket) {
         self.keep_order(index);
         self.known.retain(|event| event.socket.0 != index);
-        self.receiver.forget(index);
         let until = self.now() + LINGER;
         let Some(slot) = self.slot(index) else { return };
         match &slot.endpoint {

@@ -2,23 +2,32 @@
 
 use std::io::ErrorKind;
 
+use super::batch::Batch;
 use super::open::Endpoint;
 use super::{MILLISECOND, Reading, Sockets, State};
 use crate::net::{Event, Happening, Socket, Transport};
 
 impl Sockets {
-    /// Reads in one batch from the open streams whose turns come next.
+    /// Reads in one batch from the open sockets whose turns come next.
     pub(super) fn read_ahead(&mut self) {
-        let Some(batch) = self.batch.as_mut().filter(|batch| !batch.holds_reads()) else {
+        let is_free = |batch: &&mut Batch| !batch.holds_reads() && !self.receiver.holds_more();
+        let Some(batch) = self.batch.as_mut().filter(is_free) else {
             return;
         };
         batch.read(self.ready.iter().take(self.turns).map_while(|&index| {
             let slot = self.slots[index as usize].as_ref()?;
             match (&slot.endpoint, slot.state, slot.allowance) {
-                (Some(Endpoint::Stream(stream)), State::Open, usize::MAX) => Some((index, stream)),
+                (Some(endpoint), State::Open, usize::MAX) => Some((index, endpoint)),
                 _ => None,
             }
         }));
+    }
+
+    pub(super) fn forget_reads(&mut self, index: u32) {
+        self.receiver.forget(index);
+        if let Some(batch) = &mut self.batch {
+            batch.forget(index);
+        }
     }
 
     pub(super) fn take_turn(&mut self, index: u32, buffer: &mut [u8]) -> Option<Event> {
@@ -27,7 +36,10 @@ impl Sockets {
         slot.queued = false;
         let endpoint = slot.endpoint.as_ref()?;
         let reading = match (slot.state, endpoint) {
-            (State::Failed, _) => return None,
+            (State::Failed, _) => {
+                self.forget_reads(index);
+                return None;
+            }
             (State::Connecting, _) => {
                 match endpoint.is_connected() {
                     Ok(false) => {}
@@ -48,13 +60,16 @@ impl Sockets {
                     other => other,
                 }
             }
-            (_, Endpoint::Datagrams(socket)) => self.receiver.receive(socket, index, buffer),
+            (_, Endpoint::Datagrams(socket)) => {
+                early.unwrap_or_else(|| self.receiver.receive(socket, index, buffer))
+            }
         };
         match reading {
             Ok(reading) => self.hand_on(index, &reading),
             Err(error) if error.kind() == ErrorKind::WouldBlock => None,
             Err(error) => {
                 self.fail(index, &error);
+                self.forget_reads(index);
                 None
             }
         }
@@ -73,7 +88,12 @@ impl Sockets {
         if dropped > 0 {
             self.tell(index, Happening::Overflowed(dropped));
         }
-        if self.receiver.holds_more() {
+        if self.receiver.holds_more()
+            || self
+                .batch
+                .as_ref()
+                .is_some_and(|it| it.holds_read_of(index))
+        {
             self.ready.push_front(index);
             self.turns += 1;
         } else if more {

@@ -96,14 +96,14 @@ unsafe fn annotations(header: &libc::msghdr) -> (Option<SystemTime>, Option<u32>
 
 /// # Safety
 /// As for `annotations`.
-pub unsafe fn stream_reading(header: &libc::msghdr, length: usize, room: usize) -> Reading {
+pub unsafe fn reading(header: &libc::msghdr, length: usize, drained: bool) -> Reading {
     // SAFETY: the caller vouches for it.
-    let (stamp, _) = unsafe { annotations(header) };
+    let (stamp, drops) = unsafe { annotations(header) };
     Reading {
         length,
         stamp,
-        drops: None,
-        drained: length < room,
+        drops,
+        drained,
     }
 }
 
@@ -115,7 +115,7 @@ impl Receiver {
         let length = unsafe { libc::recvmsg(stream.as_raw_fd(), &raw mut header, 0) };
         let length = usize::try_from(length).map_err(|_| io::Error::last_os_error())?;
         // SAFETY: the call succeeded.
-        Ok(unsafe { stream_reading(&header, length, buffer.len()) })
+        Ok(unsafe { reading(&header, length, length < buffer.len()) })
     }
 
     /// While `holds_more`, the next call must be for the same socket.

@@ -262,3 +262,26 @@ fn reads_in_a_batch_keep_each_streams_bytes_apart_and_whole_and_dated() {
             .all(|&(it, _)| received[it.0 as usize] == content(it))
     );
 }
+
+#[test]
+fn datagrams_read_in_a_batch_all_come_and_in_order() {
+    let server = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let mut sockets = Sockets::new(Instant::now()).unwrap();
+    let counts: Vec<u8> = (0..40).map(|number| 1 + number % 5).collect();
+    let senders = counts.iter().map(|_| {
+        let socket = sockets.open(route(server.local_addr().unwrap(), Carrier::Datagrams));
+        next(&mut sockets);
+        sockets.send(socket, b"hello");
+        server.recv_from(&mut [0; 9]).unwrap().1
+    });
+    for (sender, &count) in Vec::from_iter(senders).into_iter().zip(&counts) {
+        (0..count).for_each(|number| _ = server.send_to(&[number], sender).unwrap());
+    }
+    let mut received = vec![0; counts.len()];
+    while received != counts {
+        let (event, bytes) = next(&mut sockets);
+        let count = &mut received[event.socket.0 as usize];
+        assert_eq!(bytes, [*count]);
+        *count += 1;
+    }
+}

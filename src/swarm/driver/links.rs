@@ -5,8 +5,10 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{Driver, Kit};
-use crate::model::{Address, Carrier, Counter, Failure, Input, Link, Metric, Moment, derive_seed};
-use crate::net::{Candidates, Event, Happening, Owner, Route, Socket};
+use crate::model::{
+    Address, Carrier, Counter, Failure, Input, Link, Metric, Moment, derive_seed, prefetch,
+};
+use crate::net::{Candidates, Event, Happening, Owner, Route, Socket, Transport};
 use crate::swarm::Errand;
 
 pub type Links = SmallVec<[Connection; 1]>;
@@ -31,6 +33,14 @@ struct Opening {
 }
 
 impl<'a> Driver<'a> {
+    /// Starts to load what the next tick or read will need.
+    pub fn prefetch(&self, transport: &dyn Transport) {
+        prefetch(&*self.session);
+        if let Some(socket) = self.links.first().and_then(|it| it.socket) {
+            transport.prefetch(socket);
+        }
+    }
+
     fn place_of(&self, link: Link) -> Option<usize> {
         self.links.iter().position(|known| known.link == link)
     }

@@ -41,7 +41,7 @@ impl Kit<'_> {
 
 /// One attempt of one bot, from its first step to its end.
 pub struct Driver<'a> {
-    pub session: Box<dyn Session>,
+    session: Box<dyn Session>,
     player: Player,
     cast: &'a Cast,
     group: usize,
@@ -189,7 +189,11 @@ impl<'a> Driver<'a> {
     /// Carries out the outputs and cues of an input that reached this machine at `arrived`.
     fn carry_out(&mut self, kit: &mut Kit<'a>, arrived: Moment) {
         // Taken before the write, because on loopback the answer can come before the write returns.
-        let now = kit.transport.now();
+        let now = if kit.outbox.is_timed {
+            kit.transport.now()
+        } else {
+            arrived
+        };
         let mut outbox = std::mem::take(&mut kit.outbox);
         let mut wire = &outbox.wire[..];
         for output in outbox.outputs.drain(..) {

@@ -42,8 +42,11 @@ class Run:
             self.tables = {path.stem: list(csv.DictReader(path.open())) for path in Path(out).glob("*.csv")}
 
     def action(self, column: str) -> float:
+        return self.latency("action", column)
+
+    def latency(self, metric: str, column: str) -> float:
         rows = self.tables["latency"]
-        return next(float(row[column]) for row in rows if (row["stage"], row["metric"]) == ("steady", "action"))
+        return next(float(row[column]) for row in rows if (row["stage"], row["metric"]) == ("steady", metric))
 
     def total(self, counter: str) -> int:
         rows = self.tables["throughput"]
@@ -71,6 +74,12 @@ def load_and_delay() -> None:
     hold("action p50 for a 20 ms delay", plain.action("p50_ms"), 19, 21)
     far = Run("--delay-ms 20", f"{steady(10)} --set network.delay=100ms", watch_moves)
     hold("rise of action p50 with 100 ms added", far.action("p50_ms") - plain.action("p50_ms"), 98, 102)
+
+
+def relay_and_tick() -> None:
+    run = Run("--relay --delay-ms 20 --tps 10", steady(8))
+    hold("relay p50 for a 20 ms delay", run.latency("relay", "p50_ms"), 19, 21)
+    hold("tick p50 at 10 ticks a second", run.latency("tick", "p50_ms"), 95, 105)
 
 
 def stall() -> None:
@@ -112,6 +121,6 @@ def stages() -> None:
 
 
 if __name__ == "__main__":
-    for case in (load_and_delay, stall, own_faults, stages):
+    for case in (load_and_delay, relay_and_tick, stall, own_faults, stages):
         case()
     sys.exit(1 if failures else 0)

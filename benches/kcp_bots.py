@@ -21,10 +21,11 @@ from witness.witness import cpu_seconds, pinned
 
 HERE = Path(__file__).resolve().parent
 CORES = sorted(os.sched_getaffinity(0))
-LOGINS_A_SECOND = 125
+# The server has one core for both the logins and the game.
+LOGINS_A_SECOND = 100
 # A round counts only if the load was carried: 22 datagrams each way, less a little.
 LEAST_DATAGRAMS = 42
-SETTLE_SECONDS, WINDOW_SECONDS = 2, 5
+SETTLE_SECONDS, WINDOW_SECONDS = 4, 5
 
 
 @contextmanager
@@ -103,7 +104,7 @@ def main() -> None:
     parser.add_argument("--bots", type=int, default=2000)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    bots, few = arguments.bots, arguments.bots // 4
+    bots, few = arguments.bots, arguments.bots // 8
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         compiler = ["cc", "-O2", "-o", folder / "floor", HERE / "kcp/floor.c", "-lz"]

@@ -30,7 +30,7 @@ HERE = Path(__file__).resolve().parent
 CORES = sorted(os.sched_getaffinity(0))
 WINDOW_SECONDS = 5
 # The server decrypts one RSA block for each join, on one core.
-JOINS_A_SECOND = 100
+JOINS_A_SECOND = 60
 # Players are relayed to each other from their first sync list.
 SETTLE_SECONDS = 6
 SO_TIMESTAMPNS = 35
@@ -98,8 +98,9 @@ def measure_bots(bots: int, room_size: int) -> dict[str, float]:
             time.sleep(ramp + SETTLE_SECONDS + 0.5)
             micros, mebibytes = cpu_micros(pid, bots), peak_rss_mib(pid)
         rows = timeline(Path(folder), "steady")[:WINDOW_SECONDS]
+        errors = Path(folder, "run/errors.csv").read_text(encoding="utf-8")
     if any(float(row["bots_online"]) < bots for row in rows):
-        raise SystemExit(f"fewer than {bots} bots were online")
+        raise SystemExit(f"fewer than {bots} bots were online\n{errors}")
     rates = {
         f"{counter}_per_bot_s": statistics.mean(float(row[counter]) for row in rows) / bots
         for counter in ("packets_sent", "packets_received")

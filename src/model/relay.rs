@@ -58,6 +58,12 @@ impl Beacon {
         moves.push_back((sent, mark));
     }
 
+    /// For a bot that the server has set back. It will pass the same places again, and the moves
+    /// that were refused would make those look as old as they are.
+    pub fn retract(&self) {
+        lock(&self.moves).clear();
+    }
+
     /// When the first move after `after` was sent that lies within `tolerance` of `mark` on each
     /// axis. A watcher passes its last match as `after`, so no move is timed twice.
     pub fn sent(&self, after: Moment, mark: Point, tolerance: f64) -> Option<Moment> {

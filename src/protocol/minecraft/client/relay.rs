@@ -50,6 +50,10 @@ impl Relay {
         }
     }
 
+    pub fn retract(&self) {
+        self.own.iter().for_each(|beacon| beacon.retract());
+    }
+
     pub fn has_room(&self) -> bool {
         self.is_on && self.watched.len() < MOST_WATCHED
     }

@@ -86,6 +86,7 @@ impl Turn<'_> {
     pub fn teleported(&mut self, fields: Fields<'_>) -> Result<(), Malformed> {
         let (line, player) = (&mut self.line, &mut *self.player);
         let (pose, is_repeat) = player.movement.teleport(fields, line)?;
+        player.relay.retract();
         match player.whereabouts.place {
             Place::Dead if player.whereabouts.has_joined => {}
             // Some servers say where the bot spawns several times over.

@@ -85,3 +85,20 @@ fn a_player_out_of_view_is_forgotten() {
     );
     assert_eq!(watcher.events(), []);
 }
+
+#[test]
+fn a_move_that_was_set_back_is_not_matched() {
+    let (mut walker, mut watcher) = pair("1.20.1", 0.25);
+    walker.teleport(SPAWN, 0, 2);
+    walker.pose.position = Point {
+        x: SPAWN.x + 0.25,
+        ..SPAWN
+    };
+    walker.tick(&[]);
+    watcher.now = walker.now + TICK / 5;
+    watcher.receive(
+        Clientbound::EntityTeleport,
+        vec![WALKER].point(walker.pose.position),
+    );
+    assert_eq!(watcher.events(), [late_by(10)]);
+}

@@ -22,10 +22,10 @@ from witness.witness import cpu_seconds, pinned
 HERE = Path(__file__).resolve().parent
 CORES = sorted(os.sched_getaffinity(0))
 # The server has one core for both the logins and the game.
-LOGINS_A_SECOND = 100
+LOGINS_A_SECOND = 125
 # A round counts only if the load was carried: 22 datagrams each way, less a little.
 LEAST_DATAGRAMS = 42
-SETTLE_SECONDS, WINDOW_SECONDS = 4, 5
+SETTLE_SECONDS, WINDOW_SECONDS = 8, 5
 
 
 @contextmanager
@@ -83,12 +83,12 @@ def swarm(out: Path, bots: int) -> dict[str, float]:
     with server() as (port, flags):
         command = [BINARY, "run", "kcp-smoke", "--set=script.repeat=[]", *flags]
         command += [f"--target=127.0.0.1:{port}", f"--bots={bots}", f"--ramp={ramp}"]
-        command += [f"--duration={SETTLE_SECONDS + WINDOW_SECONDS + 1}"]
+        command += [f"--set=load.warmup={SETTLE_SECONDS}", f"--duration={WINDOW_SECONDS + 1}"]
         with running([*command, "--threads=1", f"--out={out}"], CORES[-1]) as process:
             figures = watch(process.pid, bots, ramp + SETTLE_SECONDS)
             process.communicate()
     for row in csv.DictReader((out / "throughput.csv").read_text().splitlines()):
-        if row["counter"] in ("joins", "moves_missed") and row["stage"] == "all":
+        if row["counter"] in ("joins", "moves_missed", "retransmissions") and row["stage"] == "all":
             figures[row["counter"]] = int(row["total"])
         if row["counter"] == "moves_sent" and row["stage"] == "steady":
             figures["moves_per_bot_s"] = round(float(row["per_second"]) / bots, 2)

@@ -157,7 +157,7 @@ impl Scenario {
 
     /// What the user should know before the run.
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings = Vec::new();
+        let mut warnings = Vec::from_iter(self.accounts.warning());
         let of_protocols = self.parts.iter().flat_map(|part| part.protocol.warnings());
         let of_loss = self
             .parts

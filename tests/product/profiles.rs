@@ -133,3 +133,34 @@ fn a_password_from_the_environment_is_no_pattern() {
         Folder::new().command("run steady --dry-run --set accounts.password=env:PASSWORD");
     crate::support::Finished::of(run.current_dir("/").env("PASSWORD", "a{b}c")).exits(0);
 }
+
+#[test]
+fn an_accounts_file_whose_names_are_under_an_unknown_heading_gets_a_warning() {
+    let folder = Folder::new();
+    folder.write("odd.csv", "IGN,password,token\nann,a,b\n");
+    folder.write("named.csv", "name,password,rank\nann,a,b\n");
+    folder.write("nameless.csv", "email,password\nann@example.test,a\n");
+    for (keys, warns) in [
+        ("odd.csv", true),
+        ("odd.csv --set accounts.name=a{n}", false),
+        ("named.csv", false),
+        ("nameless.csv", false),
+    ] {
+        let run = format!("run steady --dry-run --bots 1 --set accounts.file={keys}");
+        let said = folder.execute(&run).exits(0).stderr;
+        assert_eq!(
+            said.contains("if \"ign\" holds their names"),
+            warns,
+            "{said}"
+        );
+        assert_eq!(said.contains("no column"), warns, "{said}");
+    }
+}
+
+#[test]
+fn check_holds_the_bots_asked_for_against_the_free_slots() {
+    let server = "--target practice --set practice.flags=['--max-players=7']";
+    let check = format!("check steady {server} --set minecraft.view_distance=2 --bots 9");
+    let finished = Folder::new().execute(&check);
+    finished.exits(0).says("7 free slots for 9 bots");
+}

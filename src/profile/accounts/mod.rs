@@ -49,6 +49,7 @@ enum Column {
 
 pub struct Accounts {
     name: Column,
+    has_default_name: bool,
     column_names: Vec<Arc<str>>,
     columns: Vec<Column>,
     sheet: Option<Sheet>,
@@ -91,11 +92,24 @@ impl Accounts {
         }
         Ok(Self {
             name: columns.remove("name").unwrap_or(name),
+            has_default_name: settings.name == AccountSettings::default().name,
             column_names: columns.keys().map(|name| name.as_str().into()).collect(),
             columns: columns.into_values().collect(),
             sheet,
             node,
         })
+    }
+
+    /// For a file whose names, if it has any, are under a heading that is not known.
+    pub fn warning(&self) -> Option<String> {
+        let sheet = self.sheet.as_ref()?;
+        let is_unnamed = self.has_default_name && !sheet.header.iter().any(|it| it == "name");
+        let unknown = sheet.unknown_headings().next().filter(|_| is_unnamed)?;
+        Some(format!(
+            "{} has no column headed \"name\", so the bots are bot0, bot1 and so on; if {unknown:?} \
+             holds their names, head it \"name\", or else set accounts.name",
+            sheet.file
+        ))
     }
 
     /// The columns beside `name`.

@@ -66,6 +66,10 @@ impl Sheet {
         sheet.map_err(|(line, message)| Problem::new(format!("{file}:{line}: {message}")))
     }
 
+    pub fn unknown_headings(&self) -> impl Iterator<Item = &String> {
+        (self.header.iter()).filter(|name| !name.is_empty() && canonical(name).is_none())
+    }
+
     fn table(file: &str, text: &str, separator: u8, line: u64) -> Result<Self, (u64, String)> {
         let mut rows = rows(text, separator).skip_while(|row| row.line < line);
         let written = rows
@@ -118,8 +122,8 @@ impl Sheet {
         for (line, text) in lines {
             let cells: Vec<String> = text.splitn(2, ':').map(|cell| cell.trim().into()).collect();
             if cells[0].contains([',', ';', '\t', '|']) {
-                let remedy = "add a first row that names the columns, such as name,password";
-                return Err((line, format!("no header row was found; {remedy}")));
+                let remedy = "start the file with a row such as name,password";
+                return Err((line, format!("no column is headed \"name\"; {remedy}")));
             }
             match cells.len() {
                 1 if has_passwords && rows.is_empty() => {}
@@ -289,7 +293,7 @@ mod tests {
 
     #[test]
     fn what_could_be_misread_is_refused_with_its_line() {
-        assert!(refusal("ann,x\nbob,y").starts_with("f:1: no header row"));
+        assert!(refusal("ann,x\nbob,y").starts_with("f:1: no column is headed"));
         assert!(refusal("name,password\nann,x,y").starts_with("f:2: more values"));
         assert!(refusal("name,password\nann,x\nTotal").starts_with("f:3: no password"));
         assert!(refusal("name,password\nann,\"x\nbob,y\n").starts_with("f:2: a quote"));

@@ -30,6 +30,13 @@ pub fn faults(manifest: &Manifest, whole: &Totals, at_full_load: &Totals) -> Vec
     };
     let budget = percent(manifest.late_budget);
     let mut faults = manifest.faults.clone();
+    if let Some(error) = &whole.shortage {
+        let fault = format!("{}. {}", error.message, error.hint.trim_end_matches('.'));
+        // A merged run names it already, with its shard.
+        if !faults.iter().any(|known| known.contains(&fault)) {
+            faults.push(fault);
+        }
+    }
     if let Some((share, when)) = over_budget("sends_late", "sends_due") {
         faults.push(format!(
             "the generator was frozen or overloaded: {share} of its sends {when} were missed or \
@@ -62,8 +69,8 @@ pub fn cautions(whole: &Totals) -> Vec<String> {
     let undated = whole.counter("probes_undated");
     if undated > 0 {
         cautions.push(format!(
-            "the generator was frozen with {} in flight; those count as neither answers nor lost. \
-             Give it idle cores of its own",
+            "the generator was frozen, or behind with its reading, with {} in flight; those count \
+             as neither answers nor lost. Give it idle cores of its own",
             counted(undated, "probe")
         ));
     }

@@ -229,3 +229,16 @@ fn a_label_finds_the_newest_run_with_its_repeats() {
     assert!(find("v3").unwrap_err().to_string().contains("v1, v2"));
     assert!(find("").is_err());
 }
+
+#[test]
+fn the_threshold_that_stopped_a_run_outlives_a_kill() {
+    let folder = tempdir().unwrap();
+    let mut writer = Writer::create(folder.path(), manifest()).unwrap();
+    for (number, threshold) in (0..).zip(["first", "second"]) {
+        writer.stop_by(threshold.into());
+        writer.append(&second(number)).unwrap();
+    }
+    drop(writer);
+    let stored = Reader::open(folder.path()).unwrap().manifest.stopped_by;
+    assert_eq!(stored.as_deref(), Some("first"));
+}

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::distribution::rank;
+use super::record::StoredError;
 use super::{Distribution, Manifest, Pool, Record};
+use crate::model::Failure;
 use crate::profile::thresholds::{Figure, Statistic};
 
 #[derive(Clone, Debug, Default)]
@@ -17,6 +19,8 @@ pub struct Totals {
     pub counters: BTreeMap<String, u64>,
     /// Every reading.
     pub gauges: BTreeMap<String, Vec<f64>>,
+    /// The first time that the generator ran out of something.
+    pub shortage: Option<StoredError>,
 }
 
 /// Like `entry(..).or_default()`, but copies the name only when it is new.
@@ -37,6 +41,8 @@ impl Totals {
             slot(&mut self.latencies, name).add(distribution);
         }
         self.count(&record.counters);
+        let shortage = || (record.errors.iter()).find(|it| it.kind == Failure::OWN_LIMIT);
+        self.shortage = self.shortage.take().or_else(|| shortage().cloned());
         for (name, &reading) in &record.gauges {
             slot(&mut self.gauges, name).push(reading);
         }
@@ -51,6 +57,7 @@ impl Totals {
             slot(&mut self.latencies, name).absorb(pool);
         }
         self.count(&other.counters);
+        self.shortage = self.shortage.take().or_else(|| other.shortage.clone());
         for (name, readings) in &other.gauges {
             slot(&mut self.gauges, name).extend(readings);
         }

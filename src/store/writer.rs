@@ -18,7 +18,7 @@ pub struct Writer {
     histograms: File,
     lines: u64,
     messages: Messages,
-    /// Whether `run.json` lacks a gauge that the journal has.
+    /// Whether `run.json` lacks something that must outlive a killed run.
     is_stale: bool,
     /// After a failed write a log may end in half a line, and nothing may follow that.
     failure: Option<String>,
@@ -59,6 +59,12 @@ impl Writer {
             is_stale: false,
             failure: None,
         })
+    }
+
+    /// Notes the threshold that ends the run, unless one has already.
+    pub fn stop_by(&mut self, threshold: String) {
+        self.is_stale |= self.manifest.stopped_by.is_none();
+        self.manifest.stopped_by.get_or_insert(threshold);
     }
 
     /// Once this returns, the interval outlives the process.

@@ -313,23 +313,12 @@ fn fly(
         if let Some(scraper) = &mut scraper {
             scraper.annotate(&mut interval);
         }
-        writer.append(&interval)?;
-        progress.show(&interval);
-        let manifest = &mut writer.manifest;
-        for error in interval
-            .errors
-            .iter()
-            .filter(|error| error.kind == Failure::OWN_LIMIT)
-        {
-            let fault = format!("{}. {}", error.message, error.hint.trim_end_matches('.'));
-            if manifest.faults.is_empty() {
-                manifest.faults.push(fault);
-            }
-        }
         if let Some(threshold) = watch.feed(&interval).filter(|_| !interval.length.is_zero()) {
-            manifest.stopped_by.get_or_insert(threshold);
+            writer.stop_by(threshold);
             swarm.halt.request(GRACE);
         }
+        writer.append(&interval)?;
+        progress.show(&interval);
     }
     (writer.manifest.notices).extend(scraper.and_then(Scraper::finish));
     if !swarm.join() {

@@ -36,8 +36,13 @@ fn running_out_of_files_is_our_fault_and_costs_no_results() {
         await_entry("generator_limit");
         limit(soft).unwrap();
         await_entry("\"joins\"");
+        let unfinished = std::fs::read_to_string(folder.path("out/run.json")).unwrap();
         run.interrupt().exits(130).says("limit of open files");
         assert_eq!(folder.manifest()["valid"], false, "{profile}");
+        // As a kill or a full disk would have left it.
+        folder.write("out/run.json", &unfinished);
+        let report = folder.execute("report out");
+        report.exits(4).says("limit of open files");
         assert_eq!(
             folder.latency("all", "join").number("lost"),
             0.0,

@@ -43,21 +43,13 @@ impl Target {
         allow_public: bool,
     ) -> Result<Self, Stop> {
         let (profile, entry) = (&scenario.profile, scenario.entry);
-        let written = profile
-            .settings
-            .target
-            .as_deref()
-            .unwrap_or_default()
-            .trim();
         let (host, port) = match practice {
             Some(practice) => ("127.0.0.1", Some(practice.port)),
-            None if written.is_empty() => {
+            None => profile.target()?.ok_or_else(|| {
                 let remedy =
                     "give --target HOST[:PORT], or --target practice for the built-in server";
-                return Err(Exit::BadInput.because(format!("there is no target; {remedy}")));
-            }
-            None => Address::split(written)
-                .map_err(|message| profile.root.at("target").problem(message))?,
+                Exit::BadInput.because(format!("there is no target; {remedy}"))
+            })?,
         };
         let service = entry
             .service_record

@@ -7,6 +7,7 @@ use super::server::ServerSettings;
 use super::{
     AccountSettings, Accounts, Group, Load, Node, Override, Problem, Stage, source, suggestion,
 };
+use crate::model::Address;
 
 /// The keys that hold for all groups.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -57,6 +58,13 @@ impl Profile {
     ];
     /// Tables that other parts read.
     const OTHER_TABLES: [&str; 2] = ["groups", "thresholds"];
+
+    /// The target's host and port, if one is given.
+    pub fn target(&self) -> Result<Option<(&str, Option<u16>)>, Problem> {
+        let written = self.settings.target.as_deref().map(str::trim);
+        let halves = written.filter(|it| !it.is_empty()).map(Address::split);
+        (halves.transpose()).map_err(|message| self.root.at("target").problem(message))
+    }
 
     /// `source` is a path or the name of a shipped profile. The first protocol is the default.
     pub fn open(source: &str, overrides: &[Override], protocols: &[&str]) -> Result<Self, Problem> {

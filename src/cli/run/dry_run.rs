@@ -5,21 +5,13 @@ use jiff::Timestamp;
 use super::{Flags, limits};
 use crate::cli::scenario::Scenario;
 use crate::cli::{Exit, Stop, terminal};
-use crate::model::{Address, printable};
+use crate::model::printable;
 use crate::profile::Time;
 use crate::report::text::{Table, counted, number};
 
 pub fn execute(flags: &Flags) -> Result<Exit, Stop> {
     let (profile, _practice) = flags.source.open(&flags.overrides())?;
-    if let Some(target) = profile
-        .settings
-        .target
-        .as_deref()
-        .map(str::trim)
-        .filter(|it| !it.is_empty())
-    {
-        Address::split(target).map_err(|message| profile.root.at("target").problem(message))?;
-    }
+    profile.target()?;
     let scenario = Scenario::read(
         profile,
         flags.seed,

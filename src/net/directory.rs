@@ -9,7 +9,7 @@ use std::time::Duration;
 use hickory_resolver::Resolver;
 use hickory_resolver::proto::rr::RData;
 
-use super::Guard;
+use super::{Guard, shortage};
 use crate::model::{Address, Failure, printable};
 
 /// A server may hand out names without end; past this many they are looked up each time.
@@ -68,7 +68,10 @@ impl Directory {
 
     pub async fn find(&self, address: &Address) -> Result<Arc<Candidates>, Failure> {
         let found = tokio::net::lookup_host((address.host.as_str(), address.port)).await;
-        let found = found.map(Iterator::collect).unwrap_or_default();
+        let found = match found {
+            Ok(found) => found.collect(),
+            Err(_) => shortage::rule_out().map(|()| Vec::new())?,
+        };
         let candidates = Arc::new(self.admit(address, found)?);
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         Ok(match known.len() < MOST_NAMES_KEPT {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::{Event, Happening, Owner, Route, Socket, Transport};
+use super::{Event, Happening, Owner, ReadBuffer, Route, Socket, Transport};
 use crate::model::{Carrier, Failure, Moment};
 use crate::profile::{Bandwidth, Network};
 
@@ -224,6 +224,22 @@ impl<T: Transport> Transport for Impaired<T> {
         self.release_outgoing();
     }
 
+    fn send_soon(&mut self, socket: Socket, bytes: &[u8]) {
+        match self.lines.contains_key(&socket) {
+            true => self.send(socket, bytes),
+            false => self.inner.send_soon(socket, bytes),
+        }
+    }
+
+    fn flush(&mut self) {
+        self.release_outgoing();
+        self.inner.flush();
+    }
+
+    fn prefetch(&self, socket: Socket) {
+        self.inner.prefetch(socket);
+    }
+
     fn close(&mut self, socket: Socket) {
         let Some(line) = self.lines.get_mut(&socket) else {
             return self.inner.close(socket);
@@ -246,7 +262,7 @@ impl<T: Transport> Transport for Impaired<T> {
         self.release_outgoing();
     }
 
-    fn next(&mut self, buffer: &mut [u8]) -> Option<Event> {
+    fn next(&mut self, buffer: &mut ReadBuffer) -> Option<Event> {
         while let Some(event) = self.inner.next(buffer) {
             let Some(line) = self.lines.get_mut(&event.socket) else {
                 return Some(event);

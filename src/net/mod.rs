@@ -3,6 +3,7 @@
 mod directory;
 mod guard;
 mod impaired;
+mod shortage;
 mod sockets;
 mod transport;
 mod web;
@@ -11,5 +12,7 @@ pub use directory::{Candidates, Directory, find_service};
 pub use guard::Guard;
 pub use impaired::Impaired;
 pub use sockets::Sockets;
-pub use transport::{Event, Happening, MOST_READ_BYTES, Owner, Route, Socket, Transport};
+pub use transport::{
+    Event, Happening, MOST_READ_BYTES, Owner, ReadBuffer, Route, Socket, Transport, read_buffer,
+};
 pub use web::{Web, tls_ciphers};

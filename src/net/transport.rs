@@ -4,8 +4,16 @@ use std::net::{IpAddr, SocketAddr};
 
 use crate::model::{Carrier, Failure, Link, Moment};
 
-/// The size of a worker's one read buffer: the largest datagram fits.
+/// The size of a read buffer: the largest datagram fits.
 pub const MOST_READ_BYTES: usize = 1 << 16;
+
+pub type ReadBuffer = Box<[u8; MOST_READ_BYTES]>;
+
+/// Only the pages that get written take memory.
+pub fn read_buffer() -> ReadBuffer {
+    let zeros = vec![0; MOST_READ_BYTES].try_into();
+    zeros.expect("it has that length")
+}
 
 /// An open socket. Its number may be given out again once it is closed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -81,7 +89,7 @@ pub trait Transport {
     fn upcoming(&self, _seats: &mut Vec<u32>) {}
 
     /// The next piece of news since `wait`. Each socket gets one turn, so none can starve the rest.
-    fn next(&mut self, buffer: &mut [u8]) -> Option<Event>;
+    fn next(&mut self, buffer: &mut ReadBuffer) -> Option<Event>;
 
     /// Whether every closed socket has delivered its last bytes, or has given up.
     fn is_settled(&self) -> bool;

@@ -13,7 +13,7 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use url::Host;
 
-use super::Guard;
+use super::{Guard, shortage};
 use crate::model::{Failure, WebRequest, WebResponse};
 
 const MOST_REDIRECTS: usize = 10;
@@ -113,7 +113,12 @@ pub fn tls_ciphers() -> Arc<rustls::crypto::CryptoProvider> {
 
 fn tls(authority: Option<&str>) -> Result<rustls::ClientConfig, Failure> {
     let mut roots = rustls::RootCertStore::empty();
-    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    let of_system = rustls_native_certs::load_native_certs();
+    // A client is kept, and so must not be made without them for the lack of a file.
+    if !of_system.errors.is_empty() {
+        shortage::rule_out()?;
+    }
+    roots.add_parsable_certificates(of_system.certs);
     for certificate in CertificateDer::pem_slice_iter(authority.unwrap_or_default().as_bytes()) {
         let added = certificate.ok().and_then(|parsed| roots.add(parsed).ok());
         added.ok_or_else(|| bad_request("the private authority is not a PEM certificate"))?;
@@ -222,6 +227,10 @@ fn explain(site: &str, error: reqwest::Error) -> Failure {
     if error.is_builder() {
         return bad_request(format!("a request to {site} cannot be made: {root}"));
     }
+    let lack = root.downcast_ref().and_then(shortage::behind);
+    if let Some(failure) = lack.or_else(|| error.is_dns().then(shortage::rule_out)?.err()) {
+        return failure;
+    }
     let system_error = root.downcast_ref().and_then(io::Error::raw_os_error);
     let (kind, hint) = match root.downcast_ref::<rustls::Error>() {
         Some(rustls::Error::InvalidCertificate(_)) => (
@@ -232,10 +241,6 @@ fn explain(site: &str, error: reqwest::Error) -> Failure {
         Some(_) => (
             "web_tls",
             "Check that this port speaks HTTPS, with TLS 1.2 or 1.3.",
-        ),
-        None if matches!(system_error, Some(libc::EMFILE | libc::ENFILE)) => (
-            Failure::OWN_LIMIT,
-            "The generator reached its limit of open files. Raise the hard limit (`ulimit -Hn`).",
         ),
         None if system_error == Some(libc::EADDRNOTAVAIL) && !error.is_dns() => (
             Failure::OWN_LIMIT,

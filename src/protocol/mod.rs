@@ -50,6 +50,22 @@ pub struct Demands<'a> {
     pub columns: &'a [Arc<str>],
 }
 
+#[cfg(test)]
+impl Demands<'_> {
+    pub const USUAL: Self = Self {
+        ticks_per_second: 20.0,
+        probes_per_second: 1.0,
+        probe_timeout: Duration::from_secs(10),
+        join_timeout: Duration::from_secs(30),
+        chats_per_second: 0.0,
+        chat_bytes_per_second: 0.0,
+        terrain: false,
+        listens: true,
+        full_load_at: Moment::START,
+        columns: &[],
+    };
+}
+
 /// What is known once the target has been found and surveyed.
 pub struct Setup<'a> {
     pub target: &'a Address,

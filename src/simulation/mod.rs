@@ -39,6 +39,8 @@ pub struct Simulation<'a> {
     pub host: &'static str,
     /// When the generator stops dead, and for how long.
     pub freeze: Option<(Moment, Duration)>,
+    /// What each read costs the generator.
+    pub read_time: Duration,
     /// Answers each web request at once.
     pub web: Website<'a>,
 }
@@ -61,6 +63,7 @@ impl Simulation<'_> {
             share: Share::ALL,
             host: "127.0.0.1",
             freeze: None,
+            read_time: Duration::ZERO,
             web: Box::new(|_| Err(Failure::new("web_unreachable", "there is no web server"))),
         }
     }
@@ -70,7 +73,7 @@ impl Simulation<'_> {
         let target = Address::new(self.host, scenario.entry.default_port);
         let factories = scenario.prepare(&target, &None).unwrap();
         let mission = scenario.mission(&factories, Timestamp::UNIX_EPOCH);
-        let mut transport = mission.wrap(Wire::new(service, self.freeze));
+        let mut transport = mission.wrap(Wire::new(service, self.freeze, self.read_time));
         let mut errands = AtOnce {
             web: self.web,
             done: VecDeque::new(),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use crate::model::{Carrier, Failure, Moment};
-use crate::net::{Event, Happening, Route, Socket, Transport};
+use crate::net::{Event, Happening, ReadBuffer, Route, Socket, Transport};
 use crate::practice::{self, Replies, Reply, Service};
 
 const ONE_WAY: Duration = Duration::from_micros(100);
@@ -25,6 +25,7 @@ pub struct Wire<'a, S> {
     service: &'a mut S,
     now: Moment,
     freeze: Option<(Moment, Duration)>,
+    read_time: Duration,
     busy_until: Moment,
     /// In order of arrival; a socket's number is also its peer's.
     to_server: VecDeque<(Moment, u32, Packet)>,
@@ -37,11 +38,16 @@ pub struct Wire<'a, S> {
 }
 
 impl<'a, S: Service> Wire<'a, S> {
-    pub fn new(service: &'a mut S, freeze: Option<(Moment, Duration)>) -> Self {
+    pub fn new(
+        service: &'a mut S,
+        freeze: Option<(Moment, Duration)>,
+        read_time: Duration,
+    ) -> Self {
         Self {
             service,
             now: Moment::START,
             freeze,
+            read_time,
             busy_until: Moment::START,
             to_server: VecDeque::new(),
             to_bots: VecDeque::new(),
@@ -167,7 +173,7 @@ impl<S: Service> Transport for Wire<'_, S> {
         }
     }
 
-    fn next(&mut self, buffer: &mut [u8]) -> Option<Event> {
+    fn next(&mut self, buffer: &mut ReadBuffer) -> Option<Event> {
         loop {
             let socket = self.ready.pop_front()?;
             let Some(end) = self.ends.get_mut(&socket).filter(|it| it.allowance > 0) else {
@@ -192,6 +198,7 @@ impl<S: Service> Transport for Wire<'_, S> {
                             .push_front((arrived, Packet::Bytes(bytes.split_off(length))));
                         self.ready.push_back(socket);
                     }
+                    self.now += self.read_time;
                     Happening::Received(length)
                 }
             };

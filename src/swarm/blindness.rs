@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use crate::bot::LATE;
 use crate::model::Moment;
+use crate::net::MOST_READ_BYTES;
 
 /// Over 25 ms each, so these cover at least the last two minutes.
 const MOST_SPANS: usize = 5000;
@@ -29,14 +30,15 @@ pub fn overlap(
 }
 
 impl Blindness {
-    pub fn look(&mut self, now: Moment) {
+    /// Gives the time since the last look.
+    pub fn look(&mut self, now: Moment) -> Duration {
         if now - self.last_look > LATE {
             if self.spans.len() == MOST_SPANS {
                 self.spans.pop_front();
             }
             self.spans.push_back((self.last_look, now));
         }
-        self.last_look = now;
+        now - std::mem::replace(&mut self.last_look, now)
     }
 
     pub fn within(&self, start: Moment, end: Moment) -> Duration {
@@ -47,11 +49,69 @@ impl Blindness {
 
     /// The part of a wait that is surely the server's; `None` where that part is the smaller one.
     /// So a hiccup of ours cannot hide a long stall, and a freeze of ours cannot pass for one.
-    pub fn date(&self, start: Moment, end: Moment) -> Option<Duration> {
-        let (whole, blind) = (end - start, self.within(start, end));
+    /// The bot's own socket held more than we could read from `behind_since` on.
+    pub fn date(&self, start: Moment, end: Moment, behind_since: Moment) -> Option<Duration> {
+        let behind = end - behind_since.max(start);
+        let (whole, blind) = (end - start, self.within(start, end).max(behind));
         match blind <= LATE {
             true => Some(whole),
             false => whole.checked_sub(blind).filter(|&sure| sure >= blind),
         }
+    }
+}
+
+/// Follows whether one bot's reads keep filling the whole buffer. TCP then holds the rest back at
+/// the server, where no stamp of ours can tell how long it waited.
+#[derive(Clone, Copy)]
+pub struct Arrears {
+    since: Moment,
+    last_read: Moment,
+}
+
+impl Arrears {
+    pub const NONE: Self = Self {
+        since: Moment::NEVER,
+        last_read: Moment::START,
+    };
+
+    /// `Moment::NEVER` unless the reading was still behind at `now`.
+    pub fn since(self, now: Moment) -> Moment {
+        match now - self.last_read <= LATE {
+            true => self.since,
+            false => Moment::NEVER,
+        }
+    }
+
+    pub fn note_read(&mut self, now: Moment, length: usize) {
+        *self = match length == MOST_READ_BYTES {
+            true => Self {
+                since: self.since(now).min(now),
+                last_read: now,
+            },
+            false => Self::NONE,
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_behind_unread_bytes_is_ours_and_a_stall_before_them_is_not() {
+        let (mut blindness, mut arrears) = (Blindness::default(), Arrears::NONE);
+        let at = Moment::from_millis;
+        for millis in (0..=1200).step_by(10) {
+            blindness.look(at(millis));
+            let is_full = millis >= 1000;
+            arrears.note_read(at(millis), if is_full { MOST_READ_BYTES } else { 9 });
+        }
+        let date = |asked| blindness.date(at(asked), at(1200), arrears.since(at(1200)));
+        assert_eq!(date(100), Some(Duration::from_millis(900)));
+        assert_eq!(date(990), None);
+        assert_eq!(date(1190), Some(Duration::from_millis(10)));
+        assert_eq!(arrears.since(at(1300)), Moment::NEVER);
+        arrears.note_read(at(1210), 9);
+        assert_eq!(arrears.since(at(1210)), Moment::NEVER);
     }
 }

@@ -50,6 +50,8 @@ pub struct Slice {
 pub struct Recorder<'a> {
     mission: &'a Mission,
     slice: Slice,
+    /// By group. Every tick adds to it, so it joins the slice only at the cut.
+    lateness: Vec<Latencies>,
     next_cut: Moment,
     is_over: bool,
 }
@@ -59,6 +61,7 @@ impl<'a> Recorder<'a> {
         let mut recorder = Self {
             mission,
             slice: Slice::default(),
+            lateness: vec![Latencies::default(); mission.casts.len()],
             next_cut: Moment::START,
             is_over: false,
         };
@@ -94,6 +97,12 @@ impl<'a> Recorder<'a> {
             ..Slice::default()
         };
         let mut slice = std::mem::replace(&mut self.slice, fresh);
+        for (group, lateness) in self.lateness.iter_mut().enumerate() {
+            if !lateness.is_empty() {
+                let key = (slice.stage, group, Metric::LATENESS.index());
+                slice.latencies.insert(key, std::mem::take(lateness));
+            }
+        }
         if !self.is_over {
             slice.length = at - slice.start;
             let (wanted, online) = (slice.wanted.cut(at), slice.online.cut(at));
@@ -126,6 +135,10 @@ impl<'a> Recorder<'a> {
     pub fn count(&mut self, group: usize, counter: Counter, amount: u64) {
         let total = &mut self.slice.counters[group][counter.index()];
         *total = total.saturating_add(amount);
+    }
+
+    pub fn lateness(&mut self, group: usize) -> &mut Latencies {
+        &mut self.lateness[group]
     }
 
     /// Where an outcome goes whose question was asked at `asked`.

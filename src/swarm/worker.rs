@@ -9,7 +9,7 @@ use super::timers::Timers;
 use super::{Errands, Halt, Message, Mission, Sender, Share};
 use crate::bot::Visit;
 use crate::model::{Moment, Outbox, derive_seed, prefetch};
-use crate::net::{MOST_READ_BYTES, Transport};
+use crate::net::{ReadBuffer, Transport, read_buffer};
 
 const MILLISECOND: Duration = Duration::from_millis(1);
 /// Short enough that a longer gap between two looks can only be a freeze.
@@ -17,6 +17,8 @@ const LONGEST_WAIT: Duration = Duration::from_millis(10);
 /// Opening a connection takes about 50 µs, so a burst of joins lets the ticks in between.
 const JOINS_A_TURN: usize = 16;
 const SEATS_FETCHED_AT_ONCE: usize = 16;
+/// After a gap this long, time limits may have run out on answers that wait in the sockets.
+const LONG_FREEZE: Duration = Duration::from_secs(1);
 const FIRST_BACK_OFF: Duration = Duration::from_secs(1);
 const MOST_DOUBLINGS: u8 = 4;
 /// After a session this long, the next back-off is the shortest again.
@@ -47,7 +49,7 @@ pub struct Worker<'a> {
     batch: Vec<u32>,
     /// Seats whose attempt is due, and since when.
     arrivals: VecDeque<(u32, Moment)>,
-    buffer: Vec<u8>,
+    buffer: ReadBuffer,
     is_over: bool,
 }
 
@@ -88,7 +90,7 @@ impl<'a> Worker<'a> {
             timers: Timers::default(),
             batch: Vec::new(),
             arrivals: VecDeque::new(),
-            buffer: vec![0; MOST_READ_BYTES],
+            buffer: read_buffer(),
             is_over: false,
         };
         (0..worker.seats.len() as u32).for_each(|seat| worker.settle(seat, Moment::START));
@@ -143,17 +145,20 @@ impl<'a> Worker<'a> {
         let until = self.timers.next().min(self.kit.recorder.next_cut());
         self.kit.transport.wait(until.min(self.now() + patience));
         let now = self.now();
-        self.kit.blindness.look(now);
+        let gap = self.kit.blindness.look(now);
         self.cut_until(now.min(end - MILLISECOND));
         self.batch.clear();
         self.kit.transport.upcoming(&mut self.batch);
         self.fetch_seats(&self.batch[..self.batch.len().min(2 * SEATS_FETCHED_AT_ONCE)]);
         // In a flood, reading and ticking take turns of equal length, so that neither starves.
-        let mut read_until = now + MILLISECOND;
+        let mut read_until = match gap < LONG_FREEZE {
+            true => now + MILLISECOND,
+            false => Moment::NEVER,
+        };
         while let Some(event) = self.kit.transport.next(&mut self.buffer) {
             let (seat, now) = (event.owner.seat, self.now());
             if let Some(driver) = &mut self.seats[seat as usize].driver {
-                driver.on_event(&mut self.kit, now, event, &mut self.buffer);
+                driver.on_event(&mut self.kit, now, event, &mut self.buffer[..]);
                 self.settle(seat, now);
             }
             if now >= read_until {

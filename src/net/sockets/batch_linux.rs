@@ -14,7 +14,7 @@ use super::Reading;
 use super::open::Endpoint;
 use super::receive::{Control, header, reading, vector};
 use crate::model::portable_paths_only;
-use crate::net::MOST_READ_BYTES;
+use crate::net::{MOST_READ_BYTES, ReadBuffer, read_buffer};
 
 /// The first send waits for the last to be ready, so this bounds how late batching makes it.
 const MOST_SENDS: usize = 64;
@@ -28,8 +28,8 @@ pub struct Batch {
     /// The socket's number, its descriptor, and its part of `bytes`.
     sends: Vec<(u32, types::Fd, Range<usize>)>,
     /// Room for each read, of which only the pages that get written take memory.
-    space: Vec<u8>,
-    /// The socket's number, its place in `space`, and the outcome.
+    rooms: Vec<ReadBuffer>,
+    /// The socket's number, its place in `rooms`, and the outcome.
     reads: VecDeque<(u32, usize, io::Result<Reading>)>,
 }
 
@@ -41,11 +41,12 @@ impl Batch {
         }
         let (ring, mut probe) = (IoUring::new(MOST_SENDS as u32).ok()?, Probe::new());
         ring.submitter().register_probe(&mut probe).ok()?;
-        // Before fast poll (Linux 5.7), sends went to a pool of kernel threads.
-        let is_fit = probe.is_supported(opcode::Send::CODE) && ring.params().is_feature_fast_poll();
+        // The feature marks Linux 5.12. Earlier ones refuse a read that asks for its stamp.
+        let is_new = ring.params().is_feature_native_workers();
+        let is_fit = is_new && probe.is_supported(opcode::Send::CODE);
         is_fit.then(|| Self {
             ring: Some(ring),
-            space: vec![0; MOST_READS * MOST_READ_BYTES],
+            rooms: (0..MOST_READS).map(|_| read_buffer()).collect(),
             reads: VecDeque::new(),
             bytes: Vec::new(),
             sends: Vec::new(),
@@ -92,9 +93,9 @@ impl Batch {
         if wanted.len() <= 2 {
             return;
         }
-        let rooms = self.space.chunks_mut(MOST_READ_BYTES).take(wanted.len());
+        let rooms = self.rooms.iter_mut().take(wanted.len());
         let mut parts: SmallVec<[_; MOST_READS]> = rooms
-            .map(|room| (vector(room), Control::default()))
+            .map(|room| (vector(&mut room[..]), Control::default()))
             .collect();
         let headers = parts
             .iter_mut()
@@ -137,13 +138,15 @@ impl Batch {
         !self.reads.is_empty()
     }
 
-    /// The outcome of this socket's oldest read; its bytes go to the start of `buffer`.
-    pub fn take_read(&mut self, number: u32, buffer: &mut [u8]) -> Option<io::Result<Reading>> {
+    /// The outcome of this socket's oldest read; `buffer` changes places with the one that holds it.
+    pub fn take_read(
+        &mut self,
+        number: u32,
+        buffer: &mut ReadBuffer,
+    ) -> Option<io::Result<Reading>> {
         let (_, place, outcome) =
             (self.reads).remove(self.reads.iter().position(|it| it.0 == number)?)?;
-        if let Ok(Reading { length, .. }) = outcome {
-            buffer[..length].copy_from_slice(&self.space[place * MOST_READ_BYTES..][..length]);
-        }
+        std::mem::swap(buffer, &mut self.rooms[place]);
         Some(outcome)
     }
 

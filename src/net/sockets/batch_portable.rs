@@ -4,6 +4,7 @@ use std::io;
 
 use super::Reading;
 use super::open::Endpoint;
+use crate::net::ReadBuffer;
 
 pub enum Batch {}
 
@@ -32,7 +33,7 @@ impl Batch {
         match *self {}
     }
 
-    pub fn take_read(&mut self, _: u32, _: &mut [u8]) -> Option<io::Result<Reading>> {
+    pub fn take_read(&mut self, _: u32, _: &mut ReadBuffer) -> Option<io::Result<Reading>> {
         match *self {}
     }
 

@@ -4,9 +4,12 @@ use std::io::{Error, ErrorKind};
 use std::net::SocketAddr;
 
 use crate::model::Failure;
+use crate::net::shortage;
 
 pub fn explain(error: &Error, to: SocketAddr) -> Failure {
-    let is_out_of_files = matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE));
+    if let Some(failure) = shortage::behind(error) {
+        return failure;
+    }
     let (kind, message, hint) = match error.kind() {
         ErrorKind::ConnectionRefused => (
             "connection_refused",
@@ -32,11 +35,6 @@ pub fn explain(error: &Error, to: SocketAddr) -> Failure {
             Failure::OWN_LIMIT,
             format!("this machine has no local address and port left to reach {to}"),
             "Widen net.ipv4.ip_local_port_range, or list more load.source_addresses.",
-        ),
-        _ if is_out_of_files => (
-            Failure::OWN_LIMIT,
-            "the generator reached its limit of open files".to_owned(),
-            "Raise the hard limit (`ulimit -Hn`), or run fewer bots in this process.",
         ),
         _ => (
             "socket_error",

@@ -22,7 +22,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use mio::{Events, Poll, Token};
 
-use super::{Event, Happening, Owner, Route, Socket, Transport};
+use super::{Event, Happening, Owner, ReadBuffer, Route, Socket, Transport};
 use crate::model::{Moment, prefetch};
 use batch::Batch;
 use open::Endpoint;
@@ -30,6 +30,7 @@ use receive::Receiver;
 
 /// How long a closed stream waits for the server to close its side.
 const LINGER: Duration = Duration::from_secs(2);
+const MOST_EVENTS: usize = 4096;
 const MILLISECOND: Duration = Duration::from_millis(1);
 
 /// One read's outcome.
@@ -74,6 +75,8 @@ pub struct Sockets {
     origin: Instant,
     /// The same instant on our clock and on the kernel's, taken at each poll.
     clocks: (Moment, SystemTime),
+    /// The start of the last poll that told of every socket with news.
+    surveyed: Moment,
     slots: Vec<Option<Slot>>,
     free: Vec<u32>,
     /// Sockets that may have news, and how many of them have a turn before the next `wait`.
@@ -92,9 +95,10 @@ impl Sockets {
     pub fn new(origin: Instant) -> io::Result<Self> {
         Ok(Self {
             poll: Poll::new()?,
-            events: Events::with_capacity(4096),
+            events: Events::with_capacity(MOST_EVENTS),
             origin,
             clocks: (Moment::START, SystemTime::now()),
+            surveyed: Moment::START,
             slots: Vec::new(),
             free: Vec::new(),
             ready: VecDeque::new(),
@@ -265,8 +269,11 @@ impl Transport for Sockets {
             std::thread::sleep(std::mem::take(&mut timeout));
         }
         // An interrupted poll has no events, which is as good as a timeout.
-        let _ = self.poll.poll(&mut self.events, Some(timeout));
-        let last_poll = self.clocks.0;
+        let (last_poll, began) = (self.surveyed, self.now());
+        let polled = self.poll.poll(&mut self.events, Some(timeout));
+        if polled.is_ok() && self.events.iter().count() < MOST_EVENTS {
+            self.surveyed = began;
+        }
         self.clocks = (self.now(), SystemTime::now());
         let events = std::mem::replace(&mut self.events, Events::with_capacity(0));
         for event in &events {
@@ -296,7 +303,7 @@ impl Transport for Sockets {
         seats.extend(slots.map(|slot| slot.owner.seat));
     }
 
-    fn next(&mut self, buffer: &mut [u8]) -> Option<Event> {
+    fn next(&mut self, buffer: &mut ReadBuffer) -> Option<Event> {
         loop {
             if let Some(event) = self.known.pop_front() {
                 return Some(event);

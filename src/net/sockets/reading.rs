@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use super::batch::Batch;
 use super::open::Endpoint;
 use super::{MILLISECOND, Reading, Sockets, State};
-use crate::net::{Event, Happening, Socket, Transport};
+use crate::net::{Event, Happening, ReadBuffer, Socket, Transport};
 
 impl Sockets {
     /// Reads in one batch from the open sockets whose turns come next.
@@ -30,7 +30,7 @@ impl Sockets {
         }
     }
 
-    pub(super) fn take_turn(&mut self, index: u32, buffer: &mut [u8]) -> Option<Event> {
+    pub(super) fn take_turn(&mut self, index: u32, buffer: &mut ReadBuffer) -> Option<Event> {
         let early = (self.batch.as_mut()).and_then(|batch| batch.take_read(index, buffer));
         let slot = self.slots[index as usize].as_mut()?;
         slot.queued = false;
@@ -61,7 +61,7 @@ impl Sockets {
                 }
             }
             (_, Endpoint::Datagrams(socket)) => {
-                early.unwrap_or_else(|| self.receiver.receive(socket, index, buffer))
+                early.unwrap_or_else(|| self.receiver.receive(socket, index, &mut buffer[..]))
             }
         };
         match reading {

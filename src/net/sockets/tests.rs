@@ -5,7 +5,7 @@ use std::net::{TcpListener, UdpSocket};
 
 use super::*;
 use crate::model::{Carrier, Link};
-use crate::net::MOST_READ_BYTES;
+use crate::net::read_buffer;
 
 fn route(to: SocketAddr, carrier: Carrier) -> Route {
     let owner = Owner {
@@ -30,18 +30,13 @@ fn open(to: SocketAddr, carrier: Carrier) -> (Sockets, Socket) {
 
 /// The next event, and the bytes that it brought.
 fn next(sockets: &mut Sockets) -> (Event, Vec<u8>) {
-    let (mut buffer, limit) = (
-        vec![0; MOST_READ_BYTES],
-        sockets.now() + Duration::from_secs(30),
-    );
+    let (mut buffer, limit) = (read_buffer(), sockets.now() + Duration::from_secs(30));
     loop {
         if let Some(event) = sockets.next(&mut buffer) {
-            buffer.truncate(if let Happening::Received(length) = event.happening {
-                length
-            } else {
-                0
-            });
-            return (event, buffer);
+            return match event.happening {
+                Happening::Received(length) => (event, buffer[..length].to_vec()),
+                _ => (event, Vec::new()),
+            };
         }
         assert!(sockets.now() < limit, "nothing happened");
         sockets.wait(limit);
@@ -75,6 +70,24 @@ fn a_servers_last_words_come_before_its_close() {
 }
 
 #[test]
+fn a_reset_is_told_from_a_close() {
+    let (mut sockets, _, server) = connected();
+    let server = socket2::Socket::from(server);
+    server.set_linger(Some(Duration::ZERO)).unwrap();
+    drop(server);
+    assert_eq!(failure(&mut sockets), "reset");
+}
+
+#[test]
+fn what_this_machine_runs_out_of_is_not_the_servers_fault() {
+    let to = "127.0.0.1:1".parse().unwrap();
+    let kind = |code| failure::explain(&io::Error::from_raw_os_error(code), to).kind;
+    let ours = [libc::EMFILE, libc::ENFILE, libc::ENOBUFS, libc::ENOMEM];
+    assert_eq!(ours.map(kind), ["generator_limit"; 4]);
+    assert_eq!(kind(libc::EPROTO), "socket_error");
+}
+
+#[test]
 fn a_server_that_never_reads_fills_a_bounded_backlog() {
     let (mut sockets, socket, _server) = connected();
     (0..1024).for_each(|_| sockets.send(socket, &[0; 1 << 16]));
@@ -88,7 +101,7 @@ fn all_that_arrives(mut sockets: Sockets, mut server: std::net::TcpStream) -> Ve
     });
     while !sockets.is_settled() {
         sockets.wait(sockets.now() + MILLISECOND * 10);
-        assert!(sockets.next(&mut [0; MOST_READ_BYTES]).is_none());
+        assert!(sockets.next(&mut read_buffer()).is_none());
     }
     reader.join().unwrap().unwrap()
 }
@@ -162,7 +175,7 @@ fn an_allowance_bounds_what_is_read() {
     server.write_all(b"abcde").unwrap();
     assert_eq!(next(&mut sockets).1, b"ab");
     sockets.wait(Moment::START);
-    assert!(sockets.next(&mut [0; MOST_READ_BYTES]).is_none());
+    assert!(sockets.next(&mut read_buffer()).is_none());
     sockets.allow(socket, 9);
     assert_eq!(next(&mut sockets).1, b"cde");
 }

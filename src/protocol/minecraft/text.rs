@@ -8,7 +8,7 @@ use super::wire::{Fields, Malformed, Tag};
 const MOST_ENCODED_BYTES: usize = 256 << 10;
 /// Text that is nested deeper, or that comes after this many bytes, is left out.
 const MOST_DEPTH: usize = 32;
-const MOST_BYTES: usize = 4096;
+pub const MOST_BYTES: usize = 4096;
 
 /// Servers send these as keys for the client to translate. Any other key is shown as it is.
 const MEANINGS: &[(&str, &str)] = &[

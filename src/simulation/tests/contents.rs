@@ -1,7 +1,9 @@
 //! Bytes that no honest server sends: huge, inflating, or nested without end.
 
 use std::io::Read;
+use std::time::Duration;
 
+use rsa::pkcs8::EncodePublicKey;
 use serde_json::json;
 
 use super::*;
@@ -14,6 +16,8 @@ use crate::simulation::peak_mebibytes;
 const DEEP: usize = 60_000;
 /// The largest packet that Minecraft allows takes half of this.
 const MOST_MEBIBYTES: f64 = 16.0;
+/// A request must run out before the join's 2 s do, or nothing would count it as lost.
+const WEB_PATIENCE: Duration = Duration::from_millis(1900);
 
 /// A Minecraft 1.21.1 login up to the configuration state, with compression from 256 bytes on.
 fn minecraft_login() -> Vec<u8> {
@@ -138,7 +142,8 @@ fn with_web(game: Game, spoiled: u32, answer: Result<String, Failure>) -> Result
     let releases = json!({ "version": crate::protocol::mms::VERSION });
     let good = json!({ "servers": [server], "token": "guest", "releases": releases });
     let mut numbers = 0..;
-    let web = move |_: WebRequest| {
+    let web = move |request: WebRequest| {
+        assert!(request.timeout <= WEB_PATIENCE);
         let is_spoiled = numbers.next() == Some(spoiled);
         let body = if is_spoiled {
             answer.clone()?
@@ -187,5 +192,30 @@ fn a_web_step_is_lost_by_the_servers_fault_and_not_by_ours() {
             let losses = [metric, "join"].map(|name| whole.distribution(name).lost);
             assert_eq!(losses, [lost; 2], "{metric}, {kind}");
         }
+    }
+}
+
+#[test]
+fn a_session_server_that_breaks_off_costs_one_join_and_is_lost_by_its_own_fault() {
+    let key = rsa::PrivateKey::new_unchecked(&mut rand::rng(), 1024).unwrap();
+    let key = key.to_public_key().to_public_key_der().unwrap();
+    let mut request = Vec::new();
+    frame(&mut request, None, 1, |body| {
+        (body.string("").bytes(key.as_bytes()).bytes(b"tick")).bool(true);
+    });
+    let game = Game::Minecraft;
+    for (kind, lost) in [("web_broken", 1), (Failure::OWN_LIMIT, 0)] {
+        let mut simulation = game.simulation(6, "minecraft.session_server = 'http://localhost'");
+        simulation.web = Box::new(|request| {
+            assert!(request.timeout <= WEB_PATIENCE);
+            Err(Failure::new(kind, "no"))
+        });
+        let impostor = Mangling::Impostor(vec![request.clone()]);
+        let results = simulation.run(&mut Mangled::new(game.server(), impostor));
+        assert_eq!(
+            (kinds(&results), results.total("joins")),
+            ([kind].into(), 1)
+        );
+        assert_eq!(results.totals("all").distribution("auth").lost, lost);
     }
 }

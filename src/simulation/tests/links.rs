@@ -49,6 +49,15 @@ fn a_server_that_stops_reading_loses_every_probe_until_one_side_gives_up() {
 }
 
 #[test]
+fn a_kcp_bot_gives_up_on_a_segment_that_is_never_acknowledged() {
+    let simulation = Game::Kcp.simulation(9, "kcp.arq.dead_link = 4");
+    let mut server = Mangled::new(Game::Kcp.server(), Mangling::DeafFrom(second(3)));
+    let results = simulation.run(&mut server);
+    assert_eq!(kinds(&results), ["dead_link"].into());
+    assert_eq!(results.total("joins"), 2);
+}
+
+#[test]
 fn a_server_that_hangs_has_nobody_online_until_it_is_back() {
     for game in GAMES {
         let faults = Faults {

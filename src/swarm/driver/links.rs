@@ -195,6 +195,7 @@ impl<'a> Driver<'a> {
                         arrived,
                     },
                 );
+                self.arrears.note_read(now, length);
             }
             Happening::Connected => self.on_connected(kit, now, arrived, place),
             Happening::Failed(failure) => self.on_failed(kit, now, place, *failure),

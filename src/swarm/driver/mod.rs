@@ -6,7 +6,7 @@ mod timing;
 
 use std::time::Duration;
 
-use super::blindness::Blindness;
+use super::blindness::{Arrears, Blindness};
 use super::recorder::Recorder;
 use super::{Cast, Done, Errand, Errands, Message, Mission, Note, Outcome, Sender};
 use crate::bot::{Cue, Deeds, Player};
@@ -54,6 +54,7 @@ pub struct Driver<'a> {
     soonest_timeout: Moment,
     /// The last few waits for our own slow work.
     own_waits: Vec<(Moment, Moment)>,
+    arrears: Arrears,
     pub began: Moment,
     /// When a bot that is out of the world gives up.
     return_by: Moment,
@@ -87,6 +88,7 @@ impl<'a> Driver<'a> {
             questions: Vec::new(),
             soonest_timeout: Moment::NEVER,
             own_waits: Vec::new(),
+            arrears: Arrears::NONE,
             began: now,
             return_by: Moment::NEVER,
             phase: "connect",
@@ -225,7 +227,8 @@ impl<'a> Driver<'a> {
                 self.connect(kit, now, link, carrier, address)
             }
             Output::Disconnect(link) => self.disconnect(kit, link),
-            Output::Fetch(ticket, request) => {
+            Output::Fetch(ticket, mut request) => {
+                request.timeout = request.timeout.min(self.patience(now));
                 kit.errands
                     .start(sender, now, Errand::Fetch(ticket, request))
             }
@@ -243,6 +246,10 @@ impl<'a> Driver<'a> {
             Output::Pushed(velocity) => self.player.push(velocity),
             Output::MayFly(allowed) => self.player.allow_flight(allowed),
             Output::Heard(text) => self.player.hear(role, now, &text, &mut kit.deeds),
+            // A session's own heartbeats go on, and waiting for each would keep the bot for ever.
+            Output::Asked(..) if self.is_retired && self.is_placed => {
+                self.count(kit, Counter::PROBES_WITHDRAWN, 1)
+            }
             Output::Asked(metric, ticket) => self.ask(metric, ticket, now, self.cast.probe_timeout),
             Output::Answered(metric, ticket) => self.answer(kit, metric, ticket, arrived),
             Output::Withdrawn(metric, ticket) => self.withdraw(kit, metric, ticket),

@@ -29,9 +29,7 @@ impl Kit<'_> {
         skipped: u64,
     ) {
         let recorder = &mut self.recorder;
-        recorder
-            .latencies(group, Metric::LATENESS, now)
-            .record(now - due.0);
+        recorder.lateness(group).record(now - due.0);
         recorder.count(group, Counter::SENDS_DUE, 1 + skipped);
         recorder.count(
             group,
@@ -51,6 +49,15 @@ impl<'a> Driver<'a> {
             asked: now,
             deadline,
         });
+    }
+
+    /// How long a web request may take. It runs out just before the join does, so that the session
+    /// can count the step as lost, and name the web server.
+    pub(super) fn patience(&self, now: Moment) -> Duration {
+        let join = self.questions.iter().find(|it| it.metric == Metric::JOIN);
+        join.map_or(Duration::MAX, |join| {
+            join.deadline - (join.deadline - join.asked) / 20 - now
+        })
     }
 
     fn take_question(&mut self, metric: Metric, ticket: Ticket) -> Option<Question> {
@@ -91,7 +98,7 @@ impl<'a> Driver<'a> {
     }
 
     fn time(&self, kit: &mut Kit<'a>, metric: Metric, start: Moment, end: Moment, own: Duration) {
-        match kit.blindness.date(start, end) {
+        match kit.blindness.date(start, end, self.arrears.since(end)) {
             // Our own work may be what the worker was blind during; neither counts twice.
             Some(sure) => self.sample(
                 kit,
@@ -148,7 +155,7 @@ impl<'a> Driver<'a> {
                 deadline,
                 ..
             } = question;
-            match kit.blindness.date(asked, deadline) {
+            match kit.blindness.date(asked, deadline, self.arrears.since(now)) {
                 Some(_) => self.lose(kit, metric, asked),
                 None => self.count(kit, Counter::PROBES_UNDATED, 1),
             }

@@ -25,8 +25,7 @@ impl Turn<'_> {
         self.state.phase = Phase::Fetching(place);
         self.state.step_began = self.now;
         self.outbox.push(Output::Reached(step.errand.name()));
-        // It runs out just before the join does, so that the failure names the web server.
-        let patience = self.state.began + self.game.join_timeout.mul_f64(0.95) - self.now;
+        let patience = self.game.join_timeout;
         let request = step.request(&self.state.values, self.game.authority.clone(), patience)?;
         self.trace_request(&request);
         self.outbox

@@ -300,3 +300,25 @@ fn a_server_whose_bytes_are_damaged_causes_errors_and_no_panic() {
         assert!(kinds.contains(kind), "{kind} in {kinds:?}");
     }
 }
+
+#[test]
+fn heartbeats_that_await_a_reply_do_not_keep_a_run_from_ending() {
+    let keys = "kcp.heartbeat = { type = 'Heartbeat', reply = 'HelloWorld' }";
+    let results = run(profile(1, 12, keys), &mut Kcp::new(settings()));
+    assert_eq!(counts(&results, "request_heartbeat"), (0, 2));
+    assert_eq!(results.total("probes_withdrawn"), 2);
+}
+
+#[test]
+fn after_a_long_freeze_of_ours_the_server_is_heard_before_it_is_called_silent() {
+    let mut simulation = Simulation::of(profile(20, 20, ""));
+    simulation.freeze = Some((Moment::from_millis(3000), Duration::from_secs(11)));
+    simulation.read_time = Duration::from_micros(500);
+    let faults = Faults {
+        delay: Duration::from_millis(60),
+        ..Faults::default()
+    };
+    let results = simulation.run(&mut Faulty::new(Kcp::new(settings()), faults));
+    assert!(results.total("moves_missed") > 4000);
+    assert_eq!(errors(&results), [""; 0]);
+}

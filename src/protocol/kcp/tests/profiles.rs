@@ -82,20 +82,8 @@ fn no_credential_in_the_table_reaches_the_results() {
         auth = { url = 'https://login.test/?key=hunter2', body = 'p=hunter2', headers.x-api = 'hunter2' }
         login.fields.name = 'hunter2'
         messages.again = { type = 'LoginRequest', fields.token = 'hunter2' }";
-    let demands = Demands {
-        ticks_per_second: 20.0,
-        probes_per_second: 1.0,
-        probe_timeout: Duration::from_secs(10),
-        join_timeout: Duration::from_secs(30),
-        chats_per_second: 0.0,
-        chat_bytes_per_second: 0.0,
-        terrain: false,
-        listens: false,
-        full_load_at: Moment::START,
-        columns: &[],
-    };
     let node = Node::parse(table, &Origin::new("profile", Path::new(""))).unwrap();
-    let kcp = (super::super::ENTRY.read)(&node, &demands, &mut Catalog::default()).unwrap();
+    let kcp = (super::super::ENTRY.read)(&node, &Demands::USUAL, &mut Catalog::default()).unwrap();
     let recorded = kcp.settings().to_string();
     assert!(
         recorded.contains("LoginRequest") && !recorded.contains("hunter2"),

@@ -49,7 +49,7 @@ impl Turn<'_> {
     pub fn say(&mut self, typed: &str) {
         match text::check_chat(typed, self.line.dialect.most_chat_characters) {
             Ok(()) => {
-                type_line(typed, self.player.identity.epoch, &mut self.line);
+                type_line(typed, self.player.papers.identity.epoch, &mut self.line);
                 self.line.count(Counter::CHATS_SENT, 1);
             }
             Err(rule) => {
@@ -90,7 +90,8 @@ impl Turn<'_> {
             }
             _ => {}
         }
-        fields.string().map(str::to_owned)
+        let line = fields.string()?;
+        Ok(line[..line.floor_char_boundary(text::MOST_BYTES)].to_owned())
     }
 
     fn acknowledge(&mut self) {

@@ -49,12 +49,12 @@ fn signed_hex(mut digest: [u8; 20]) -> String {
 
 impl Turn<'_> {
     pub fn exchange_keys(&mut self, mut fields: Fields<'_>) -> Result<(), Malformed> {
-        if !matches!(self.player.login.cipher, Cipher::NotAsked) {
+        if !matches!(self.player.papers.login.cipher, Cipher::NotAsked) {
             return Err(Malformed("the server asks for encryption twice"));
         }
         let name = fields.bytes()?.to_vec();
         let (key, token) = (fields.bytes()?.to_vec(), fields.bytes()?.to_vec());
-        self.player.login.cipher = Cipher::Sealing {
+        self.player.papers.login.cipher = Cipher::Sealing {
             authenticates: !self.line.dialect.says_whether_to_authenticate || fields.bool()?,
         };
         self.reach("encryption");
@@ -64,7 +64,7 @@ impl Turn<'_> {
     }
 
     pub fn key_sealed(&mut self, computed: Computed) -> Outcome {
-        let Cipher::Sealing { authenticates } = self.player.login.cipher else {
+        let Cipher::Sealing { authenticates } = self.player.papers.login.cipher else {
             return Ok(());
         };
         let sealed = computed.downcast::<Option<Sealed>>().ok();
@@ -80,11 +80,11 @@ impl Turn<'_> {
     }
 
     fn authenticate(&mut self, url: &str, sealed: Sealed) {
-        let identity = &self.player.identity;
+        let identity = &self.player.papers.identity;
         let body = json!({
             // `serve session` takes any token, so an account need not have one.
             "accessToken": identity.column("token").map_or("none", str::trim),
-            "selectedProfile": format!("{:032x}", self.player.uuid),
+            "selectedProfile": format!("{:032x}", self.player.papers.uuid),
             "serverId": sealed.server_id,
         });
         let url = format!("{url}/session/minecraft/join");
@@ -95,7 +95,7 @@ impl Turn<'_> {
             body: body.to_string().into_bytes(),
             ..WebRequest::get(url, self.line.shared.needs.join_timeout)
         };
-        self.player.login.cipher = Cipher::Authenticating {
+        self.player.papers.login.cipher = Cipher::Authenticating {
             since: self.line.now,
             sealed: Box::new(sealed),
         };
@@ -104,9 +104,15 @@ impl Turn<'_> {
     }
 
     pub fn authenticated(&mut self, response: Result<WebResponse, Failure>) -> Outcome {
-        let Cipher::Authenticating { since, sealed } = take(&mut self.player.login.cipher) else {
+        let Cipher::Authenticating { since, sealed } = take(&mut self.player.papers.login.cipher)
+        else {
             return Ok(());
         };
+        let response = response.inspect_err(|failure| {
+            if failure.kind != Failure::OWN_LIMIT {
+                self.line.outbox.push(Output::Lost(Metric::AUTH));
+            }
+        });
         let status = response?.status;
         if !(200..300).contains(&status) {
             // The body is left out, since it may repeat the token.
@@ -135,7 +141,7 @@ impl Turn<'_> {
             body.bytes(&sealed.sealed_token);
         });
         self.line.connection.codec.encrypt_with(&sealed.secret);
-        self.player.login.cipher = Cipher::Sent;
+        self.player.papers.login.cipher = Cipher::Sent;
     }
 }
 

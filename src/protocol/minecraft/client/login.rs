@@ -39,7 +39,7 @@ pub enum Cipher {
 
 impl Turn<'_> {
     fn server(&self) -> &Address {
-        (self.player.elsewhere.as_ref()).unwrap_or(&self.line.shared.target)
+        (self.player.papers.elsewhere.as_ref()).unwrap_or(&self.line.shared.target)
     }
 
     /// The user's proxy settings, and the secret in them, are for the host that the user named.
@@ -55,17 +55,17 @@ impl Turn<'_> {
         let server = self.server().clone();
         let terrain = self.line.shared.terrain.clone();
         self.player.terrain = terrain.map(|terrain| View::new(terrain, &server));
-        self.player.login = Progress::default();
+        self.player.papers.login = Progress::default();
         let link = self.line.connection.link;
         (self.line.outbox).push(Output::Connect(link, Carrier::Stream, server));
     }
 
     pub fn greet(&mut self) {
         self.reach("login");
-        self.player.login.opened = self.line.now;
+        self.player.papers.login.opened = self.line.now;
         self.send_handshake();
         self.line.connection.state = State::Login;
-        let (name, uuid) = (&self.player.identity.name, self.player.uuid);
+        let (name, uuid) = (&self.player.papers.identity.name, self.player.papers.uuid);
         let layout = self.line.dialect.login_start;
         self.line.send(Serverbound::LoginStart, |body| {
             body.string(name);
@@ -82,9 +82,9 @@ impl Turn<'_> {
     fn send_handshake(&mut self) {
         let settings = &self.line.shared.settings;
         let Address { mut host, port } = self.server().clone();
-        let address = greeting::player_address(self.player.identity.number);
+        let address = greeting::player_address(self.player.papers.identity.number);
         let is_proxied = settings.proxy_protocol && self.is_at_named_host();
-        let purpose = match self.player.elsewhere {
+        let purpose = match self.player.papers.elsewhere {
             Some(_) => Purpose::Transfer,
             None => Purpose::Login,
         };
@@ -94,7 +94,12 @@ impl Turn<'_> {
         let release = self.line.dialect.release;
         (self.line.outbox).trace(|| format!("-> handshake to {host}:{port}, as {release}"));
         if self.forwards(Forwarding::BungeeCord) {
-            host = greeting::bungeecord_host(&host, address, self.player.uuid, settings.secret());
+            host = greeting::bungeecord_host(
+                &host,
+                address,
+                self.player.papers.uuid,
+                settings.secret(),
+            );
         }
         self.line.packets_sent += 1;
         self.line.outbox.write(self.line.connection.link, |wire| {
@@ -106,9 +111,11 @@ impl Turn<'_> {
     }
 
     pub fn on_login(&mut self, packet: Clientbound, mut fields: Fields<'_>) -> Result<(), Fault> {
-        if matches!(self.player.login.cipher, Cipher::Sent) && packet != Clientbound::Disconnect {
-            self.player.login.cipher = Cipher::InForce;
-            self.measure(Metric::HANDSHAKE, self.player.login.opened);
+        if matches!(self.player.papers.login.cipher, Cipher::Sent)
+            && packet != Clientbound::Disconnect
+        {
+            self.player.papers.login.cipher = Cipher::InForce;
+            self.measure(Metric::HANDSHAKE, self.player.papers.login.opened);
         }
         match packet {
             Clientbound::Disconnect => {
@@ -121,7 +128,7 @@ impl Turn<'_> {
             Clientbound::Success => self.logged_in(fields)?,
             _ => {}
         }
-        self.player.login.has_heard = true;
+        self.player.papers.login.has_heard = true;
         Ok(())
     }
 
@@ -129,10 +136,10 @@ impl Turn<'_> {
         let (id, channel) = (fields.varint()?, fields.string()?);
         let is_velocity = channel == greeting::VELOCITY_CHANNEL;
         let answer = (is_velocity && self.forwards(Forwarding::Velocity)).then(|| {
-            let identity = &self.player.identity;
+            let identity = &self.player.papers.identity;
             let address = greeting::player_address(identity.number);
             let secret = self.line.shared.settings.secret();
-            greeting::velocity_answer(secret, address, self.player.uuid, &identity.name)
+            greeting::velocity_answer(secret, address, self.player.papers.uuid, &identity.name)
         });
         self.line.send(Serverbound::LoginPluginResponse, |body| {
             body.varint(id).bool(answer.is_some());
@@ -144,7 +151,7 @@ impl Turn<'_> {
     fn logged_in(&mut self, mut fields: Fields<'_>) -> Result<(), Malformed> {
         // Other players see the bot under the server's UUID, whichever the bot gave.
         let shown = match self.line.dialect.uuid_is_text {
-            true => uuid::parse(fields.string()?).unwrap_or(self.player.uuid),
+            true => uuid::parse(fields.string()?).unwrap_or(self.player.papers.uuid),
             false => fields.u128()?,
         };
         self.player.relay.enrol(shown, self.line.shared);

@@ -41,13 +41,8 @@ struct Client {
 
 /// All that a session remembers, apart from its connection.
 struct Player {
-    identity: Identity,
-    uuid: u128,
+    papers: Box<Papers>,
     entity: i32,
-    /// Where a transfer sent the bot.
-    elsewhere: Option<Address>,
-    cookies: Vec<(String, Vec<u8>)>,
-    login: login::Progress,
     whereabouts: travel::Whereabouts,
     movement: movement::Movement,
     hands: gestures::Hands,
@@ -62,6 +57,16 @@ struct Player {
     silent_ticks: u32,
 }
 
+/// What only a login needs. It is kept apart, so that a tick has less to load into the cache.
+struct Papers {
+    identity: Identity,
+    uuid: u128,
+    /// Where a transfer sent the bot.
+    elsewhere: Option<Address>,
+    cookies: Vec<(String, Vec<u8>)>,
+    login: login::Progress,
+}
+
 /// A session while it handles one input. Each file of this module gives it one part of its work.
 struct Turn<'a> {
     line: Line<'a>,
@@ -72,11 +77,7 @@ impl Client {
     fn new(shared: Arc<Shared>, identity: Identity) -> Self {
         let listed = identity.column("uuid").and_then(uuid::parse);
         let player = Player {
-            uuid: listed.unwrap_or_else(|| uuid::offline(&identity.name)),
             entity: 0,
-            elsewhere: None,
-            cookies: Vec::new(),
-            login: Default::default(),
             whereabouts: Default::default(),
             movement: Default::default(),
             hands: gestures::Hands::new(identity.seed),
@@ -88,7 +89,13 @@ impl Client {
             postponed: Vec::new(),
             unacknowledged_chats: 0,
             silent_ticks: 0,
-            identity,
+            papers: Box::new(Papers {
+                uuid: listed.unwrap_or_else(|| uuid::offline(&identity.name)),
+                elsewhere: None,
+                cookies: Vec::new(),
+                login: Default::default(),
+                identity,
+            }),
         };
         Self {
             shared,
@@ -151,7 +158,7 @@ impl Turn<'_> {
 
     fn explain_close(&self, failure: Failure) -> Failure {
         match self.line.connection.state {
-            State::Login if !self.player.login.has_heard => refusal::unanswered(failure),
+            State::Login if !self.player.papers.login.has_heard => refusal::unanswered(failure),
             _ => failure,
         }
     }

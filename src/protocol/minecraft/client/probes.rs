@@ -93,11 +93,14 @@ impl Probes {
         }
     }
 
+    fn is_owed(&self, now: Moment) -> bool {
+        self.owed.0 > 0 && now < self.owed.1
+    }
+
     /// An answer that belongs to no open question would be taken for the next one's.
     fn must_wait(&self, line: &Line<'_>) -> bool {
-        let is_owed = self.owed.0 > 0 && line.now < self.owed.1;
         line.now < self.settled_at
-            || is_owed && line.shared.action_probe() != Some(ActionProbe::Command)
+            || self.is_owed(line.now) && line.shared.action_probe() != Some(ActionProbe::Command)
     }
 
     /// The open statistics may or may not be answered.
@@ -186,7 +189,7 @@ impl Probes {
         }
         if let Some(ticket) = self.statistics.0.next() {
             self.answered(ActionProbe::Statistics, ticket, line);
-        } else if self.owed.0 > 0 && line.now < self.owed.1 {
+        } else if self.is_owed(line.now) {
             self.owed.0 -= 1;
         } else {
             return;

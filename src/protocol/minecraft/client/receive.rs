@@ -42,7 +42,7 @@ impl Turn<'_> {
         self.line.count(chunks_received, tally.chunks);
         outcome.map_err(|fault| match fault {
             Fault::Failed(failure) => failure,
-            Fault::Malformed(flaw) if !self.player.login.has_heard => {
+            Fault::Malformed(flaw) if !self.player.papers.login.has_heard => {
                 refusal::stranger(flaw).into()
             }
             Fault::Malformed(flaw) => refusal::malformed(flaw, self.line.dialect.release).into(),
@@ -66,8 +66,8 @@ impl Turn<'_> {
             let (may_watch, mut ignored) = (player.relay.may_watch(), 0);
             let may_ignore = state == State::Play && !outbox.tracing;
             let ignores = |id: u8, start: &dyn Fn() -> Option<[u8; 3]>| {
-                let is_ignored = may_ignore
-                    && (dialect.received.packet(State::Play, id.into())).is_none_or(|packet| {
+                let is_ignored =
+                    (dialect.received.packet(State::Play, id.into())).is_none_or(|packet| {
                         is_entity_move(packet)
                             && may_watch
                                 .as_ref()
@@ -76,6 +76,7 @@ impl Turn<'_> {
                 ignored += u64::from(is_ignored);
                 is_ignored
             };
+            let ignores = may_ignore.then_some(ignores);
             let wanted = self
                 .line
                 .connection

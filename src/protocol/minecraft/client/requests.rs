@@ -59,7 +59,7 @@ impl Turn<'_> {
         if key.len() > MOST_COOKIE_KEY_BYTES || value.len() > MOST_COOKIE_BYTES {
             return Err(Malformed("a cookie is over 5 KiB, or its key over 1 KiB"));
         }
-        let cookies = &mut self.player.cookies;
+        let cookies = &mut self.player.papers.cookies;
         cookies.retain(|(known, _)| known != key);
         if cookies.len() == MOST_COOKIES {
             cookies.remove(0);
@@ -70,7 +70,12 @@ impl Turn<'_> {
 
     pub fn show_cookie(&mut self, mut fields: Fields<'_>) -> Result<(), Malformed> {
         let key = fields.string()?;
-        let cookie = self.player.cookies.iter().find(|(known, _)| known == key);
+        let cookie = self
+            .player
+            .papers
+            .cookies
+            .iter()
+            .find(|(known, _)| known == key);
         self.line.send(Serverbound::CookieResponse, |body| {
             body.string(key).bool(cookie.is_some());
             if let Some((_, value)) = cookie {

@@ -148,7 +148,7 @@ impl Turn<'_> {
             return Err(Malformed("a transfer names no host and port"));
         };
         self.begin_switch();
-        self.player.elsewhere = Some(Address::new(host, port));
+        self.player.papers.elsewhere = Some(Address::new(host, port));
         let Link(old) = self.line.connection.link;
         self.line.outbox.push(Output::Disconnect(Link(old)));
         *self.line.connection = Connection::new(Link(old ^ 1));

@@ -7,6 +7,9 @@ use super::{Terrain, chunk, since};
 use crate::protocol::minecraft::wire::{Fields, Malformed};
 use crate::world::{ChunkPosition, Surroundings};
 
+/// Every block of a chunk before 1.16.2; since then, a packet covers a sixteenth of that.
+const MOST_CHANGES: usize = 1 << 16;
+
 /// The signed number in `width` bits of a long, `skip` bits from its high end.
 fn bits(long: i64, skip: u32, width: u32) -> i32 {
     (long << skip >> (64 - width)) as i32
@@ -44,7 +47,11 @@ pub fn read_many(
     if (since::V1_16_2..since::V1_20).contains(&terrain.protocol) {
         fields.bool()?;
     }
-    let changes = (0..fields.length()?).map(|_| {
+    let count = fields.length()?;
+    if count > MOST_CHANGES {
+        return Err(Malformed("a packet changes over 65,536 blocks"));
+    }
+    let changes = (0..count).map(|_| {
         let (column, y, state) = match section {
             None => (fields.u8()?, fields.u8()?.into(), fields.length()?),
             Some(section) => {

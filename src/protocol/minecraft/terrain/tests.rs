@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::*;
 use crate::protocol::minecraft::ids::{Ids, State};
+use crate::protocol::minecraft::wire::Put;
 
 /// Both sides of every change in a layout that we read.
 const RELEASES: &str = "1.8.8 1.9 1.9.4 1.12.2 1.13 1.13.2 1.14.4 1.15.2 1.16.1 1.16.2 1.16.5 1.17.1 \
@@ -166,4 +167,18 @@ fn cut_and_garbled_packets_cause_no_panic() {
         }
     }
     assert!(refused > 1000, "{refused}");
+}
+
+#[test]
+fn more_changes_than_a_chunk_has_blocks_are_refused() {
+    let recording = RECORDINGS.last().unwrap();
+    let mut view = recording.view(&Arc::default(), "a");
+    recording.play(&mut view, &recording.packets);
+    let is_taken = [65_536, 65_537].map(|count| {
+        let mut body = Vec::new();
+        body.i64(0).length(count).raw(&vec![0; count]);
+        let packet = Clientbound::MultiBlockChange;
+        view.receive(packet, Fields(&body), Moment::START).is_ok()
+    });
+    assert_eq!(is_taken, [true, false]);
 }

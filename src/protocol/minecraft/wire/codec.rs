@@ -13,6 +13,8 @@ use super::{Fields, Malformed, Put};
 
 /// How much of a frame always yields a packet's head: deflate's code tables take up to 290 bytes.
 const FRONT_BYTES: usize = 400;
+/// Most take under half of that, so this much is tried first.
+const USUAL_FRONT_BYTES: usize = 160;
 
 thread_local! {
     static INFLATED: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
@@ -170,7 +172,7 @@ impl Codec {
         incoming: &'a mut Incoming<'_>,
         wants: impl FnMut(i32, Fields<'_>) -> bool,
     ) -> Result<Option<(i32, Fields<'a>)>, Malformed> {
-        self.skim_and_read(incoming, |_, _| false, wants)
+        self.skim_and_read(incoming, None::<fn(u8, &dyn Fn() -> _) -> _>, wants)
     }
 
     /// Like `read`, but a short packet may first be shown to `ignores`: its id, and a way to see the
@@ -180,18 +182,21 @@ impl Codec {
     pub fn skim_and_read<'a>(
         &mut self,
         incoming: &'a mut Incoming<'_>,
-        mut ignores: impl FnMut(u8, &dyn Fn() -> Option<Glimpse>) -> bool,
+        mut ignores: Option<impl FnMut(u8, &dyn Fn() -> Option<Glimpse>) -> bool>,
         mut wants: impl FnMut(i32, Fields<'_>) -> bool,
     ) -> Result<Option<(i32, Fields<'a>)>, Malformed> {
         let content = loop {
             if self.skipping > 0 {
                 self.skipping = incoming.skip(self.skipping, &mut self.cipher);
             }
-            if self.partial.is_empty() && incoming.decrypted <= incoming.position {
+            if let Some(ignores) = &mut ignores
+                && self.partial.is_empty()
+                && incoming.decrypted <= incoming.position
+            {
                 let unread = &incoming.bytes[incoming.position..];
                 let ignored = match &self.cipher {
-                    Some(cipher) => self.skim(|at| cipher.glimpse(unread, at), &mut ignores),
-                    None => self.skim(|at| unread.get(at..)?.first_chunk().copied(), &mut ignores),
+                    Some(cipher) => self.skim(|at| cipher.glimpse(unread, at), ignores),
+                    None => self.skim(|at| unread.get(at..)?.first_chunk().copied(), ignores),
                 };
                 self.skipping += incoming.skip(ignored, &mut self.cipher);
             }
@@ -203,9 +208,12 @@ impl Codec {
                 && let Some(content) = content(incoming.peek(3, &mut self.cipher))?
                 && content.end <= unread
             {
-                let front = content.end.min(content.start + FRONT_BYTES);
-                let front = &incoming.peek(front, &mut self.cipher)[content.start..];
-                if self.is_wanted(front, &mut wants)? {
+                let mut judge = |bytes: usize| {
+                    let end = content.end.min(content.start + bytes);
+                    let front = &incoming.peek(end, &mut self.cipher)[content.start..];
+                    self.is_wanted(front, &mut wants)
+                };
+                if judge(USUAL_FRONT_BYTES).or_else(|_| judge(FRONT_BYTES))? {
                     incoming.peek(content.end, &mut self.cipher);
                     let start = incoming.position;
                     incoming.position += content.end;

@@ -83,7 +83,7 @@ impl MmsSession {
     pub(super) fn adopt_key(&mut self, offer: Computed, outbox: &mut Outbox) -> Outcome {
         let offer = offer.downcast::<Result<Offer, Failure>>();
         let offer = (*offer.expect("the session has one kind of job"))?;
-        self.outbound.queue_first(Message::Key(offer.sealed.into()));
+        self.outbound.queue_key(offer.sealed.into());
         self.outbound.cipher = Some(offer.key.encryptor());
         self.inbound.offer(offer.key.decryptor());
         if self.step == Step::MakingKey {

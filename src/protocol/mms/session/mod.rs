@@ -128,7 +128,12 @@ impl MmsSession {
             }
             Input::Start => self.connect(outbox),
             Input::Connected(_) => self.greet(now, outbox),
-            Input::Received { bytes, arrived, .. } => self.receive(arrived, bytes, outbox)?,
+            Input::Received { bytes, arrived, .. } => {
+                self.receive(arrived, bytes, outbox)?;
+                // Not from `arrived`: after a freeze of ours, the rest may just be unread.
+                let patience = self.shared.mms.probe_timeout.max(LEAST_FRAME_PATIENCE);
+                self.frame_due = (self.deframer.is_inside_frame()).then(|| now + patience);
+            }
             Input::Closed(_, failure) => return Err(self.explain_close(failure)),
             Input::Fetched(ticket, response) => self.fetched(ticket, response, outbox)?,
             Input::Computed(offer) => self.adopt_key(offer, outbox)?,
@@ -194,8 +199,6 @@ impl MmsSession {
                 _ => {}
             }
         }
-        let patience = self.shared.mms.probe_timeout.max(LEAST_FRAME_PATIENCE);
-        self.frame_due = (self.deframer.is_inside_frame()).then(|| arrived + patience);
         Ok(())
     }
 

@@ -55,8 +55,10 @@ impl Outbound {
         ));
     }
 
-    pub fn queue_first(&mut self, message: Message) {
-        self.queue.insert(0, message);
+    /// A key goes first, and in place of an older one that has not left yet.
+    pub fn queue_key(&mut self, sealed: Box<[u8]>) {
+        self.queue.retain(|it| !matches!(it, Message::Key(_)));
+        self.queue.insert(0, Message::Key(sealed));
     }
 
     pub fn clear(&mut self) {

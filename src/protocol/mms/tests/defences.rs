@@ -11,6 +11,7 @@ use super::super::frame::{self, Bytes, Deframer};
 use super::*;
 use crate::practice::mms::MmsServer;
 use crate::practice::{Event, Replies, Reply, Service};
+use crate::protocol::Demands;
 
 const FLOODING: &str = "register = true\nposition_frames = 3";
 
@@ -18,7 +19,7 @@ const FLOODING: &str = "register = true\nposition_frames = 3";
 fn a_refused_password_is_tried_once() {
     let mut table = playing(REGISTER, 1);
     table.leave(0);
-    table.new_run("", &demands());
+    table.new_run("", &Demands::USUAL);
     let bot = table.add(identity(1, "wrong"));
     table.pass(1000);
     assert_eq!(table.bots[bot].kinds(), ["wrong_password"]);
@@ -263,6 +264,30 @@ fn a_bot_is_ready_for_a_video_that_it_never_fetches_and_puts_no_odd_key_in_a_url
             .len(),
         1
     );
+}
+
+#[test]
+fn an_access_key_that_is_nested_too_deep_fails_only_its_download() {
+    let (mut table, mut cipher) = impersonated();
+    tell(&mut table, &mut cipher, "LIST", "2 b 0 9 0 0 0 0 1 7 ");
+    table.pass(50);
+    tell(&mut table, &mut cipher, "ACCESS", &"[".repeat(60_000));
+    assert_eq!(table.bots[0].kinds(), ["no_access_key"]);
+}
+
+#[test]
+fn keys_that_are_asked_for_faster_than_they_can_leave_do_not_pile_up() {
+    let (mut table, _) = impersonated();
+    for _ in 0..30 {
+        let mut wire = Vec::new();
+        frame::write(&mut wire, frame::PLAIN, "HELP", b"", None);
+        table.deliver(0, &mut wire);
+        table.pass(1);
+    }
+    table.pass(2000);
+    assert_eq!(table.total(0, "rekeys"), 30);
+    let keys = table.bots[0].traced("> 2 AES").len();
+    assert!((2..=4).contains(&keys), "{keys}");
 }
 
 #[test]

@@ -6,7 +6,7 @@ mod play;
 mod profile;
 mod table;
 
-use table::{Table, demands, identity, options, read};
+use table::{Table, identity, options, read};
 
 use crate::model::*;
 use crate::practice::mms::Kind;

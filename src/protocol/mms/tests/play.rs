@@ -154,7 +154,7 @@ fn chat_waits_for_full_load_and_for_every_handshake() {
         REGISTER,
         &Demands {
             full_load_at,
-            ..demands()
+            ..Demands::USUAL
         },
     );
     table.join(1);
@@ -174,7 +174,7 @@ fn chat_waits_for_full_load_and_for_every_handshake() {
         "register = true\nhold_chat = false",
         &Demands {
             full_load_at: Moment::NEVER,
-            ..demands()
+            ..Demands::USUAL
         },
     );
     let eager = table.add(identity(3, "hunter2"));
@@ -222,7 +222,7 @@ fn an_account_is_registered_once_and_no_trace_holds_its_password() {
     table.leave(0);
     table.join(1);
     table.leave(1);
-    table.new_run(REGISTER, &demands());
+    table.new_run(REGISTER, &Demands::USUAL);
     table.join(1);
     let steps = |bot: usize| {
         table.bots[bot].find(|output| match output {

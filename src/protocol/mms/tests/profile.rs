@@ -18,12 +18,12 @@ fn the_flood_warning_comes_when_the_guard_would_trip() {
         let trips = table.bots[0].kinds() == ["flood_guard"];
         assert_eq!(trips, directions == 3 || positions < 150, "{toml}");
         assert_eq!(
-            warnings(&toml, &demands()).contains("flood guard"),
+            warnings(&toml, &Demands::USUAL).contains("flood guard"),
             trips,
             "{toml}"
         );
         assert_eq!(
-            warnings(&format!("{toml}\nflood_limit = 0"), &demands()),
+            warnings(&format!("{toml}\nflood_limit = 0"), &Demands::USUAL),
             ""
         );
     }
@@ -31,11 +31,11 @@ fn the_flood_warning_comes_when_the_guard_would_trip() {
 
 #[test]
 fn load_that_will_not_be_sent_is_warned_of() {
-    assert!(warnings("direction_frames = 1", &demands()).contains("tick_rate to 60"));
+    assert!(warnings("direction_frames = 1", &Demands::USUAL).contains("tick_rate to 60"));
     let talkative = Demands {
         chats_per_second: 1.0,
         full_load_at: Moment::from_millis(60_000),
-        ..demands()
+        ..Demands::USUAL
     };
     assert!(warnings("", &talkative).contains("mms.hold_chat"));
     assert_eq!(warnings("hold_chat = false", &talkative), "");
@@ -52,7 +52,7 @@ fn bad_settings_name_their_key() {
         "authority = 'missing.pem'",
         "regster = true",
     ] {
-        let problem = read(toml, &demands()).err().expect(toml).to_string();
+        let problem = read(toml, &Demands::USUAL).err().expect(toml).to_string();
         assert!(
             problem.contains(toml.split(' ').next().unwrap()) && !problem.contains("hunter2"),
             "{problem}"
@@ -62,7 +62,7 @@ fn bad_settings_name_their_key() {
 
 #[test]
 fn accounts_and_steps_that_the_server_cannot_take_are_refused() {
-    let (protocol, _) = read("", &demands()).unwrap();
+    let (protocol, _) = read("", &Demands::USUAL).unwrap();
     assert_eq!(protocol.check_account(&identity(1, "pw!")), Ok(()));
     for password in ["", "two words", "!first", &"a".repeat(400)] {
         let message = protocol.check_account(&identity(1, password)).unwrap_err();

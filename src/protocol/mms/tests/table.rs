@@ -27,21 +27,6 @@ pub fn options(kind: Kind) -> Options {
     }
 }
 
-pub fn demands() -> Demands<'static> {
-    Demands {
-        ticks_per_second: 20.0,
-        probes_per_second: 1.0,
-        probe_timeout: Duration::from_secs(10),
-        join_timeout: Duration::from_secs(30),
-        chats_per_second: 0.0,
-        chat_bytes_per_second: 0.0,
-        terrain: false,
-        listens: true,
-        full_load_at: Moment::START,
-        columns: &[],
-    }
-}
-
 pub fn read(toml: &str, demands: &Demands) -> Result<(Box<dyn Protocol>, Catalog), Problem> {
     let table = Node::parse(toml, &Origin::new("test", Path::new("")))?;
     let mut catalog = Catalog::default();
@@ -133,7 +118,7 @@ type Chore = Box<dyn FnOnce(&mut Table)>;
 impl Table {
     pub fn new(toml: &str, options: Options) -> Self {
         let site = Arc::<Site>::default();
-        let (factory, catalog) = Self::prepare(toml, &demands());
+        let (factory, catalog) = Self::prepare(toml, &Demands::USUAL);
         Self {
             now: Moment::START,
             bots: Vec::new(),

@@ -43,6 +43,14 @@ fn signed_messages_are_heard_and_acknowledged() {
 }
 
 #[test]
+fn a_players_endless_line_is_cut() {
+    let (mut bot, mut fields) = (standing("1.21.1"), Vec::new());
+    (fields.u128(9).varint(0).bool(false)).string(&"あ".repeat(9000));
+    bot.receive(Clientbound::PlayerChat, &fields);
+    assert_eq!(bot.events(), [Event::Heard("あ".repeat(4096 / 3))]);
+}
+
+#[test]
 fn bad_names_and_steps_are_refused() {
     let protocol = read_table("", &mut Catalog::default()).unwrap();
     for (name, fits) in [

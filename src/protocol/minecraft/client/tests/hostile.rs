@@ -82,7 +82,12 @@ fn survey_of(mut bytes: Vec<u8>) -> Vec<Output> {
 #[test]
 fn a_survey_of_noise_or_of_another_service_says_that_it_is_not_minecraft() {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(5);
+    let mut nested = Vec::new();
+    frame(&mut nested, None, 0, |body| {
+        _ = body.string(&"[".repeat(60_000))
+    });
     let others = [
+        nested,
         b"HTTP/1.1 400 Bad Request\r\n".to_vec(),
         b"SSH-2.0-x\r\n".to_vec(),
     ];

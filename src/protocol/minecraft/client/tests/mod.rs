@@ -49,20 +49,8 @@ enum Event {
 }
 
 fn read_table(table: &str, catalog: &mut Catalog) -> Result<Box<dyn Protocol>, String> {
-    let demands = Demands {
-        ticks_per_second: 20.0,
-        probes_per_second: 1.0,
-        probe_timeout: Duration::from_secs(10),
-        join_timeout: Duration::from_secs(30),
-        chats_per_second: 0.0,
-        chat_bytes_per_second: 0.0,
-        terrain: false,
-        listens: true,
-        full_load_at: Moment::START,
-        columns: &[],
-    };
     let node = Node::parse(table, &Origin::new("test", Path::new(""))).unwrap();
-    (ENTRY.read)(&node, &demands, catalog).map_err(|problem| problem.to_string())
+    (ENTRY.read)(&node, &Demands::USUAL, catalog).map_err(|problem| problem.to_string())
 }
 
 struct Swarm {

@@ -58,7 +58,7 @@ fn wanted_packets_arrive_whole_however_the_stream_is_cut() {
                     id % 2 == 1
                 };
                 while let Some((id, fields)) = reader
-                    .skim_and_read(&mut incoming, &mut ignores, &mut wants)
+                    .skim_and_read(&mut incoming, Some(&mut ignores), &mut wants)
                     .unwrap()
                 {
                     taken.push((id, fields.0.to_vec()));
@@ -98,4 +98,17 @@ fn huge_empty_and_lying_frames_are_refused() {
         let error = first_error(256, Vec::new().bytes(&content).clone());
         assert!(error.unwrap().0.contains(cause));
     }
+}
+
+#[test]
+fn a_head_that_lies_beyond_the_usual_front_is_found() {
+    const EMPTY_BLOCK: [u8; 5] = [0, 0, 0, 0xff, 0xff];
+    let (mut deflated, mut stream) = (Vec::new(), Vec::new());
+    deflate(&[7; 300], &mut deflated);
+    deflated.splice(2..2, EMPTY_BLOCK.repeat(USUAL_FRONT_BYTES / 4));
+    stream.bytes(Vec::new().length(300).raw(&deflated));
+    codec(256, true).seal(&mut stream);
+    let (mut reader, mut incoming) = (codec(256, true), Incoming::new(&mut stream));
+    let packet = reader.read(&mut incoming, |id, _| id == 7).unwrap();
+    assert_eq!(packet.unwrap().1.0, [7; 299]);
 }

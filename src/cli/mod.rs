@@ -10,7 +10,7 @@ mod interrupt;
 mod merge;
 mod profiles;
 mod report;
-mod run;
+pub(crate) mod run;
 pub(crate) mod scenario;
 mod series;
 mod serve;

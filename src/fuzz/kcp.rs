@@ -212,14 +212,16 @@ fn run(input: &[u8]) -> bool {
     };
     let game = GAMES[usize::from(game) % GAMES.len()];
     if game == PracticeServer {
+        let portal = Portal::new(1);
         let mut server = Kcp::new(Settings {
-            portal: Portal::new(1),
+            portal: portal.clone(),
             mode: Mode::Fast,
             encrypted: false,
             banned: vec!["banned".to_owned()],
             close_at: None,
         });
-        return serve(&mut server, &mut peer(game), steps);
+        let site = |request: &_| portal.respond(Moment::START, request);
+        return serve(&mut server, site, &mut peer(game), steps);
     }
     let mut visit = SCENARIOS.with(|all| Visit::new(&all[game as usize], false).unwrap());
     visit.is_traced = is_traced % 2 == 1;
@@ -252,7 +254,13 @@ fn story(game: Game) -> Vec<Vec<u8>> {
         PracticeServer => {
             let login = message(1, 1, 13, b"\x0a\x03bot\x12\x05guest");
             let others = (9..25).map(|command| message(1, 2, command, b""));
-            return Vec::from_iter([login, wait()].into_iter().chain(others).chain([wait()]));
+            let web = Step::Web.with("POST /login\n{\"name\":\"bot\",\"password\":\"a\"}");
+            return Vec::from_iter(
+                [web, login, wait()]
+                    .into_iter()
+                    .chain(others)
+                    .chain([wait()]),
+            );
         }
         _ => Vec::new(),
     };

@@ -14,6 +14,7 @@ use super::visit::{FarEnd, Step, Visit, reads, scenario, serve};
 use crate::cli::scenario::Scenario;
 use crate::model::Moment;
 use crate::practice::minecraft::{Minecraft, Settings};
+use crate::practice::session::Sessions;
 use crate::protocol::minecraft::ids::Release;
 use crate::protocol::minecraft::wire::{Codec, Fields, Incoming, Put};
 
@@ -140,7 +141,8 @@ fn run(input: &[u8]) -> bool {
             flat: release % 2 == 0,
             ..Settings::default()
         });
-        return serve(&mut server, &mut peer, steps);
+        let sessions = Sessions::default();
+        return serve(&mut server, |it| sessions.answer(it), &mut peer, steps);
     }
     let visit = SCENARIOS.with(|all| {
         let (release, known) = &all[usize::from(release) % all.len()];

@@ -106,7 +106,7 @@ fn run(input: &[u8]) -> bool {
             models: 2,
         };
         let mut server = MmsServer::new(options, Arc::clone(&SITE));
-        return serve(&mut server, &mut peer, steps);
+        return serve(&mut server, |it| SITE.answer(it), &mut peer, steps);
     }
     let mut visit = SCENARIO.with(|scenario| Visit::new(scenario, false).unwrap());
     visit.is_traced = role == TRACED_BOT;
@@ -125,7 +125,8 @@ fn seeds() -> Vec<Vec<u8>> {
         "SETPOS 0 9 0 0 0 0 1 ",
         "POS OK",
         "LIST 2 0 9 0 0 0 0 1 bot 1",
-        "ACCESS 0123456789",
+        "LIST 3 b 0 9 0 0 0 0 1 7 ",
+        r#"ACCESS {"access_key":"abc","model_id":7}"#,
         "POS 2 10 9 20 0.000 0.000 0.000 1.000 ",
         "DIR 2 0.1 0 0.1 0",
         "STATE 2 1",
@@ -165,6 +166,7 @@ fn seeds() -> Vec<Vec<u8>> {
         "MOV READY",
     ]);
     sent.insert(0, Step::Inner.with(""));
+    sent.push(Step::Web.with("GET /access?accesskey=abc\n"));
     seeds.push(seed(&[SERVER, 0], &sent));
     seeds
 }

@@ -9,9 +9,10 @@ use super::scratch::Scratch;
 use crate::bot::{Deeds, Player, Role};
 use crate::cli::scenario::Scenario;
 use crate::model::{
-    Address, Computed, Failure, Input, Intent, Job, Link, Moment, Outbox, Output, Session, Ticket,
-    WebResponse,
+    Address, Computed, Failure, Identity, Input, Intent, Job, Link, Moment, Outbox, Output,
+    Session, Ticket, WebResponse, printable,
 };
+use crate::practice::web::{Request, Response};
 use crate::practice::{Event, Replies, Reply, Service};
 use crate::profile::{Override, Profile};
 use crate::protocol;
@@ -29,7 +30,7 @@ pub enum Step {
     /// These two mean what the protocol's far end says.
     Outer,
     Inner,
-    /// The body of a web reply.
+    /// The body of a web reply; or to a practice server, a method and a URL, and a body below them.
     Web,
     /// Ticks pass, as many as the next byte says.
     Wait,
@@ -95,6 +96,7 @@ pub fn scenario(profile: &str) -> Scenario {
 
 pub struct Visit {
     session: Option<Box<dyn Session>>,
+    identity: Identity,
     role: Role,
     player: Player,
     pub is_traced: bool,
@@ -117,6 +119,7 @@ impl Visit {
                 false => scenario.prepare(&target, &None).ok()?[0].session(identity.clone()),
             }),
             player: Player::new(&role, &identity),
+            identity,
             role,
             is_traced: false,
             now: Moment::from_millis(1000),
@@ -183,8 +186,10 @@ impl Visit {
             body: body.strip_prefix(b"!").unwrap_or(body).to_vec(),
             body_bytes: body.len() as u64,
         };
+        let outcome = (body != b"?").then_some(response);
         if let Some(ticket) = self.fetches.pop_front() {
-            self.give(Input::Fetched(ticket, Ok(response)));
+            let outcome = outcome.ok_or(Failure::new("web_broken", ""));
+            self.give(Input::Fetched(ticket, outcome));
         }
     }
 
@@ -221,6 +226,9 @@ impl Visit {
                     self.player.place(&self.role, self.now, (pose, how), deeds);
                 }
                 Output::Described(_) => self.has_arrived = true,
+                Output::Erred(failure) | Output::Ended(failure) => {
+                    printable(&self.identity.anonymous(&failure.message));
+                }
                 Output::Suspended => self.player.suspend(),
                 Output::Pushed(velocity) => self.player.push(velocity),
                 Output::MayFly(may) => self.player.allow_flight(may),
@@ -231,14 +239,31 @@ impl Visit {
     }
 }
 
+fn request(bytes: &[u8]) -> Option<Request> {
+    let (line, body) = str::from_utf8(bytes).ok()?.split_once('\n')?;
+    let (method, url) = line.split_once(' ')?;
+    let (path, query) = url.split_once('?').unwrap_or((url, ""));
+    let query = url::form_urlencoded::parse(query.as_bytes());
+    let mut request = Request::default();
+    (request.method, request.path) = (method.into(), path.into());
+    (request.query, request.body) = (query.into_owned().collect(), body.into());
+    Some(request)
+}
+
 /// The far end is the client here. Whether it got into the server's world.
-pub fn serve(service: &mut impl Service, client: &mut impl FarEnd, input: &[u8]) -> bool {
+pub fn serve(
+    service: &mut impl Service,
+    site: impl Fn(&Request) -> Response,
+    client: &mut impl FarEnd,
+    input: &[u8],
+) -> bool {
     let (mut now, mut replies) = (Moment::START, Replies::default());
     service.handle(now, Event::Opened(0), &mut replies);
     for (step, bytes) in steps(input) {
         match step {
             _ if replies.replies.contains(&Reply::Close(0)) => break,
-            Step::Web | Step::Close => break,
+            Step::Close => break,
+            Step::Web => drop(request(bytes).as_ref().map(&site)),
             Step::Wait => pauses(bytes).for_each(|pause| {
                 now += pause;
                 if service.deadline().is_some_and(|due| due <= now) {

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::scratch::Scratch;
 use super::visit::{FarEnd, Step, Visit, open};
 use super::{Target, parts, repository, seed};
+use crate::cli::run::shard;
 use crate::cli::scenario::Scenario;
 use crate::model::{Address, Moment};
 use crate::profile::{Node, Override, SHIPPED, Value};
@@ -41,6 +42,7 @@ fn run(input: &[u8]) -> bool {
     let lines = String::from_utf8_lossy(lines);
     let lines = lines.lines().inspect(|line| {
         let _ = (line.parse::<MinChange>(), Address::parse(line, 1));
+        let _ = (shard::parse_share(line), shard::parse_moment(line));
     });
     let pairs = lines.filter_map(|line| line.split_once('='));
     let overrides = Vec::from_iter(pairs.map(|(key, value)| Override::new("--set", key, value)));
@@ -95,7 +97,8 @@ fn seeds() -> Vec<Vec<u8>> {
     };
     let mut seeds = Vec::from_iter(shipped.map(pinned));
     for sheet in ["name;password\r\na;\"b;c\"\r\nd;e\r\n", "a:b\nc:d\n"] {
-        let lines = "probes.rate=2\nhosts=['a.test', '[::1]:2']\nload.ramp=500ms";
+        let lines =
+            "probes.rate=2\nhosts=['a.test', '[::1]:2']\nload.ramp=500ms\n1/3\n2030-01-01T00:00Z";
         seeds.push(of(&[SCRIPTED, lines, sheet]));
     }
     let load = "protocol=kcp\nload.bots=1\nload.duration=1";

@@ -5,7 +5,7 @@ mod limits;
 mod memory;
 mod once;
 mod progress;
-mod shard;
+pub(crate) mod shard;
 
 use std::path::{Path, PathBuf};
 

@@ -162,7 +162,13 @@ fn guest() -> Vec<u8> {
     let play = (Serverbound::ALL.iter()).map(|it| message(State::Play, it.0, &[0; 40]));
     let wait = || Some(Step::Wait.with([4]));
     let steps = login.into_iter().chain([wait()]).chain(play);
-    let steps = Vec::from_iter(steps.chain([wait()]).flatten());
+    let web = [
+        "POST /session/minecraft/join\n{\"serverId\":\"-7c\",\
+         \"selectedProfile\":\"069a79f4-44e9-4726-a5be-fca90e38aaf5\"}",
+        "GET /session/minecraft/hasJoined?username=bot&serverId=-7c\n",
+    ];
+    let web = web.map(|request| Some(Step::Web.with(request)));
+    let steps = Vec::from_iter(steps.chain([wait()]).chain(web).flatten());
     seed(&[SERVER, 0, 0], &steps)
 }
 

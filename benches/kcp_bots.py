@@ -17,7 +17,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from binary import BINARY
-from witness.witness import cpu_seconds, pinned
+from witness.witness import cpu_seconds, peak_rss_mib, pinned
 
 HERE = Path(__file__).resolve().parent
 CORES = sorted(os.sched_getaffinity(0))
@@ -61,12 +61,11 @@ def watch(pid: int, bots: int, after_seconds: float) -> dict[str, float]:
     (cpu, datagrams), start = readings(pid), time.monotonic()
     time.sleep(WINDOW_SECONDS)
     (cpu_after, datagrams_after), end = readings(pid), time.monotonic()
-    status = Path(f"/proc/{pid}/status").read_text()
     bot_seconds = bots * (end - start)
     return {
         "cpu_us_per_bot_s": round((cpu_after - cpu) / bot_seconds * 1e6, 1),
         "datagrams_both_ways_per_bot_s": round((datagrams_after - datagrams) / bot_seconds, 1),
-        "peak_rss_kib": int(status.split("VmHWM:")[1].split()[0]),
+        "peak_rss_kib": round(peak_rss_mib(pid) * 1024),
     }
 
 

@@ -66,9 +66,9 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
         ("On a bad network", "serve kcp --loss 2% --delay 40ms"),
     ]),
     ("completions", &[
-        ("Bash", "completions bash > ~/.local/share/bash-completion/completions/tickswarm"),
+        ("Bash, into a folder that exists", "completions bash > ~/.local/share/bash-completion/completions/tickswarm"),
         ("Zsh, into a folder of its $fpath", "completions zsh > ~/.zfunc/_tickswarm"),
-        ("Fish", "completions fish > ~/.config/fish/completions/tickswarm.fish"),
+        ("Fish, into a folder that exists", "completions fish > ~/.config/fish/completions/tickswarm.fish"),
     ]),
 ];
 

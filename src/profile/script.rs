@@ -70,7 +70,7 @@ pub struct Step {
     /// Minecraft: starts or stops sneaking.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sneak: Option<bool>,
-    /// Minecraft: starts or stops sprinting.
+    /// Minecraft, MikuMikuSpace: starts or stops sprinting.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sprint: Option<bool>,
     /// Jumps.

@@ -55,6 +55,7 @@ built_in! { Counter, CounterOrder:
     BOXED_IN = "boxed_in",
     PINGS_LATE = "pings_late",
     ACTIONS_LATE = "actions_late",
+    PROBES_OVERRUN = "probes_overrun",
 }
 
 /// Every metric and counter of one run: the built-in ones, then those of protocols and scripts.

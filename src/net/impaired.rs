@@ -6,7 +6,7 @@ use std::time::Duration;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::{Event, Happening, Owner, ReadBuffer, Route, Socket, Transport};
+use super::{Event, Happening, MOST_READ_BYTES, Owner, ReadBuffer, Route, Socket, Transport};
 use crate::model::{Carrier, Failure, Moment};
 use crate::profile::{Bandwidth, Network};
 
@@ -92,8 +92,10 @@ impl Line {
 
     fn room_to_read(&self) -> usize {
         let lane = &self.lanes[Direction::In as usize];
-        // Small reads keep a slow line from delivering in lumps.
-        let lump = (lane.bytes_per_second).map_or(usize::MAX, |_| lane.most_held_bytes / 4);
+        // Small reads keep a slow line from delivering in lumps. A full buffer would also pass the
+        // line's queue off as a backlog of ours.
+        let small = (lane.most_held_bytes / 4).min(MOST_READ_BYTES / 2);
+        let lump = lane.bytes_per_second.map_or(usize::MAX, |_| small);
         lane.most_held_bytes
             .saturating_sub(lane.held_bytes)
             .min(lump)

@@ -13,17 +13,14 @@ const MOST_STEAL_PERCENT: f64 = 5.0;
 /// Why the run is not `valid`, each with its remedy; empty if it is.
 pub fn faults(manifest: &Manifest, whole: &Totals, at_full_load: &Totals) -> Vec<String> {
     let percent = |share: f64| amount(Some(share * 100.0), Unit::Percent);
-    let over_budget = |part: &str, of: &str| {
+    let over_budget = |part: &str, of: fn(&Totals) -> u64| {
         let spans = [
             (whole, "over the whole run"),
             (at_full_load, "at full load"),
         ];
         let shares = spans.map(|(totals, when)| {
             let part = totals.counter(part);
-            (
-                part as f64 / totals.counter(of).max(part).max(1) as f64,
-                when,
-            )
+            (part as f64 / of(totals).max(part).max(1) as f64, when)
         });
         let (share, when) = shares.into_iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
         (share > manifest.late_budget).then(|| (percent(share), when))
@@ -37,14 +34,22 @@ pub fn faults(manifest: &Manifest, whole: &Totals, at_full_load: &Totals) -> Vec
             faults.push(fault);
         }
     }
-    if let Some((share, when)) = over_budget("sends_late", "sends_due") {
+    if let Some((share, when)) = over_budget("sends_late", |it| it.counter("sends_due")) {
         faults.push(format!(
             "the generator was frozen or overloaded: {share} of its sends {when} were missed or \
              over 25 ms late (load.late_budget is {budget}). Give it idle cores of its own, more \
              --threads or fewer bots"
         ));
     }
-    if let Some((share, when)) = over_budget("datagrams_dropped", "packets_received") {
+    if let Some((share, when)) = over_budget("probes_overrun", probes_asked) {
+        faults.push(format!(
+            "the generator could not read as fast as the server sent: {share} of its probes {when} \
+             waited behind unread bytes (load.late_budget is {budget}). Use more --threads or \
+             fewer bots"
+        ));
+    }
+    let packets = |totals: &Totals| totals.counter("packets_received");
+    if let Some((share, when)) = over_budget("datagrams_dropped", packets) {
         faults.push(format!(
             "the generator's own receive buffers overflowed: it dropped {share} as many datagrams \
              as it received {when} (load.late_budget is {budget}). Raise net.core.rmem_default, \
@@ -52,6 +57,11 @@ pub fn faults(manifest: &Manifest, whole: &Totals, at_full_load: &Totals) -> Vec
         ));
     }
     faults
+}
+
+fn probes_asked(totals: &Totals) -> u64 {
+    let asked = |probe| totals.distribution(probe).asked();
+    asked("ping") + asked("action") + totals.counter("probes_undated")
 }
 
 /// A probe that was asked, and that no bot ever got an answer to, not even too late.

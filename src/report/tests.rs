@@ -94,6 +94,21 @@ fn late_sends_past_the_budget_make_a_run_not_valid() {
 }
 
 #[test]
+fn probes_behind_our_backlog_past_the_budget_make_a_run_not_valid() {
+    for (overrun, is_valid) in [(4, true), (5, false)] {
+        let (report, _) = reported(manifest(), |_, it| {
+            time(it, "ping", 1.0);
+            time(it, "action", 30.0);
+            it.counters.insert("probes_undated".into(), overrun);
+            it.counters.insert("probes_overrun".into(), overrun);
+        });
+        assert_eq!(report.manifest.valid, is_valid);
+        let warnings = report.manifest.warnings.concat();
+        assert_eq!(warnings.contains("could not read as fast"), !is_valid);
+    }
+}
+
+#[test]
 fn a_summary_of_groups_scripts_and_networks_fits_a_screen() {
     let mut manifest = manifest();
     manifest.groups = vec!["desk".into(), "mobile".into()];

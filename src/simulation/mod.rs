@@ -27,6 +27,7 @@ use crate::swarm::{
     Collector, Done, Errand, Errands, Halt, Message, Outcome, Sender, Share, Worker,
 };
 pub use heap::peak_mebibytes;
+pub use wire::Freeze;
 use wire::Wire;
 
 type Website<'a> = Box<dyn FnMut(WebRequest) -> Result<WebResponse, Failure> + 'a>;
@@ -37,8 +38,7 @@ pub struct Simulation<'a> {
     pub share: Share,
     /// The target's name. `dual.test` has an IPv6 address first, at which nothing listens.
     pub host: &'static str,
-    /// When the generator stops dead, and for how long.
-    pub freeze: Option<(Moment, Duration)>,
+    pub freeze: Option<Freeze>,
     /// What each read costs the generator.
     pub read_time: Duration,
     /// Answers each web request at once.

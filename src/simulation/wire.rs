@@ -21,10 +21,31 @@ struct End {
     inbox: VecDeque<(Moment, Packet)>,
 }
 
+/// The generator stops dead at its first chance from `at` on.
+#[derive(Clone, Copy)]
+pub struct Freeze {
+    pub at: Moment,
+    pub length: Duration,
+    /// In a write, with other bots' timers still to run; or else in a poll, which then has no news.
+    pub is_in_send: bool,
+}
+
+impl Freeze {
+    pub fn in_poll(at_millis: u64, length: Duration) -> Option<Self> {
+        Some(Self {
+            at: Moment::from_millis(at_millis),
+            length,
+            is_in_send: false,
+        })
+    }
+}
+
 pub struct Wire<'a, S> {
     service: &'a mut S,
     now: Moment,
-    freeze: Option<(Moment, Duration)>,
+    freeze: Option<Freeze>,
+    /// Nothing is known of the sockets until the next poll.
+    has_thawed: bool,
     read_time: Duration,
     busy_until: Moment,
     /// In order of arrival; a socket's number is also its peer's.
@@ -38,15 +59,12 @@ pub struct Wire<'a, S> {
 }
 
 impl<'a, S: Service> Wire<'a, S> {
-    pub fn new(
-        service: &'a mut S,
-        freeze: Option<(Moment, Duration)>,
-        read_time: Duration,
-    ) -> Self {
+    pub fn new(service: &'a mut S, freeze: Option<Freeze>, read_time: Duration) -> Self {
         Self {
             service,
             now: Moment::START,
             freeze,
+            has_thawed: false,
             read_time,
             busy_until: Moment::START,
             to_server: VecDeque::new(),
@@ -76,6 +94,16 @@ impl<'a, S: Service> Wire<'a, S> {
         while let Some((arrived, socket, packet)) = self.to_bots.pop_front_if(|it| it.0 <= self.now)
         {
             self.deliver(socket, arrived, packet);
+        }
+    }
+
+    fn freeze_if_due(&mut self, is_in_send: bool) {
+        let is_due = |it: &mut Freeze| it.at <= self.now && it.is_in_send == is_in_send;
+        if let Some(Freeze { at, length, .. }) = self.freeze.take_if(is_due) {
+            while self.now < at + length {
+                self.step(at + length);
+            }
+            self.has_thawed = true;
         }
     }
 
@@ -146,6 +174,7 @@ impl<S: Service> Transport for Wire<'_, S> {
 
     fn send(&mut self, socket: Socket, bytes: &[u8]) {
         self.post(socket, Packet::Bytes(bytes.to_vec()));
+        self.freeze_if_due(true);
     }
 
     fn close(&mut self, socket: Socket) {
@@ -166,16 +195,13 @@ impl<S: Service> Transport for Wire<'_, S> {
         while self.ready.is_empty() && self.now < until {
             self.step(until);
         }
-        if let Some((at, length)) = self.freeze.take_if(|it| it.0 <= self.now) {
-            while self.now < at + length {
-                self.step(at + length);
-            }
-        }
+        self.has_thawed = false;
+        self.freeze_if_due(false);
     }
 
     fn next(&mut self, buffer: &mut ReadBuffer) -> Option<Event> {
         loop {
-            let socket = self.ready.pop_front()?;
+            let socket = self.ready.pop_front_if(|_| !self.has_thawed)?;
             let Some(end) = self.ends.get_mut(&socket).filter(|it| it.allowance > 0) else {
                 continue;
             };

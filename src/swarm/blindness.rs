@@ -30,15 +30,14 @@ pub fn overlap(
 }
 
 impl Blindness {
-    /// Gives the time since the last look.
-    pub fn look(&mut self, now: Moment) -> Duration {
+    pub fn look(&mut self, now: Moment) {
         if now - self.last_look > LATE {
             if self.spans.len() == MOST_SPANS {
                 self.spans.pop_front();
             }
             self.spans.push_back((self.last_look, now));
         }
-        now - std::mem::replace(&mut self.last_look, now)
+        self.last_look = now;
     }
 
     pub fn within(&self, start: Moment, end: Moment) -> Duration {
@@ -51,8 +50,9 @@ impl Blindness {
     /// So a hiccup of ours cannot hide a long stall, and a freeze of ours cannot pass for one.
     /// The bot's own socket held more than we could read from `behind_since` on.
     pub fn date(&self, start: Moment, end: Moment, behind_since: Moment) -> Option<Duration> {
-        let behind = end - behind_since.max(start);
-        let (whole, blind) = (end - start, self.within(start, end).max(behind));
+        let behind_since = behind_since.max(start).min(end);
+        let blind = self.within(start, behind_since) + (end - behind_since);
+        let whole = end - start;
         match blind <= LATE {
             true => Some(whole),
             false => whole.checked_sub(blind).filter(|&sure| sure >= blind),
@@ -113,5 +113,15 @@ mod tests {
         assert_eq!(arrears.since(at(1300)), Moment::NEVER);
         arrears.note_read(at(1210), 9);
         assert_eq!(arrears.since(at(1210)), Moment::NEVER);
+    }
+
+    #[test]
+    fn a_freeze_and_the_backlog_that_it_leaves_are_both_ours() {
+        let (mut blindness, at) = (Blindness::default(), Moment::from_millis);
+        let looks = (0..=2000).chain(2400..=2800);
+        looks.for_each(|millis| blindness.look(at(millis)));
+        let date = |asked| blindness.date(at(asked), at(2800), at(2400));
+        assert_eq!(date(1999), None);
+        assert_eq!(date(1000), Some(Duration::from_secs(1)));
     }
 }

@@ -50,6 +50,8 @@ pub struct Worker<'a> {
     /// Seats whose attempt is due, and since when.
     arrivals: VecDeque<(u32, Moment)>,
     buffer: ReadBuffer,
+    /// All that reached the sockets before this has been read.
+    heard_until: Moment,
     is_over: bool,
 }
 
@@ -91,6 +93,7 @@ impl<'a> Worker<'a> {
             batch: Vec::new(),
             arrivals: VecDeque::new(),
             buffer: read_buffer(),
+            heard_until: Moment::START,
             is_over: false,
         };
         (0..worker.seats.len() as u32).for_each(|seat| worker.settle(seat, Moment::START));
@@ -103,6 +106,9 @@ impl<'a> Worker<'a> {
             self.turn(planned_end);
         }
         // What fell due in a freeze that lasted past the end is missed too.
+        if self.is_out_of_touch(self.now()) {
+            self.turn(planned_end);
+        }
         self.cut_until(self.now().min(planned_end - MILLISECOND));
         self.run_timers(planned_end);
         self.stop_sending(self.now().min(self.kit.recorder.next_cut()));
@@ -135,6 +141,11 @@ impl<'a> Worker<'a> {
         self.kit.transport.now()
     }
 
+    /// Whether timers must wait until the sockets have been read afresh.
+    fn is_out_of_touch(&self, now: Moment) -> bool {
+        now - self.heard_until >= LONG_FREEZE
+    }
+
     /// Waits for something to do, and does it; but nothing that is due from `end` on.
     fn turn(&mut self, end: Moment) {
         let patience = match (self.arrivals.is_empty(), self.kit.errands.is_idle()) {
@@ -143,18 +154,16 @@ impl<'a> Worker<'a> {
             _ => LONGEST_WAIT,
         };
         let until = self.timers.next().min(self.kit.recorder.next_cut());
-        self.kit.transport.wait(until.min(self.now() + patience));
+        let began = self.now();
+        self.kit.transport.wait(until.min(began + patience));
         let now = self.now();
-        let gap = self.kit.blindness.look(now);
+        self.kit.blindness.look(now);
         self.cut_until(now.min(end - MILLISECOND));
         self.batch.clear();
         self.kit.transport.upcoming(&mut self.batch);
         self.fetch_seats(&self.batch[..self.batch.len().min(2 * SEATS_FETCHED_AT_ONCE)]);
         // In a flood, reading and ticking take turns of equal length, so that neither starves.
-        let mut read_until = match gap < LONG_FREEZE {
-            true => now + MILLISECOND,
-            false => Moment::NEVER,
-        };
+        let mut read_until = now + MILLISECOND;
         while let Some(event) = self.kit.transport.next(&mut self.buffer) {
             let (seat, now) = (event.owner.seat, self.now());
             if let Some(driver) = &mut self.seats[seat as usize].driver {
@@ -173,6 +182,11 @@ impl<'a> Worker<'a> {
                 self.settle(seat, now);
             }
         }
+        // However long the turn after a freeze takes, timers then run: else overload would stop them.
+        self.heard_until = match self.is_out_of_touch(began) {
+            true => self.now(),
+            false => began,
+        };
         self.run_timers(end);
         for _ in 0..JOINS_A_TURN {
             let Some((seat, due)) = self.arrivals.pop_front() else {
@@ -207,7 +221,11 @@ impl<'a> Worker<'a> {
     }
 
     fn run_timers(&mut self, end: Moment) {
-        let limit = self.now().min(end - MILLISECOND);
+        let now = self.now();
+        if self.is_out_of_touch(now) {
+            return;
+        }
+        let limit = now.min(end - MILLISECOND);
         let mut batch = std::mem::take(&mut self.batch);
         while let Some(millis) = self.timers.take(limit, &mut batch) {
             batch
@@ -235,7 +253,8 @@ impl<'a> Worker<'a> {
     }
 
     fn wake(&mut self, index: u32) {
-        let now = self.now();
+        // A freeze may begin between two seats of one batch.
+        let now = self.now().min(self.heard_until + LONG_FREEZE);
         let (seat, kit) = (&mut self.seats[index as usize], &mut self.kit);
         seat.wake_millis = u64::MAX;
         if let Some(driver) = &mut seat.driver {

@@ -30,7 +30,6 @@ use receive::Receiver;
 
 /// How long a closed stream waits for the server to close its side.
 const LINGER: Duration = Duration::from_secs(2);
-const MOST_EVENTS: usize = 4096;
 const MILLISECOND: Duration = Duration::from_millis(1);
 
 /// One read's outcome.
@@ -95,7 +94,7 @@ impl Sockets {
     pub fn new(origin: Instant) -> io::Result<Self> {
         Ok(Self {
             poll: Poll::new()?,
-            events: Events::with_capacity(MOST_EVENTS),
+            events: Events::with_capacity(1),
             origin,
             clocks: (Moment::START, SystemTime::now()),
             surveyed: Moment::START,
@@ -180,6 +179,10 @@ impl Transport for Sockets {
             self.slots.push(None);
             self.slots.len() as u32 - 1
         });
+        // With room for each socket's news, one poll tells all that there is.
+        if self.events.capacity() < 2 * self.slots.len() {
+            self.events = Events::with_capacity(4 * self.slots.len());
+        }
         let (endpoint, error) =
             match Endpoint::open(&route, self.poll.registry(), Token(index as usize)) {
                 Ok(endpoint) => (Some(endpoint), None),
@@ -270,8 +273,7 @@ impl Transport for Sockets {
         }
         // An interrupted poll has no events, which is as good as a timeout.
         let (last_poll, began) = (self.surveyed, self.now());
-        let polled = self.poll.poll(&mut self.events, Some(timeout));
-        if polled.is_ok() && self.events.iter().count() < MOST_EVENTS {
+        if self.poll.poll(&mut self.events, Some(timeout)).is_ok() {
             self.surveyed = began;
         }
         self.clocks = (self.now(), SystemTime::now());

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::*;
 use crate::model::{Failure, WebRequest, WebResponse};
+use crate::practice::{Faults, Faulty};
 use crate::protocol::kcp::built_in::PRACTICE_PUBLIC_KEY;
 use crate::protocol::kcp::wire::header::{Head, Layout, REPLY};
 use crate::protocol::minecraft::wire::{Put, frame};
@@ -195,15 +196,20 @@ fn a_web_step_is_lost_by_the_servers_fault_and_not_by_ours() {
     }
 }
 
-#[test]
-fn a_session_server_that_breaks_off_costs_one_join_and_is_lost_by_its_own_fault() {
+/// A Minecraft server's first packet, which sends the bot to the session server.
+fn encryption_request() -> Vec<u8> {
     let key = rsa::PrivateKey::new_unchecked(&mut rand::rng(), 1024).unwrap();
     let key = key.to_public_key().to_public_key_der().unwrap();
     let mut request = Vec::new();
     frame(&mut request, None, 1, |body| {
         (body.string("").bytes(key.as_bytes()).bytes(b"tick")).bool(true);
     });
-    let game = Game::Minecraft;
+    request
+}
+
+#[test]
+fn a_session_server_that_breaks_off_costs_one_join_and_is_lost_by_its_own_fault() {
+    let (game, request) = (Game::Minecraft, encryption_request());
     for (kind, lost) in [("web_broken", 1), (Failure::OWN_LIMIT, 0)] {
         let mut simulation = game.simulation(6, "minecraft.session_server = 'http://localhost'");
         simulation.web = Box::new(|request| {
@@ -218,4 +224,25 @@ fn a_session_server_that_breaks_off_costs_one_join_and_is_lost_by_its_own_fault(
         );
         assert_eq!(results.totals("all").distribution("auth").lost, lost);
     }
+}
+
+#[test]
+fn a_session_server_is_not_given_just_what_a_slow_game_server_left_of_the_join() {
+    let (game, mut timeouts) = (Game::Minecraft, Vec::new());
+    let mut simulation: Simulation<'_> =
+        game.simulation(2, "minecraft.session_server = 'http://localhost'");
+    simulation.web = Box::new(|request| {
+        timeouts.push(request.timeout);
+        Err(Failure::new("web_broken", "no"))
+    });
+    let faults = Faults {
+        delay: Duration::from_millis(1800),
+        ..Faults::default()
+    };
+    let impostor = Mangling::Impostor(vec![encryption_request()]);
+    simulation.run(&mut Faulty::new(
+        Mangled::new(game.server(), impostor),
+        faults,
+    ));
+    assert_eq!(timeouts, [Duration::from_secs(2)]);
 }

@@ -115,3 +115,51 @@ fn an_endless_stream_is_counted_and_not_kept_and_the_load_goes_on() {
         assert!(flooded.millis("all", "action", 100.0) < 100.0, "{game:?}");
     }
 }
+
+/// Minecraft packets that fill one read exactly, and that no bot wants.
+fn full_read() -> Vec<u8> {
+    let mut noise = Vec::new();
+    minecraft_frame(&mut noise, Some(u32::MAX), 0x7f, |it| it.extend([7; 1020]));
+    assert_eq!(noise.len(), 1024);
+    noise.repeat(crate::net::MOST_READ_BYTES / 1024)
+}
+
+#[test]
+fn a_probe_behind_our_own_backlog_is_overrun_and_one_before_it_is_lost() {
+    let game = Game::MinecraftInTheClear;
+    let deaf = Box::new(Mangled::new(game.server(), Mangling::DeafFrom(second(2))));
+    let mut server = Mangled::new(deaf, Mangling::Flood(second(5)..second(8), full_read()));
+    let results = (game.simulation(7, "probes = { rate = 10, timeout = 1 }")).run(&mut server);
+    let lost = results.totals("all").distribution("action").lost;
+    let overrun = results.total("probes_overrun");
+    // Each of the server's own small packets ends a backlog, so some probes in the flood are lost too.
+    assert!((25..=40).contains(&lost), "{lost}");
+    assert!((20..=50).contains(&overrun), "{overrun}");
+    assert_eq!(results.total("probes_undated"), overrun);
+    assert_eq!(results.total("sends_late"), 0);
+}
+
+#[test]
+fn the_queue_of_a_narrow_network_is_latency_and_no_backlog_of_ours() {
+    let game = Game::MinecraftInTheClear;
+    let burst = Mangling::Flood(second(2)..Moment::from_millis(2010), full_read().repeat(22));
+    let simulation = game.simulation(4, "probes.rate = 10\nnetwork.bandwidth = '50Mbit/s'");
+    let results = simulation.run(&mut Mangled::new(game.server(), burst));
+    assert_eq!(results.total("probes_undated"), 0);
+    assert!(results.millis("all", "ping", 100.0) > 100.0);
+}
+
+#[test]
+fn only_an_answer_to_a_lost_probe_is_late() {
+    for game in GAMES {
+        let faults = Faults {
+            stall: Some((second(3).since_start(), second(3).since_start())),
+            ..Faults::default()
+        };
+        let simulation = game.simulation(40, "probes = { rate = 0.5, timeout = '500ms' }");
+        let results = simulation.run(&mut Faulty::new(game.server(), faults));
+        let lost = results.totals("all").distribution("action").lost;
+        assert!(lost > 0, "{game:?}");
+        assert_eq!(results.total("actions_late"), lost, "{game:?}");
+    }
+}

@@ -52,6 +52,8 @@ pub struct Driver<'a> {
     questions: Vec<Question>,
     /// No question times out before this.
     soonest_timeout: Moment,
+    /// Until one has, an answer without a question is to one that was withdrawn.
+    has_timed_out: bool,
     /// The last few waits for our own slow work.
     own_waits: Vec<(Moment, Moment)>,
     arrears: Arrears,
@@ -87,6 +89,7 @@ impl<'a> Driver<'a> {
             links: Links::new(),
             questions: Vec::new(),
             soonest_timeout: Moment::NEVER,
+            has_timed_out: false,
             own_waits: Vec::new(),
             arrears: Arrears::NONE,
             began: now,

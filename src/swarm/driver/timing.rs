@@ -52,12 +52,13 @@ impl<'a> Driver<'a> {
     }
 
     /// How long a web request may take. It runs out just before the join does, so that the session
-    /// can count the step as lost, and name the web server.
+    /// can count the step as lost, and name the web server; unless others used up most of the time.
     pub(super) fn patience(&self, now: Moment) -> Duration {
         let join = self.questions.iter().find(|it| it.metric == Metric::JOIN);
-        join.map_or(Duration::MAX, |join| {
-            join.deadline - (join.deadline - join.asked) / 20 - now
-        })
+        match join.map(|join| (join.deadline - join.asked, join.deadline - now)) {
+            Some((whole, left)) if left >= whole / 4 => left - whole / 20,
+            _ => Duration::MAX,
+        }
     }
 
     fn take_question(&mut self, metric: Metric, ticket: Ticket) -> Option<Question> {
@@ -78,6 +79,7 @@ impl<'a> Driver<'a> {
                 self.time_step(kit, metric, question.asked, arrived)
             }
             Some(question) => self.time(kit, metric, question.asked, arrived, Duration::ZERO),
+            None if !self.has_timed_out => {}
             // It is lost already, but shows that the server is slow and not deaf.
             None if metric == Metric::PING => self.count(kit, Counter::PINGS_LATE, 1),
             None if metric == Metric::ACTION => self.count(kit, Counter::ACTIONS_LATE, 1),
@@ -106,7 +108,15 @@ impl<'a> Driver<'a> {
                 start,
                 sure.min((end - start).saturating_sub(own)),
             ),
-            None => self.count(kit, Counter::PROBES_UNDATED, 1),
+            None => self.leave_undated(kit, start, end),
+        }
+    }
+
+    /// A freeze also makes sends late. A backlog need not, so it is held to the budget by itself.
+    fn leave_undated(&self, kit: &mut Kit<'a>, start: Moment, end: Moment) {
+        self.count(kit, Counter::PROBES_UNDATED, 1);
+        if kit.blindness.date(start, end, Moment::NEVER).is_some() {
+            self.count(kit, Counter::PROBES_OVERRUN, 1);
         }
     }
 
@@ -157,8 +167,9 @@ impl<'a> Driver<'a> {
             } = question;
             match kit.blindness.date(asked, deadline, self.arrears.since(now)) {
                 Some(_) => self.lose(kit, metric, asked),
-                None => self.count(kit, Counter::PROBES_UNDATED, 1),
+                None => self.leave_undated(kit, asked, deadline),
             }
+            self.has_timed_out = true;
             if metric == Metric::JOIN {
                 self.time_out_join(deadline - asked);
             }

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::practice::Reply;
+use crate::simulation::Freeze;
 
 const TWENTY_SECONDS: &str = "load = { bots = 100, ramp = '1s', warmup = '1s', duration = '20s' }";
 const FEW: &str = "load = { bots = 10, ramp = '1s', warmup = '1s', duration = '10s' }";
@@ -100,7 +101,7 @@ fn a_probe_that_times_out_is_lost_and_ranks_above_every_answer() {
 fn our_own_freeze_is_missed_moves_and_no_latency() {
     for at in [5000, 10_500] {
         let mut frozen = simulation(FEW);
-        frozen.freeze = Some((Moment::from_millis(at), seconds(2)));
+        frozen.freeze = Freeze::in_poll(at, seconds(2));
         frozen.profile += "\nprobes.rate = 10";
         let delay = Duration::from_millis(20);
         let results = frozen.run(&mut server(Faults {
@@ -110,6 +111,7 @@ fn our_own_freeze_is_missed_moves_and_no_latency() {
         within(results.total("moves_missed") as f64, 380.0..=400.0);
         assert!(results.total("sends_late") * 10 > results.total("sends_due"));
         assert!(results.total("probes_undated") > 0);
+        assert_eq!(results.total("probes_overrun"), 0);
         within(results.millis("steady", "action", 100.0), 20.0..=71.0);
         within(results.millis("steady", "lateness", 100.0), 1950.0..=2010.0);
         assert_eq!(results.totals("steady").length, seconds(10));
@@ -119,7 +121,7 @@ fn our_own_freeze_is_missed_moves_and_no_latency() {
 #[test]
 fn a_hiccup_of_ours_does_not_hide_a_stall() {
     let mut frozen = simulation(FEW);
-    frozen.freeze = Some((Moment::from_millis(6000), Duration::from_millis(100)));
+    frozen.freeze = Freeze::in_poll(6000, Duration::from_millis(100));
     let results = frozen.run(&mut server(stall(4, 3)));
     within(results.millis("steady", "action", 100.0), 2600.0..=3000.0);
 }

@@ -311,14 +311,20 @@ fn heartbeats_that_await_a_reply_do_not_keep_a_run_from_ending() {
 
 #[test]
 fn after_a_long_freeze_of_ours_the_server_is_heard_before_it_is_called_silent() {
-    let mut simulation = Simulation::of(profile(20, 20, ""));
-    simulation.freeze = Some((Moment::from_millis(3000), Duration::from_secs(11)));
-    simulation.read_time = Duration::from_micros(500);
-    let faults = Faults {
-        delay: Duration::from_millis(60),
-        ..Faults::default()
-    };
-    let results = simulation.run(&mut Faulty::new(Kcp::new(settings()), faults));
-    assert!(results.total("moves_missed") > 4000);
-    assert_eq!(errors(&results), [""; 0]);
+    for is_in_send in [false, true] {
+        let mut simulation = Simulation::of(profile(60, 20, ""));
+        simulation.freeze = Some(crate::simulation::Freeze {
+            at: Moment::from_millis(3000),
+            length: Duration::from_secs(11),
+            is_in_send,
+        });
+        simulation.read_time = Duration::from_micros(100);
+        let faults = Faults {
+            delay: Duration::from_millis(60),
+            ..Faults::default()
+        };
+        let results = simulation.run(&mut Faulty::new(Kcp::new(settings()), faults));
+        assert!(results.total("moves_missed") > 60 * 200);
+        assert_eq!(errors(&results), [""; 0]);
+    }
 }

@@ -1,6 +1,7 @@
 //! Matches answers to `POS` messages. They carry no id, so it goes by order, and must notice when
 //! the flood guard has swallowed some.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::MmsSession;
@@ -9,12 +10,16 @@ use crate::protocol::mms::settings::FLOOD_REMEDY;
 
 /// A server that sends a list, yet has answered nothing for this long, is ignoring the bot.
 const SILENCE: Duration = Duration::from_millis(250);
+/// Far more than a bot asks within any timeout.
+const MOST_PROBES_OPEN: usize = 4096;
 
 #[derive(Default)]
 pub struct Positions {
     /// Both count every `POS`, and the count is its ticket.
     asked: Ticket,
     answered: Ticket,
+    /// The open ones that are probes, oldest first.
+    timed: VecDeque<Ticket>,
     /// Since when the oldest open one has been first in line.
     waiting_since: Moment,
     /// What the flood guard has counted since the last list.
@@ -28,6 +33,10 @@ impl Positions {
         }
         self.asked = self.asked.wrapping_add(1);
         if is_timed {
+            if self.timed.len() == MOST_PROBES_OPEN {
+                self.timed.pop_front();
+            }
+            self.timed.push_back(self.asked);
             outbox.push(Output::Asked(Metric::ACTION, self.asked));
         }
     }
@@ -36,13 +45,16 @@ impl Positions {
         if self.asked != self.answered {
             self.answered = self.answered.wrapping_add(1);
             self.waiting_since = arrived;
-            outbox.push(Output::Answered(Metric::ACTION, self.answered));
+            if let Some(ticket) = self.timed.pop_front_if(|it| *it == self.answered) {
+                outbox.push(Output::Answered(Metric::ACTION, ticket));
+            }
         }
     }
 
     /// No answer will come to those that are open, so their probes time out as lost.
     pub fn give_up(&mut self) {
         self.answered = self.asked;
+        self.timed.clear();
     }
 
     pub fn spend(&mut self, bytes: usize) {

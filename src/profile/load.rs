@@ -36,6 +36,7 @@ pub struct Load {
     /// How long a join may take before it counts as failed.
     pub join_timeout: Time,
     /// The share of sends that may be missed, or over 25 ms late, before the run is not `valid`.
+    /// It also bounds the probes and datagrams that we lose by reading too slowly.
     pub late_budget: Share,
     /// Addresses of this machine to connect from, in turn, to get past the ports of one.
     pub source_addresses: Vec<IpAddr>,

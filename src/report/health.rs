@@ -61,7 +61,7 @@ pub fn faults(manifest: &Manifest, whole: &Totals, at_full_load: &Totals) -> Vec
 
 fn probes_asked(totals: &Totals) -> u64 {
     let asked = |probe| totals.distribution(probe).asked();
-    asked("ping") + asked("action") + totals.counter("probes_undated")
+    asked("ping") + asked("action") + totals.counter("probes_overrun")
 }
 
 /// A probe that was asked, and that no bot ever got an answer to, not even too late.

@@ -82,6 +82,7 @@ impl<'a> Worker<'a> {
                 post,
                 recorder: Recorder::new(mission),
                 blindness: Default::default(),
+                freezes: Default::default(),
                 outbox: Outbox {
                     tracing: mission.traced,
                     ..Outbox::default()
@@ -106,7 +107,7 @@ impl<'a> Worker<'a> {
             self.turn(planned_end);
         }
         // What fell due in a freeze that lasted past the end is missed too.
-        if self.is_out_of_touch(self.now()) {
+        while self.is_out_of_touch(self.now()) {
             self.turn(planned_end);
         }
         self.cut_until(self.now().min(planned_end - MILLISECOND));
@@ -158,6 +159,7 @@ impl<'a> Worker<'a> {
         self.kit.transport.wait(until.min(began + patience));
         let now = self.now();
         self.kit.blindness.look(now);
+        self.kit.freezes.look(now);
         self.cut_until(now.min(end - MILLISECOND));
         self.batch.clear();
         self.kit.transport.upcoming(&mut self.batch);
@@ -222,12 +224,12 @@ impl<'a> Worker<'a> {
 
     fn run_timers(&mut self, end: Moment) {
         let now = self.now();
-        if self.is_out_of_touch(now) {
-            return;
-        }
+        self.kit.freezes.look(now);
         let limit = now.min(end - MILLISECOND);
         let mut batch = std::mem::take(&mut self.batch);
-        while let Some(millis) = self.timers.take(limit, &mut batch) {
+        while !self.is_out_of_touch(self.now())
+            && let Some(millis) = self.timers.take(limit, &mut batch)
+        {
             batch
                 .iter()
                 .for_each(|&index| prefetch(&self.seats[index as usize]));
@@ -253,10 +255,13 @@ impl<'a> Worker<'a> {
     }
 
     fn wake(&mut self, index: u32) {
+        let now = self.now();
+        self.seats[index as usize].wake_millis = u64::MAX;
         // A freeze may begin between two seats of one batch.
-        let now = self.now().min(self.heard_until + LONG_FREEZE);
+        if self.is_out_of_touch(now) {
+            return self.settle(index, now);
+        }
         let (seat, kit) = (&mut self.seats[index as usize], &mut self.kit);
-        seat.wake_millis = u64::MAX;
         if let Some(driver) = &mut seat.driver {
             driver.wake(kit, now);
         }

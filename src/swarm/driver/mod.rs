@@ -27,6 +27,8 @@ pub struct Kit<'a> {
     pub post: &'a mut dyn FnMut(Message),
     pub recorder: Recorder<'a>,
     pub blindness: Blindness,
+    /// The part of the blindness in which timers did not run either. The rest went to reading.
+    pub freezes: Blindness,
     pub outbox: Outbox,
     pub deeds: Deeds,
 }

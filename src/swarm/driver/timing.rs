@@ -108,14 +108,15 @@ impl<'a> Driver<'a> {
                 start,
                 sure.min((end - start).saturating_sub(own)),
             ),
-            None => self.leave_undated(kit, start, end),
+            None => self.leave_undated(kit, metric, start, end),
         }
     }
 
     /// A freeze also makes sends late. A backlog need not, so it is held to the budget by itself.
-    fn leave_undated(&self, kit: &mut Kit<'a>, start: Moment, end: Moment) {
+    fn leave_undated(&self, kit: &mut Kit<'a>, metric: Metric, start: Moment, end: Moment) {
         self.count(kit, Counter::PROBES_UNDATED, 1);
-        if kit.blindness.date(start, end, Moment::NEVER).is_some() {
+        let is_probe = metric == Metric::PING || metric == Metric::ACTION;
+        if is_probe && kit.freezes.date(start, end, Moment::NEVER).is_some() {
             self.count(kit, Counter::PROBES_OVERRUN, 1);
         }
     }
@@ -167,7 +168,7 @@ impl<'a> Driver<'a> {
             } = question;
             match kit.blindness.date(asked, deadline, self.arrears.since(now)) {
                 Some(_) => self.lose(kit, metric, asked),
-                None => self.leave_undated(kit, asked, deadline),
+                None => self.leave_undated(kit, metric, asked, deadline),
             }
             self.has_timed_out = true;
             if metric == Metric::JOIN {

@@ -119,6 +119,15 @@ fn our_own_freeze_is_missed_moves_and_no_latency() {
 }
 
 #[test]
+fn turns_that_reading_makes_long_overrun_probes_though_no_send_is_late() {
+    let mut slow = simulation("load = { bots = 100, ramp = 1, duration = 3 }");
+    slow.read_time = Duration::from_micros(600);
+    let steady = slow.run(&mut server(Faults::default())).totals("steady");
+    assert_eq!(steady.counter("sends_late"), 0);
+    within(steady.counter("probes_overrun") as f64, 100.0..=600.0);
+}
+
+#[test]
 fn a_hiccup_of_ours_does_not_hide_a_stall() {
     let mut frozen = simulation(FEW);
     frozen.freeze = Freeze::in_poll(6000, Duration::from_millis(100));

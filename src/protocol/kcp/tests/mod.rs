@@ -311,7 +311,7 @@ fn heartbeats_that_await_a_reply_do_not_keep_a_run_from_ending() {
 
 #[test]
 fn after_a_long_freeze_of_ours_the_server_is_heard_before_it_is_called_silent() {
-    for is_in_send in [false, true] {
+    for (is_in_send, delay_millis) in [(false, 60), (true, 60), (true, 20)] {
         let mut simulation = Simulation::of(profile(60, 20, ""));
         simulation.freeze = Some(crate::simulation::Freeze {
             at: Moment::from_millis(3000),
@@ -320,7 +320,7 @@ fn after_a_long_freeze_of_ours_the_server_is_heard_before_it_is_called_silent() 
         });
         simulation.read_time = Duration::from_micros(100);
         let faults = Faults {
-            delay: Duration::from_millis(60),
+            delay: Duration::from_millis(delay_millis),
             ..Faults::default()
         };
         let results = simulation.run(&mut Faulty::new(Kcp::new(settings()), faults));

@@ -1,6 +1,6 @@
 //! Where a session puts its outputs. A worker has one, so a bot keeps no queue of its own.
 
-use super::{Counter, Link, Output};
+use super::{Counter, Failure, Link, Metric, Output};
 
 #[derive(Default)]
 pub struct Outbox {
@@ -21,6 +21,13 @@ impl Outbox {
 
     pub fn count(&mut self, counter: Counter, amount: u64) {
         self.push(Output::Counted(counter, amount));
+    }
+
+    /// Counts a failed step as lost, unless it failed because this machine ran out of something.
+    pub fn lose(&mut self, metric: Metric, failure: &Failure) {
+        if failure.kind != Failure::OWN_LIMIT {
+            self.push(Output::Lost(metric));
+        }
     }
 
     /// Sends what `fill` appends on a stream. Writes to one link in a row share a system call.

@@ -20,6 +20,17 @@ pub struct Faults {
     pub seed: u64,
 }
 
+#[cfg(test)]
+impl Faults {
+    pub fn stalling(at_seconds: u64, seconds: u64) -> Self {
+        let stall = [at_seconds, seconds].map(Duration::from_secs);
+        Self {
+            stall: Some(stall.into()),
+            ..Self::default()
+        }
+    }
+}
+
 /// A service with faults; itself a pure service.
 pub struct Faulty<S> {
     service: S,

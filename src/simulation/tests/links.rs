@@ -60,10 +60,7 @@ fn a_kcp_bot_gives_up_on_a_segment_that_is_never_acknowledged() {
 #[test]
 fn a_server_that_hangs_has_nobody_online_until_it_is_back() {
     for game in GAMES {
-        let faults = Faults {
-            stall: Some((second(2).since_start(), second(40).since_start())),
-            ..Faults::default()
-        };
+        let faults = Faults::stalling(2, 40);
         let results = (game.simulation(65, "")).run(&mut Faulty::new(game.server(), faults));
         let online = [1, 9, 35, 64].map(|second| {
             let mut seconds = results.intervals.iter();
@@ -152,10 +149,7 @@ fn the_queue_of_a_narrow_network_is_latency_and_no_backlog_of_ours() {
 #[test]
 fn only_an_answer_to_a_lost_probe_is_late() {
     for game in GAMES {
-        let faults = Faults {
-            stall: Some((second(3).since_start(), second(3).since_start())),
-            ..Faults::default()
-        };
+        let faults = Faults::stalling(3, 3);
         let simulation = game.simulation(40, "probes = { rate = 0.5, timeout = '500ms' }");
         let results = simulation.run(&mut Faulty::new(game.server(), faults));
         let lost = results.totals("all").distribution("action").lost;

@@ -7,13 +7,6 @@ use crate::simulation::Freeze;
 const TWENTY_SECONDS: &str = "load = { bots = 100, ramp = '1s', warmup = '1s', duration = '20s' }";
 const FEW: &str = "load = { bots = 10, ramp = '1s', warmup = '1s', duration = '10s' }";
 
-fn stall(at: u64, length: u64) -> Faults {
-    Faults {
-        stall: Some((seconds(at), seconds(length))),
-        ..Faults::default()
-    }
-}
-
 #[test]
 fn the_load_asked_for_is_sent_spread_over_the_tick() {
     let mut tenths = [0.0; 10];
@@ -60,7 +53,7 @@ fn a_delay_is_measured_and_probes_do_not_lock_to_the_servers_tick() {
 
 #[test]
 fn a_stall_shows_as_two_seconds_worth_of_slow_probes() {
-    let results = simulation(TWENTY_SECONDS).run(&mut server(stall(10, 2)));
+    let results = simulation(TWENTY_SECONDS).run(&mut server(Faults::stalling(10, 2)));
     within(results.millis("steady", "action", 100.0), 1900.0..=2060.0);
     within(results.millis("steady", "action", 95.0), 800.0..=1200.0);
     assert_eq!(results.total("sends_late"), 0);
@@ -68,7 +61,7 @@ fn a_stall_shows_as_two_seconds_worth_of_slow_probes() {
 
 #[test]
 fn a_stall_over_the_end_is_waited_for_and_belongs_to_its_stage() {
-    let results = simulation(FEW).run(&mut server(stall(10, 7)));
+    let results = simulation(FEW).run(&mut server(Faults::stalling(10, 7)));
     within(results.millis("steady", "action", 100.0), 6500.0..=7060.0);
     let steady = results.totals("steady");
     assert_eq!(
@@ -82,15 +75,15 @@ fn a_stall_over_the_end_is_waited_for_and_belongs_to_its_stage() {
 fn a_late_answer_counts_for_the_stage_that_asked() {
     let stages =
         "load.stages = [{ name = 'a', bots = 10, hold = 3 }, { name = 'b', bots = 10, hold = 5 }]";
-    let results = simulation(stages).run(&mut server(stall(1, 3)));
+    let results = simulation(stages).run(&mut server(Faults::stalling(1, 3)));
     within(results.millis("a", "ping", 100.0), 2500.0..=3010.0);
     within(results.millis("b", "ping", 100.0), 500.0..=1060.0);
 }
 
 #[test]
 fn a_probe_that_times_out_is_lost_and_ranks_above_every_answer() {
-    let results =
-        simulation(&format!("probes.timeout = '1s'\n{FEW}")).run(&mut server(stall(4, 4)));
+    let results = simulation(&format!("probes.timeout = '1s'\n{FEW}"))
+        .run(&mut server(Faults::stalling(4, 4)));
     let action = results.totals("steady").distribution("action");
     within(action.lost as f64, 25.0..=35.0);
     within(action.asked() as f64, 95.0..=105.0);
@@ -131,7 +124,7 @@ fn turns_that_reading_makes_long_overrun_probes_though_no_send_is_late() {
 fn a_hiccup_of_ours_does_not_hide_a_stall() {
     let mut frozen = simulation(FEW);
     frozen.freeze = Freeze::in_poll(6000, Duration::from_millis(100));
-    let results = frozen.run(&mut server(stall(4, 3)));
+    let results = frozen.run(&mut server(Faults::stalling(4, 3)));
     within(results.millis("steady", "action", 100.0), 2600.0..=3000.0);
 }
 

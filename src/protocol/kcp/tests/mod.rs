@@ -131,10 +131,7 @@ fn the_server_gets_every_move_heartbeat_pong_and_goodbye() {
 
 #[test]
 fn a_stall_shows_in_every_bots_probes_and_drops_nobody() {
-    let faults = Faults {
-        stall: Some((Duration::from_secs(3), Duration::from_secs(4))),
-        ..Faults::default()
-    };
+    let faults = Faults::stalling(3, 4);
     let results = run(
         profile(10, 10, ""),
         &mut Faulty::new(Kcp::new(settings()), faults),
@@ -148,10 +145,7 @@ fn a_stall_shows_in_every_bots_probes_and_drops_nobody() {
 
 #[test]
 fn a_server_that_goes_silent_loses_its_probes_and_holds_back_moves() {
-    let faults = Faults {
-        stall: Some((Duration::from_secs(2), Duration::from_secs(60))),
-        ..Faults::default()
-    };
+    let faults = Faults::stalling(2, 60);
     let results = run(
         profile(2, 25, ""),
         &mut Faulty::new(Kcp::new(settings()), faults),

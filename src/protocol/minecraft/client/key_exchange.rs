@@ -108,11 +108,7 @@ impl Turn<'_> {
         else {
             return Ok(());
         };
-        let response = response.inspect_err(|failure| {
-            if failure.kind != Failure::OWN_LIMIT {
-                self.line.outbox.push(Output::Lost(Metric::AUTH));
-            }
-        });
+        let response = response.inspect_err(|failure| self.line.outbox.lose(Metric::AUTH, failure));
         let status = response?.status;
         if !(200..300).contains(&status) {
             // The body is left out, since it may repeat the token.

@@ -61,11 +61,8 @@ impl MmsSession {
     ) -> Outcome {
         let figures = self.shared.mms.figures;
         if ticket == VERSION_CHECK {
-            let response = response.inspect_err(|failure| {
-                if failure.kind != Failure::OWN_LIMIT {
-                    outbox.push(Output::Lost(figures.version_check));
-                }
-            })?;
+            let response =
+                response.inspect_err(|failure| outbox.lose(figures.version_check, failure))?;
             outbox.push(Output::Measured(figures.version_check, self.step_began));
             compare_versions(&response, &self.shared.mms.settings.version)?;
             self.connect(outbox);

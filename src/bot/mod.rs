@@ -1,15 +1,15 @@
 //! What a player does, in no protocol's terms: when it comes and goes, moves, probes and talks.
 
-mod deeds;
-mod detour;
-mod metronome;
 mod plan;
 mod player;
+mod schedule;
 mod script;
 mod steering;
+mod tick_output;
 pub mod walker;
+mod wall_follower;
 
-pub use deeds::{Cue, Deeds, LATE};
 pub use plan::{Plan, Visit};
 pub use player::{Player, Role};
 pub use script::Script;
+pub use tick_output::{Cue, LATE, TickOutput};

@@ -6,11 +6,11 @@ mod tests;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use super::metronome::Metronome;
-use super::script::{Body, Performance, Script};
+use super::schedule::Schedule;
+use super::script::{Body, Script, ScriptRunner};
 use super::steering::{Steering, distance};
 use super::walker::{Step, Stride, Walker};
-use super::{Cue, Deeds};
+use super::{Cue, TickOutput};
 use crate::model::{Act, Ground, Identity, Moment, Placement, Point, Pose, Probe, derive_seed};
 use crate::profile::{Group, Movement};
 
@@ -53,18 +53,18 @@ pub struct Player {
     walker: Walker,
     steering: Steering,
     /// From the first placement on.
-    ticks: Option<Metronome>,
+    ticks: Option<Schedule>,
     /// From when the bot is ready.
-    probes: Option<Metronome>,
+    probes: Option<Schedule>,
     in_world: bool,
     ready: bool,
-    performance: Option<Box<Performance>>,
+    runner: Option<Box<ScriptRunner>>,
 }
 
 impl Player {
     pub fn new(role: &Role, identity: &Identity) -> Self {
         let seed = identity.seed;
-        let performance = || Box::new(Performance::new(identity.clone(), derive_seed(seed, 1)));
+        let runner = || Box::new(ScriptRunner::new(identity.clone(), derive_seed(seed, 1)));
         Self {
             bot: identity.number,
             seed,
@@ -74,7 +74,7 @@ impl Player {
             probes: None,
             in_world: false,
             ready: false,
-            performance: (!role.script.is_empty()).then(performance),
+            runner: (!role.script.is_empty()).then(runner),
         }
     }
 
@@ -83,14 +83,14 @@ impl Player {
         role: &Role,
         now: Moment,
         placed: (Pose, Placement),
-        deeds: &mut Deeds,
+        tick_output: &mut TickOutput,
     ) {
         let (pose, mut placement) = placed;
         let is_first = self.ticks.is_none();
-        let awaited = (self.performance.as_mut())
-            .is_some_and(|performance| performance.placed(&role.script, now, deeds));
+        let awaited = (self.runner.as_mut())
+            .is_some_and(|runner| runner.placed(&role.script, now, tick_output));
         if placement == Placement::Teleport && !awaited && !is_first {
-            deeds.cues.push(Cue::SetBack);
+            tick_output.cues.push(Cue::SetBack);
         }
         let far = distance(self.walker.pose().position, pose.position) > RELOCATION_BLOCKS;
         if is_first || awaited || far || placement == Placement::Spawn {
@@ -101,18 +101,18 @@ impl Player {
         self.in_world = true;
         if is_first {
             let phase = (self.bot as f64 * GOLDEN_RATIO).fract();
-            self.ticks = Some(Metronome::even(now, role.tick, phase));
+            self.ticks = Some(Schedule::even(now, role.tick, phase));
             if !role.script.has_ready_step() {
-                self.become_ready(role, now, deeds);
+                self.become_ready(role, now, tick_output);
             }
         }
     }
 
-    fn become_ready(&mut self, role: &Role, now: Moment, deeds: &mut Deeds) {
+    fn become_ready(&mut self, role: &Role, now: Moment, tick_output: &mut TickOutput) {
         self.ready = true;
         let seed = derive_seed(self.seed, 2);
-        self.probes = (role.probe_period).map(|period| Metronome::jittered(now, period, seed));
-        deeds.cues.push(Cue::Ready);
+        self.probes = (role.probe_period).map(|period| Schedule::jittered(now, period, seed));
+        tick_output.cues.push(Cue::Ready);
     }
 
     pub fn suspend(&mut self) {
@@ -127,17 +127,17 @@ impl Player {
         self.steering.may_fly = allowed;
     }
 
-    pub fn hear(&mut self, role: &Role, now: Moment, text: &str, deeds: &mut Deeds) {
-        if let Some(performance) = &mut self.performance {
-            performance.hear(&role.script, now, text, deeds);
+    pub fn hear(&mut self, role: &Role, now: Moment, text: &str, tick_output: &mut TickOutput) {
+        if let Some(runner) = &mut self.runner {
+            runner.hear(&role.script, now, text, tick_output);
         }
     }
 
     pub fn deadline(&self, role: &Role) -> Moment {
         let probes = self.probes.as_ref().filter(|_| !role.probes_share_ticks);
-        let script = self.performance.as_ref().filter(|_| self.in_world);
-        let next = |beats: Option<&Metronome>| beats.map_or(Moment::NEVER, Metronome::next);
-        let script = script.map_or(Moment::NEVER, |performance| performance.deadline());
+        let script = self.runner.as_ref().filter(|_| self.in_world);
+        let next = |beats: Option<&Schedule>| beats.map_or(Moment::NEVER, Schedule::next);
+        let script = script.map_or(Moment::NEVER, |runner| runner.deadline());
         next(self.ticks.as_ref()).min(next(probes)).min(script)
     }
 
@@ -147,45 +147,49 @@ impl Player {
         role: &Role,
         now: Moment,
         ground: Option<&dyn Ground>,
-        deeds: &mut Deeds,
+        tick_output: &mut TickOutput,
     ) {
-        if let Some(missed) = self.ticks.as_mut().and_then(|ticks| ticks.beat(now, deeds)) {
-            deeds.ticked = true;
+        if let Some(missed) = self
+            .ticks
+            .as_mut()
+            .and_then(|ticks| ticks.beat(now, tick_output))
+        {
+            tick_output.ticked = true;
             if self.in_world {
-                deeds.moves_missed += missed;
-                self.walk(role, ground.filter(|_| role.movement.terrain), deeds);
+                tick_output.moves_missed += missed;
+                self.walk(role, ground.filter(|_| role.movement.terrain), tick_output);
             }
         }
-        if let Some(performance) = self.performance.as_mut().filter(|_| self.in_world) {
+        if let Some(runner) = self.runner.as_mut().filter(|_| self.in_world) {
             let mut body = Body {
                 role,
                 walker: &mut self.walker,
                 steering: &mut self.steering,
                 ready: self.ready,
             };
-            performance.play(now, &mut body, deeds);
+            runner.play(now, &mut body, tick_output);
             if body.ready && !self.ready {
-                self.become_ready(role, now, deeds);
+                self.become_ready(role, now, tick_output);
             }
         }
         let is_due = self.probes.as_mut().is_some_and(|probes| {
-            match (role.probes_share_ticks, deeds.ticked) {
-                (false, _) => probes.beat(now, deeds).is_some(),
+            match (role.probes_share_ticks, tick_output.ticked) {
+                (false, _) => probes.beat(now, tick_output).is_some(),
                 (true, true) => probes
                     .take(now)
-                    .inspect(|it| deeds.skipped += it.1)
+                    .inspect(|it| tick_output.skipped += it.1)
                     .is_some(),
                 (true, false) => false,
             }
         });
         if is_due {
-            deeds
+            tick_output
                 .acts
                 .extend([Probe::Ping, Probe::Action].map(Act::Probe));
         }
     }
 
-    fn walk(&mut self, role: &Role, ground: Option<&dyn Ground>, deeds: &mut Deeds) {
+    fn walk(&mut self, role: &Role, ground: Option<&dyn Ground>, tick_output: &mut TickOutput) {
         let pose = self.walker.pose();
         let stride = self.steering.stride(role, pose.position, self.ready);
         let standing = Stride {
@@ -200,9 +204,9 @@ impl Player {
             Step::Blocked => self.steering.turn(ground.is_some()),
             Step::BoxedIn => {
                 self.steering.turn(ground.is_some());
-                deeds.cues.push(Cue::BoxedIn);
+                tick_output.cues.push(Cue::BoxedIn);
             }
         }
-        deeds.pose = Some(*self.walker.pose());
+        tick_output.pose = Some(*self.walker.pose());
     }
 }

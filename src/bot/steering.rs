@@ -6,8 +6,8 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::Role;
-use super::detour::Detour;
 use super::walker::Stride;
+use super::wall_follower::WallFollower;
 use crate::model::Point;
 use crate::profile::Pattern;
 
@@ -29,7 +29,7 @@ pub struct Steering {
     /// How much longer the bot keeps its heading.
     seconds_left: f32,
     outwards_yaw: f32,
-    detour: Detour,
+    wall_follower: WallFollower,
     random: Xoshiro256PlusPlus,
     pub sprinting: bool,
     pub sneaking: bool,
@@ -54,7 +54,7 @@ impl Steering {
             yaw: outwards_yaw,
             seconds_left: 0.0,
             outwards_yaw,
-            detour: Detour::default(),
+            wall_follower: WallFollower::default(),
             random: Xoshiro256PlusPlus::seed_from_u64(seed),
             sprinting: false,
             sneaking: false,
@@ -82,7 +82,7 @@ impl Steering {
     /// to one that it can see: feeling along it would be a set-back at each touch.
     pub fn turn(&mut self, sees_ground: bool) {
         if sees_ground && self.pattern == Pattern::Explore && self.goal.is_none() {
-            return self.detour.turn(&mut self.random);
+            return self.wall_follower.turn(&mut self.random);
         }
         self.yaw = (self.yaw + self.random.random_range(60.0..300.0)) % 360.0;
         self.seconds_left = self.random.random_range(0.5..2.0);
@@ -104,7 +104,7 @@ impl Steering {
         }
         self.seconds_left = (self.seconds_left - role.tick.as_secs_f32()).max(0.0);
         Some(Stride {
-            yaw: self.yaw + self.detour.deviation(role.tick),
+            yaw: self.yaw + self.wall_follower.deviation(role.tick),
             blocks_per_second: speed,
             fly: self.may_fly && self.pattern == Pattern::Explore,
         })

@@ -13,7 +13,7 @@ use crate::model::{Failure, Metric, Moment, ServerFacts, printable};
 use crate::profile::Override;
 use crate::profile::thresholds::Unit;
 use crate::report::text::amount;
-use crate::swarm::{News, Note};
+use crate::swarm::{Note, SwarmEvent};
 
 /// Between the logins: well inside the usual connection throttle of 3 or 4 seconds.
 const LOGIN_GAP: Duration = Duration::from_millis(300);
@@ -123,10 +123,10 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
         .len()
         .max(2)
         .min(scenario.plan.bots() as usize);
-    let mut mission = scenario.rehearsal(&factories, bots as u64, LOGIN_GAP);
-    mission.traced = arguments.trace;
+    let mut config = scenario.rehearsal(&factories, bots as u64, LOGIN_GAP);
+    config.traced = arguments.trace;
     let mut walk = Walk::new(&scenario, bots);
-    let exit = target.rehearse(mission, |news| walk.follow(news))?;
+    let exit = target.rehearse(config, |event| walk.follow(event))?;
     for (key, value) in factories[0].learned() {
         line("", key, printable(&value));
     }
@@ -159,9 +159,9 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn follow(&mut self, news: News) -> Option<Result<Exit, Stop>> {
-        match news {
-            News::Note(0, _, Note::Ended(phase, failure)) => {
+    fn follow(&mut self, event: SwarmEvent) -> Option<Result<Exit, Stop>> {
+        match event {
+            SwarmEvent::Note(0, _, Note::Ended(phase, failure)) => {
                 line("FAILED", phase, &failure);
                 let (exit, what) = match self.ready_since {
                     Some(_) => (Exit::Failed, "the bot joined, but was dropped"),
@@ -171,15 +171,15 @@ impl<'a> Walk<'a> {
                     exit.because(format_args!("{what}: {}", failure.message))
                 ));
             }
-            News::Note(0, moment, note) => self.tell(moment, note),
-            News::Note(bot, _, Note::Timed(Metric::JOIN, time)) => {
+            SwarmEvent::Note(0, moment, note) => self.tell(moment, note),
+            SwarmEvent::Note(bot, _, Note::Timed(Metric::JOIN, time)) => {
                 self.others[bot as usize - 1] = Some(Ok(time))
             }
-            News::Note(bot, moment, Note::Ready) => {
+            SwarmEvent::Note(bot, moment, Note::Ready) => {
                 self.others[bot as usize - 1]
                     .get_or_insert(Ok(moment.since_start() - LOGIN_GAP * bot as u32));
             }
-            News::Note(bot, _, Note::Ended(_, failure)) => {
+            SwarmEvent::Note(bot, _, Note::Ended(_, failure)) => {
                 self.others[bot as usize - 1] = Some(Err(failure))
             }
             _ => {}

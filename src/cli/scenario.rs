@@ -12,12 +12,12 @@ use crate::profile::server::Sampling;
 use crate::profile::thresholds::{Figure, Names, Threshold, Thresholds};
 use crate::profile::{Accounts, Group, Load, Problem, Profile, Stage, Time};
 use crate::protocol::{self, Demands, Entry, Protocol, Setup};
-use crate::swarm::{Cast, Mission, Share};
+use crate::swarm::{GroupConfig, Partition, RunConfig};
 
 /// What a server said of itself, or why it did not; `None` where the protocol does not ask.
 pub type Survey = Option<Result<ServerFacts, Failure>>;
 
-/// One group, ready to be cast.
+/// One group, compiled.
 pub struct Part {
     pub group: Group,
     pub script: Arc<Script>,
@@ -250,8 +250,8 @@ impl Scenario {
     }
 
     /// The whole load, for a run that starts at `start`.
-    pub fn mission(&self, factories: &[Arc<dyn SessionFactory>], start: Timestamp) -> Mission {
-        let cast = |(part, factory): (&Part, &Arc<dyn SessionFactory>)| Cast {
+    pub fn config(&self, factories: &[Arc<dyn SessionFactory>], start: Timestamp) -> RunConfig {
+        let group_config = |(part, factory): (&Part, &Arc<dyn SessionFactory>)| GroupConfig {
             name: part.group.name.clone(),
             role: Role::new(&part.group, Arc::clone(&part.script), self.plan.bots()),
             factory: Arc::clone(factory),
@@ -260,11 +260,11 @@ impl Scenario {
         };
         let (accounts, seed, run) = (Arc::clone(&self.accounts), self.seed, Arc::clone(&self.run));
         let epoch = start.as_duration().unsigned_abs();
-        Mission {
+        RunConfig {
             plan: Arc::clone(&self.plan),
-            shard: Share::ALL,
+            shard: Partition::ALL,
             load: self.profile.settings.load.clone(),
-            casts: self.parts.iter().zip(factories).map(cast).collect(),
+            groups: self.parts.iter().zip(factories).map(group_config).collect(),
             catalog: self.catalog.clone(),
             identity: Box::new(move |bot| Identity {
                 epoch,
@@ -282,12 +282,12 @@ impl Scenario {
         factories: &[Arc<dyn SessionFactory>],
         bots: u64,
         gap: Duration,
-    ) -> Mission {
-        let mission = self.mission(factories, Timestamp::now());
+    ) -> RunConfig {
+        let config = self.config(factories, Timestamp::now());
         let load = Load {
             rejoin: false,
-            join_timeout: mission.load.join_timeout,
-            source_addresses: mission
+            join_timeout: config.load.join_timeout,
+            source_addresses: config
                 .load
                 .source_addresses
                 .iter()
@@ -303,11 +303,11 @@ impl Scenario {
             hold: Duration::from_secs(86_400),
             judged: false,
         };
-        Mission {
+        RunConfig {
             plan: Plan::new(&[stage], &load, &vec![1.0; factories.len()], self.seed).into(),
             load,
             observed: true,
-            ..mission
+            ..config
         }
     }
 }

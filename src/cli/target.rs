@@ -10,13 +10,13 @@ use crate::model::{Address, Failure, Identity, Session, SessionFactory, printabl
 use crate::net::{Candidates, Guard, find_service};
 use crate::protocol::Protocol;
 use crate::swarm::scraper::{Obstacle, preview};
-use crate::swarm::{Mission, News, Note, Pool, Swarm};
+use crate::swarm::{Note, RunConfig, Swarm, SwarmEvent, ThreadPools};
 
 pub struct Target {
     pub address: Address,
     /// The addresses of its name, or why it has none.
     pub found: Result<Arc<Candidates>, Failure>,
-    pub pool: Arc<Pool>,
+    pub pool: Arc<ThreadPools>,
 }
 
 /// A failure of this machine, such as a limit of threads or files, before anything was sent.
@@ -69,7 +69,8 @@ impl Target {
             .iter()
             .cloned()
             .chain([host.to_owned(), address.host.clone()]);
-        let pool = Arc::new(Pool::new(Guard::new(allow_public, named)).map_err(cannot_start)?);
+        let pool =
+            Arc::new(ThreadPools::new(Guard::new(allow_public, named)).map_err(cannot_start)?);
         let found = pool.resolve(&address);
         let others = others
             .iter()
@@ -85,17 +86,17 @@ impl Target {
         }
     }
 
-    /// Runs a rehearsal, and shows `watch` each piece of news until that returns a result.
+    /// Runs a rehearsal, and shows `watch` each event until that returns a result.
     pub fn rehearse<T>(
         &self,
-        mission: Mission,
-        mut watch: impl FnMut(News) -> Option<T>,
+        config: RunConfig,
+        mut watch: impl FnMut(SwarmEvent) -> Option<T>,
     ) -> Result<T, Stop> {
-        let mut swarm = Swarm::launch(&Arc::new(mission), &self.pool, Instant::now(), 1)
+        let mut swarm = Swarm::launch(&Arc::new(config), &self.pool, Instant::now(), 1)
             .map_err(cannot_start)?;
-        while let Some(news) = swarm.next(interrupt::REACTION) {
+        while let Some(event) = swarm.next(interrupt::REACTION) {
             interrupt::check()?;
-            if let Some(result) = watch(news) {
+            if let Some(result) = watch(event) {
                 return Ok(result);
             }
         }
@@ -112,12 +113,12 @@ impl Target {
             return Ok(None);
         }
         let surveyor = Arc::new(Surveyor(Arc::clone(protocol), self.address.clone()));
-        let mut mission = scenario.rehearsal(&[surveyor], 1, Duration::ZERO);
-        mission.traced = trace.is_some();
-        self.rehearse(mission, |news| match news {
-            News::Note(_, _, Note::Described(facts)) => Some(Some(Ok(*facts))),
-            News::Note(_, _, Note::Ended(_, failure)) => Some(Some(Err(failure))),
-            News::Note(_, _, Note::Traced(line)) => {
+        let mut config = scenario.rehearsal(&[surveyor], 1, Duration::ZERO);
+        config.traced = trace.is_some();
+        self.rehearse(config, |event| match event {
+            SwarmEvent::Note(_, _, Note::Described(facts)) => Some(Some(Ok(*facts))),
+            SwarmEvent::Note(_, _, Note::Ended(_, failure)) => Some(Some(Err(failure))),
+            SwarmEvent::Note(_, _, Note::Traced(line)) => {
                 trace.inspect(|trace| trace(&printable(&line)));
                 None
             }

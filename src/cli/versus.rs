@@ -7,7 +7,7 @@ use clap::builder::Resettable;
 use jiff::Timestamp;
 
 use super::run::{self, Flags};
-use super::series::{self, Series, Turn, Vetted, vet};
+use super::series::{self, Prepared, Series, Turn, prepare};
 use super::source::assignment;
 use super::{Exit, Stop, compare, terminal};
 use crate::model::printable;
@@ -63,7 +63,7 @@ impl Side {
         target: &Option<String>,
         set: &[Override],
         shared: &Flags,
-    ) -> Result<(Self, Vetted), Stop> {
+    ) -> Result<(Self, Prepared), Stop> {
         let mut flags = shared.clone();
         let own = |it: &Override| Override::new(set_flag, &it.key, &it.value);
         flags.source.set.extend(set.iter().map(own));
@@ -74,8 +74,8 @@ impl Side {
         }
         let label = shared.label.as_deref().map(str::trim);
         flags.label = (label.filter(|it| !it.is_empty())).map(|label| format!("{label}-{name}"));
-        let vetted = vet(&flags).map_err(|stop| within(name, stop))?;
-        let target = vetted.scenario.profile.settings.target.as_deref();
+        let prepared = prepare(&flags).map_err(|stop| within(name, stop))?;
+        let target = prepared.scenario.profile.settings.target.as_deref();
         let side = Self {
             name,
             flags,
@@ -83,7 +83,7 @@ impl Side {
             runs: Vec::new(),
             broken: Vec::new(),
         };
-        Ok((side, vetted))
+        Ok((side, prepared))
     }
 
     fn record(&mut self, folder: PathBuf, report: &RunReport) {
@@ -113,7 +113,7 @@ fn within(place: &str, stop: Stop) -> Stop {
 }
 
 /// Refuses sides that nothing tells apart, and warns of those that may be one and the same.
-fn check_sides(arguments: &Arguments, base: &Vetted, new: &Vetted) -> Result<(), Stop> {
+fn check_sides(arguments: &Arguments, base: &Prepared, new: &Prepared) -> Result<(), Stop> {
     let has_own_keys = !arguments.base_set.is_empty() || !arguments.new_set.is_empty();
     let deploys = arguments.series.before.is_some();
     if arguments.base.is_none() && arguments.new.is_none() && !deploys && !has_own_keys {
@@ -123,7 +123,7 @@ fn check_sides(arguments: &Arguments, base: &Vetted, new: &Vetted) -> Result<(),
         ));
     }
     let is_one_server = base.target.address == new.target.address;
-    let page = |of: &Vetted| {
+    let page = |of: &Prepared| {
         let sampling = of.scenario.sampling.as_ref();
         sampling.map(|it| (it.request.url.clone(), it.queries.clone()))
     };

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::scratch::Scratch;
-use crate::bot::{Deeds, Player, Role};
+use crate::bot::{Player, Role, TickOutput};
 use crate::cli::scenario::Scenario;
 use crate::model::{
     Address, Computed, Failure, Identity, Input, Intent, Job, Link, Moment, Outbox, Output,
@@ -201,16 +201,17 @@ impl Visit {
         }
         if self.has_arrived {
             let ground = self.session.as_ref().and_then(|it| it.ground());
-            let mut deeds = Deeds::default();
-            self.player.act(&self.role, self.now, ground, &mut deeds);
-            let (pose, acts) = (deeds.pose.as_ref(), &deeds.acts);
+            let mut tick_output = TickOutput::default();
+            self.player
+                .act(&self.role, self.now, ground, &mut tick_output);
+            let (pose, acts) = (tick_output.pose.as_ref(), &tick_output.acts);
             self.give(Input::Act(Intent { pose, acts }));
         }
     }
 
     /// Does what the driver would with each output.
     fn settle(&mut self, far: &mut impl FarEnd) {
-        let deeds = &mut Deeds::default();
+        let tick_output = &mut TickOutput::default();
         while let Some((output, mut sent)) = self.outputs.pop_front() {
             match output {
                 Output::Connect(link, ..) => {
@@ -223,7 +224,8 @@ impl Visit {
                 Output::Compute(job) => self.give(Input::Computed(far.compute(job))),
                 Output::Placed(pose, how) => {
                     self.has_arrived = true;
-                    self.player.place(&self.role, self.now, (pose, how), deeds);
+                    self.player
+                        .place(&self.role, self.now, (pose, how), tick_output);
                 }
                 Output::Described(_) => self.has_arrived = true,
                 Output::Erred(failure) | Output::Ended(failure) => {
@@ -232,7 +234,7 @@ impl Visit {
                 Output::Suspended => self.player.suspend(),
                 Output::Pushed(velocity) => self.player.push(velocity),
                 Output::MayFly(may) => self.player.allow_flight(may),
-                Output::Heard(text) => self.player.hear(&self.role, self.now, &text, deeds),
+                Output::Heard(text) => self.player.hear(&self.role, self.now, &text, tick_output),
                 _ => {}
             }
         }

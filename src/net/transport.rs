@@ -22,7 +22,7 @@ pub struct Socket(pub u32);
 /// Whose socket it is; it comes back with each event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Owner {
-    pub seat: u32,
+    pub slot: u32,
     pub link: Link,
 }
 
@@ -85,7 +85,7 @@ pub trait Transport {
     /// Waits until `until` at the latest, and finds out which sockets have news.
     fn wait(&mut self, until: Moment);
 
-    /// Adds the seats that `next` is about to tell of, where that is known.
+    /// Adds the slots that `next` is about to tell of, where that is known.
     fn upcoming(&self, _seats: &mut Vec<u32>) {}
 
     /// The next piece of news since `wait`. Each socket gets one turn, so none can starve the rest.

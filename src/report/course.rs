@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::outline::Outline;
 use super::slices::{Slices, Values};
 use crate::profile::thresholds::{Figure, Statistic};
-use crate::store::{Distribution, Pool, Record, names_of};
+use crate::store::{Accumulator, Distribution, Record, names_of};
 
 const MOST_POINTS: u64 = 400;
 const MOST_LEVELS: u64 = 25;
@@ -60,7 +60,7 @@ pub struct Tracer<'a> {
     grid: &'a Grid,
     slices: Slices<'a>,
     bots: Values,
-    by_bots: BTreeMap<u64, BTreeMap<String, Pool>>,
+    by_bots: BTreeMap<u64, BTreeMap<String, Accumulator>>,
 }
 
 pub struct Course {
@@ -113,7 +113,7 @@ impl<'a> Tracer<'a> {
         let column = |(place, figure): (usize, &Figure)| {
             (figure.clone(), points.iter().map(|it| it[place]).collect())
         };
-        let settle = |pools: BTreeMap<String, Pool>| {
+        let settle = |pools: BTreeMap<String, Accumulator>| {
             (pools
                 .into_iter()
                 .map(|(metric, pool)| (metric, pool.distribution())))

@@ -24,7 +24,7 @@ use crate::profile::{Problem, Profile};
 use crate::protocol;
 use crate::store::{Record, Totals};
 use crate::swarm::{
-    Collector, Done, Errand, Errands, Halt, Message, Outcome, Sender, Share, Worker,
+    BackgroundTasks, Collector, Done, Halt, Message, Outcome, Partition, Sender, Task, Worker,
 };
 pub use heap::peak_mebibytes;
 pub use wire::Freeze;
@@ -35,7 +35,7 @@ type Website<'a> = Box<dyn FnMut(WebRequest) -> Result<WebResponse, Failure> + '
 pub struct Simulation<'a> {
     pub profile: String,
     pub seed: u64,
-    pub share: Share,
+    pub share: Partition,
     /// The target's name. `dual.test` has an IPv6 address first, at which nothing listens.
     pub host: &'static str,
     pub freeze: Option<Freeze>,
@@ -60,7 +60,7 @@ impl Simulation<'_> {
         Self {
             profile: profile.into(),
             seed: 0,
-            share: Share::ALL,
+            share: Partition::ALL,
             host: "127.0.0.1",
             freeze: None,
             read_time: Duration::ZERO,
@@ -72,23 +72,23 @@ impl Simulation<'_> {
         let scenario = scenario(&self.profile, self.seed).unwrap_or_else(|it| panic!("{it}"));
         let target = Address::new(self.host, scenario.entry.default_port);
         let factories = scenario.prepare(&target, &None).unwrap();
-        let mission = scenario.mission(&factories, Timestamp::UNIX_EPOCH);
-        let mut transport = mission.wrap(Wire::new(service, self.freeze, self.read_time));
-        let mut errands = AtOnce {
+        let config = scenario.config(&factories, Timestamp::UNIX_EPOCH);
+        let mut transport = config.wrap(Wire::new(service, self.freeze, self.read_time));
+        let mut background = AtOnce {
             web: self.web,
             done: VecDeque::new(),
         };
         let (mut collector, mut intervals) = (Collector::new(1), Vec::new());
         let mut post = |message| {
             if let Message::Slice(slice) = message {
-                intervals.extend(collector.add(&mission, 0, Some(slice)));
+                intervals.extend(collector.add(&config, 0, Some(slice)));
             }
         };
         Worker::new(
-            &mission,
+            &config,
             self.share,
             &mut *transport,
-            &mut errands,
+            &mut background,
             &mut post,
         )
         .run(&Halt::default());
@@ -129,22 +129,22 @@ impl Results {
     }
 }
 
-/// Errands that take no time. Every name is this machine; an IP address meets the real guard.
+/// Background tasks that take no time. Every name is this machine; an IP address meets the real guard.
 struct AtOnce<'a> {
     web: Website<'a>,
     done: VecDeque<Done>,
 }
 
-impl Errands for AtOnce<'_> {
+impl BackgroundTasks for AtOnce<'_> {
     fn known(&self, _: &Address) -> Option<Arc<Candidates>> {
         None
     }
 
-    fn start(&mut self, sender: Sender, now: Moment, errand: Errand) {
-        let outcome = match errand {
-            Errand::Compute(job) => Outcome::Computed(job()),
-            Errand::Fetch(ticket, request) => Outcome::Fetched(ticket, (self.web)(*request)),
-            Errand::Resolve(link, address) => {
+    fn start(&mut self, sender: Sender, now: Moment, task: Task) {
+        let outcome = match task {
+            Task::Compute(job) => Outcome::Computed(job()),
+            Task::Fetch(ticket, request) => Outcome::Fetched(ticket, (self.web)(*request)),
+            Task::Resolve(link, address) => {
                 let ip = address.host.parse().unwrap_or([127, 0, 0, 1].into());
                 let closed = (address.host == "dual.test").then_some(Ipv6Addr::LOCALHOST.into());
                 let all = closed

@@ -26,7 +26,7 @@ struct End {
 pub struct Freeze {
     pub at: Moment,
     pub length: Duration,
-    /// In a write, with other bots' timers still to run; or else in a poll, which then has no news.
+    /// In a write, with other bots' timers still to run; or else in a poll, which then has no event.
     pub is_in_send: bool,
 }
 

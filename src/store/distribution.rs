@@ -131,12 +131,12 @@ impl From<&Latencies> for Distribution {
 
 /// Adds up many distributions.
 #[derive(Clone, Debug, Default)]
-pub struct Pool {
+pub struct Accumulator {
     counts: Vec<u64>,
     lost: u64,
 }
 
-impl Pool {
+impl Accumulator {
     fn reach(&mut self, buckets: usize) {
         if self.counts.len() < buckets {
             self.counts.reserve_exact(buckets - self.counts.len());

@@ -1,6 +1,7 @@
 //! The result folder: a manifest, two append-only logs that are the source of truth, and the CSV
 //! tables that are derived from them.
 
+mod csv_writer;
 mod distribution;
 mod error;
 mod folders;
@@ -10,7 +11,6 @@ mod manifest;
 mod messages;
 mod reader;
 mod record;
-mod sheet;
 mod sum;
 mod tables;
 #[cfg(test)]
@@ -19,13 +19,13 @@ mod timeline;
 mod totals;
 mod writer;
 
-pub use distribution::{Distribution, Pool};
+pub use csv_writer::{decimal, json_number, spreadsheet_safe};
+pub use distribution::{Accumulator, Distribution};
 pub use error::Error;
 pub use folders::{check_free, check_no_run, find_builds, find_runs, fresh_folder, replace_file};
 pub use manifest::{Judgement, Manifest, Merged, Shard, Stage, Status, ThresholdOutcome, names_of};
 pub use reader::Reader;
 pub use record::Record;
-pub use sheet::{decimal, json_number, spreadsheet_safe};
 pub use sum::write_sum;
 pub use tables::{Contents, ErrorRow, rebuild_tables};
 pub use totals::{Stages, Totals};

@@ -9,7 +9,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Error, HISTOGRAMS, JOURNAL, MANIFEST, Manifest, Pool, Reader, Record, Status, Writer};
+use super::{
+    Accumulator, Error, HISTOGRAMS, JOURNAL, MANIFEST, Manifest, Reader, Record, Status, Writer,
+};
 use crate::model::{ErrorCount, Interval, Latencies};
 
 const WINDOW: Duration = Duration::from_secs(20);
@@ -20,7 +22,7 @@ const MOST_ERRORS: usize = 256;
 #[derive(Default)]
 struct Sum {
     interval: Interval,
-    latencies: BTreeMap<String, Pool>,
+    latencies: BTreeMap<String, Accumulator>,
     /// By phase, kind and message.
     errors: BTreeMap<[String; 3], ErrorCount>,
 }
@@ -79,7 +81,7 @@ impl Sum {
 }
 
 /// Every bucket's count goes back into the bucket that it came from, so nothing is rounded twice.
-fn unpack(pool: &Pool) -> Latencies {
+fn unpack(pool: &Accumulator) -> Latencies {
     let distribution = pool.distribution();
     let mut latencies = Latencies {
         lost: distribution.lost,

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::csv_writer::CsvWriter;
 use super::messages::Messages;
 use super::record::StoredError;
-use super::sheet::Sheet;
 use super::timeline::Timeline;
 use super::{Error, Manifest, Reader, Record, Stages, Totals, decimal, spreadsheet_safe};
 use crate::model::printable;
@@ -111,8 +111,8 @@ pub fn rebuild_tables(
     Ok(contents)
 }
 
-fn sheet(folder: &Path, name: &str, columns: &str) -> Result<Sheet, Error> {
-    Sheet::create(&folder.join(name), &columns.split(',').collect::<Vec<_>>())
+fn sheet(folder: &Path, name: &str, columns: &str) -> Result<CsvWriter, Error> {
+    CsvWriter::create(&folder.join(name), &columns.split(',').collect::<Vec<_>>())
 }
 
 fn write_latencies(folder: &Path, names: &Names, stages: &[(&str, &Totals)]) -> Result<(), Error> {

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::sheet::Sheet;
+use super::csv_writer::CsvWriter;
 use super::{Distribution, Error, Manifest, Record, decimal, spreadsheet_safe};
 use crate::profile::thresholds::{Names, Statistic};
 
 const OF_A_METRIC: [&str; 5] = ["count", "p50_ms", "p99_ms", "max_ms", "lost"];
 
 pub struct Timeline {
-    sheet: Sheet,
+    sheet: CsvWriter,
     names: Names,
     started: Timestamp,
     /// The records of the second that is not written yet, as one.
@@ -30,7 +30,7 @@ impl Timeline {
         }
         columns.extend_from_slice(&names.gauges);
         Ok(Self {
-            sheet: Sheet::create(&folder.join("timeline.csv"), &columns)?,
+            sheet: CsvWriter::create(&folder.join("timeline.csv"), &columns)?,
             names,
             started: manifest.started,
             pending: None,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::distribution::rank;
 use super::record::StoredError;
-use super::{Distribution, Manifest, Pool, Record};
+use super::{Accumulator, Distribution, Manifest, Record};
 use crate::model::Failure;
 use crate::profile::thresholds::{Figure, Statistic};
 
@@ -15,7 +15,7 @@ pub struct Totals {
     pub time_wanted: Duration,
     pub time_online: Duration,
     pub most_wanted: u64,
-    pub latencies: BTreeMap<String, Pool>,
+    pub latencies: BTreeMap<String, Accumulator>,
     pub counters: BTreeMap<String, u64>,
     /// Every reading.
     pub gauges: BTreeMap<String, Vec<f64>>,
@@ -75,7 +75,7 @@ impl Totals {
     }
 
     pub fn distribution(&self, metric: &str) -> Distribution {
-        (self.latencies.get(metric).map(Pool::distribution)).unwrap_or_default()
+        (self.latencies.get(metric).map(Accumulator::distribution)).unwrap_or_default()
     }
 
     /// In the figure's unit; `None` where there are no samples.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::Mission;
+use super::RunConfig;
 use super::recorder::Slice;
 use crate::model::{ErrorCount, Interval};
 
@@ -19,7 +19,12 @@ impl Collector {
     }
 
     /// `None` says that the worker has ended. Gives the intervals that are now complete.
-    pub fn add(&mut self, mission: &Mission, worker: usize, slice: Option<Slice>) -> Vec<Interval> {
+    pub fn add(
+        &mut self,
+        config: &RunConfig,
+        worker: usize,
+        slice: Option<Slice>,
+    ) -> Vec<Interval> {
         self.queues[worker].1 = slice.is_some();
         self.queues[worker].0.extend(slice);
         let mut intervals = Vec::new();
@@ -36,14 +41,14 @@ impl Collector {
             if slices.is_empty() {
                 break;
             }
-            intervals.extend(combine(mission, &slices));
+            intervals.extend(combine(config, &slices));
         }
         intervals
     }
 }
 
 /// The interval itself, and one of no length for each earlier stage that got late outcomes.
-fn combine(mission: &Mission, slices: &[Slice]) -> Vec<Interval> {
+fn combine(config: &RunConfig, slices: &[Slice]) -> Vec<Interval> {
     // Workers notice a halt at slightly different times.
     let latest = slices
         .iter()
@@ -51,12 +56,12 @@ fn combine(mission: &Mission, slices: &[Slice]) -> Vec<Interval> {
     let latest = latest.expect("there is a slice");
     let blank = |stage: usize| Interval {
         start: latest.start.since_start(),
-        stage: (mission.plan.stages().nth(stage)).map_or_else(String::new, |it| it.1.name.clone()),
+        stage: (config.plan.stages().nth(stage)).map_or_else(String::new, |it| it.1.name.clone()),
         ..Interval::default()
     };
     let names = |group: usize, name: &str| {
         let own =
-            (mission.casts.len() > 1).then(|| format!("{}.{name}", mission.casts[group].name));
+            (config.groups.len() > 1).then(|| format!("{}.{name}", config.groups[group].name));
         std::iter::once(name.to_owned()).chain(own)
     };
     let mut main = Interval {
@@ -70,7 +75,7 @@ fn combine(mission: &Mission, slices: &[Slice]) -> Vec<Interval> {
         main.time_wanted += slice.wanted.time;
         main.time_online += slice.online.time;
         for (group, counts) in slice.counters.iter().enumerate() {
-            let counters = mission.catalog.counter_names().iter().zip(counts);
+            let counters = config.catalog.counter_names().iter().zip(counts);
             for (name, &count) in counters.filter(|(_, count)| **count > 0) {
                 for name in names(group, name) {
                     let total = main.counters.entry(name).or_default();
@@ -83,7 +88,7 @@ fn combine(mission: &Mission, slices: &[Slice]) -> Vec<Interval> {
                 true => &mut main,
                 false => carried.entry(stage).or_insert_with(|| blank(stage)),
             };
-            for name in names(group, &mission.catalog.metric_names()[metric]) {
+            for name in names(group, &config.catalog.metric_names()[metric]) {
                 interval.latencies.entry(name).or_default().add(latencies);
             }
         }

@@ -7,12 +7,12 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use super::{Collector, Halt, Message, Mission, Note, Pool, Worker};
+use super::{Collector, Halt, Message, Note, RunConfig, ThreadPools, Worker};
 use crate::model::{Interval, Moment};
 use crate::net::{Impaired, Sockets, Transport};
 use crate::profile::Network;
 
-pub enum News {
+pub enum SwarmEvent {
     Interval(Box<Interval>),
     /// With the bot's number.
     Note(u64, Moment, Note),
@@ -21,7 +21,7 @@ pub enum News {
 }
 
 pub struct Swarm {
-    mission: Arc<Mission>,
+    config: Arc<RunConfig>,
     pub halt: Arc<Halt>,
     /// With the worker's number; `None` is its last word.
     inbox: Receiver<(usize, Option<Message>)>,
@@ -31,9 +31,9 @@ pub struct Swarm {
 }
 
 /// Says a worker's last word also when it panics, so that the others' figures still come through.
-struct Farewell<F: FnMut(Option<Message>)>(F);
+struct EndNotifier<F: FnMut(Option<Message>)>(F);
 
-impl<F: FnMut(Option<Message>)> Drop for Farewell<F> {
+impl<F: FnMut(Option<Message>)> Drop for EndNotifier<F> {
     fn drop(&mut self) {
         (self.0)(None);
     }
@@ -42,14 +42,14 @@ impl<F: FnMut(Option<Message>)> Drop for Farewell<F> {
 impl Swarm {
     /// The run starts at `origin`, which may lie ahead.
     pub fn launch(
-        mission: &Arc<Mission>,
-        pool: &Arc<Pool>,
+        config: &Arc<RunConfig>,
+        pool: &Arc<ThreadPools>,
         origin: Instant,
         threads: usize,
     ) -> io::Result<Self> {
         let (post, inbox) = channel();
         let mut swarm = Self {
-            mission: Arc::clone(mission),
+            config: Arc::clone(config),
             halt: Arc::default(),
             inbox,
             collector: Collector::new(threads),
@@ -57,15 +57,15 @@ impl Swarm {
             workers: Vec::new(),
         };
         for number in 0..threads {
-            let (mission, halt, post) =
-                (Arc::clone(mission), Arc::clone(&swarm.halt), post.clone());
-            let (sockets, mut errands) = (Sockets::new(origin)?, pool.desk(origin));
+            let (config, halt, post) = (Arc::clone(config), Arc::clone(&swarm.halt), post.clone());
+            let (sockets, mut background) = (Sockets::new(origin)?, pool.task_queue(origin));
             let work = move || {
-                let mut farewell = Farewell(|message| drop(post.send((number, message))));
-                let mut post = |message| (farewell.0)(Some(message));
-                let mut transport = mission.wrap(sockets);
-                let share = mission.shard.part(number, threads);
-                let worker = Worker::new(&mission, share, &mut *transport, &mut errands, &mut post);
+                let mut end_notifier = EndNotifier(|message| drop(post.send((number, message))));
+                let mut post = |message| (end_notifier.0)(Some(message));
+                let mut transport = config.wrap(sockets);
+                let share = config.shard.part(number, threads);
+                let worker =
+                    Worker::new(&config, share, &mut *transport, &mut background, &mut post);
                 thread::sleep(origin.saturating_duration_since(Instant::now()));
                 worker.run(&halt);
             };
@@ -77,22 +77,22 @@ impl Swarm {
     }
 
     /// `None` once every worker has ended.
-    pub fn next(&mut self, patience: Duration) -> Option<News> {
+    pub fn next(&mut self, patience: Duration) -> Option<SwarmEvent> {
         loop {
             if let Some(interval) = self.complete.pop_front() {
-                return Some(News::Interval(interval.into()));
+                return Some(SwarmEvent::Interval(interval.into()));
             }
             let (worker, slice) = match self.inbox.recv_timeout(patience) {
                 Ok((_, Some(Message::Note(bot, moment, note)))) => {
-                    return Some(News::Note(bot, moment, note));
+                    return Some(SwarmEvent::Note(bot, moment, note));
                 }
                 Ok((worker, Some(Message::Slice(slice)))) => (worker, Some(slice)),
                 Ok((worker, None)) => (worker, None),
-                Err(RecvTimeoutError::Timeout) => return Some(News::Quiet),
+                Err(RecvTimeoutError::Timeout) => return Some(SwarmEvent::Quiet),
                 Err(RecvTimeoutError::Disconnected) => return None,
             };
             self.complete
-                .extend(self.collector.add(&self.mission, worker, slice));
+                .extend(self.collector.add(&self.config, worker, slice));
         }
     }
 
@@ -113,10 +113,14 @@ impl Drop for Swarm {
     }
 }
 
-impl Mission {
+impl RunConfig {
     /// Puts the groups' bad networks, if there are any, around a transport.
     pub fn wrap<'a>(&self, transport: impl Transport + 'a) -> Box<dyn Transport + 'a> {
-        let networks: Vec<_> = self.casts.iter().map(|cast| cast.network.clone()).collect();
+        let networks: Vec<_> = self
+            .groups
+            .iter()
+            .map(|group_config| group_config.network.clone())
+            .collect();
         match networks
             .iter()
             .all(|network| *network == Network::default())

@@ -1,22 +1,22 @@
 //! The engine: a worker a core drives its share of the bots, and their figures meet once a second.
 
-mod blindness;
+mod background;
 mod collector;
+mod config;
 mod driver;
-mod errands;
+mod generator_gauges;
 mod launch;
-mod mission;
+mod poll_gaps;
 mod recorder;
 pub mod scraper;
 #[cfg(test)]
 mod tests;
 mod timers;
-mod vitals;
 mod worker;
 
+pub use background::{BackgroundTasks, Done, Outcome, Sender, Task, ThreadPools};
 pub use collector::Collector;
-pub use errands::{Done, Errand, Errands, Outcome, Pool, Sender};
-pub use launch::{News, Swarm};
-pub use mission::{Cast, Halt, Message, Mission, Note, Share};
-pub use vitals::Vitals;
+pub use config::{GroupConfig, Halt, Message, Note, Partition, RunConfig};
+pub use generator_gauges::GeneratorGauges;
+pub use launch::{Swarm, SwarmEvent};
 pub use worker::Worker;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::Mission;
+use super::RunConfig;
 use crate::model::{Counter, ErrorCount, Failure, Latencies, Metric, Moment};
 
 /// Different messages that a worker keeps in one second; the rest are counted together.
@@ -48,7 +48,7 @@ pub struct Slice {
 }
 
 pub struct Recorder<'a> {
-    mission: &'a Mission,
+    config: &'a RunConfig,
     slice: Slice,
     /// By group. Every tick adds to it, so it joins the slice only at the cut.
     lateness: Vec<Latencies>,
@@ -57,11 +57,11 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(mission: &'a Mission) -> Self {
+    pub fn new(config: &'a RunConfig) -> Self {
         let mut recorder = Self {
-            mission,
+            config,
             slice: Slice::default(),
-            lateness: vec![Latencies::default(); mission.casts.len()],
+            lateness: vec![Latencies::default(); config.groups.len()],
             next_cut: Moment::START,
             is_over: false,
         };
@@ -83,17 +83,17 @@ impl<'a> Recorder<'a> {
     }
 
     fn cut_and(&mut self, at: Moment, is_over: bool) -> Slice {
-        let Mission {
+        let RunConfig {
             plan,
             catalog,
-            casts,
+            groups,
             ..
-        } = self.mission;
+        } = self.config;
         let start = if is_over { self.slice.start } else { at };
         let fresh = Slice {
             start,
             stage: plan.stage_at(start),
-            counters: vec![vec![0; catalog.counter_names().len()]; casts.len()],
+            counters: vec![vec![0; catalog.counter_names().len()]; groups.len()],
             ..Slice::default()
         };
         let mut slice = std::mem::replace(&mut self.slice, fresh);
@@ -145,7 +145,7 @@ impl<'a> Recorder<'a> {
     pub fn latencies(&mut self, group: usize, metric: Metric, asked: Moment) -> &mut Latencies {
         let stage = match asked >= self.slice.start {
             true => self.slice.stage,
-            false => self.mission.plan.stage_at(asked),
+            false => self.config.plan.stage_at(asked),
         };
         (self.slice.latencies.entry((stage, group, metric.index()))).or_default()
     }

@@ -1,5 +1,5 @@
 //! A worker's timers, in whole milliseconds: a wheel for the near ones, which ticks are, and a heap
-//! for the rest. A millisecond's seats come as one batch, so that their memory can be fetched at once.
+//! for the rest. A millisecond's slots come as one batch, so that their memory can be fetched at once.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -25,7 +25,7 @@ impl Default for Timers {
     }
 }
 
-fn slot(millis: u64) -> usize {
+fn wheel_index(millis: u64) -> usize {
     (millis % WHEEL_MILLIS) as usize
 }
 
@@ -41,16 +41,16 @@ impl Timers {
     }
 
     /// `millis` comes from `round`.
-    pub fn set(&mut self, millis: u64, seat: u32) {
+    pub fn set(&mut self, millis: u64, slot: u32) {
         match self.is_near(millis) {
-            true => self.wheel[slot(millis)].push(seat),
-            false => self.far.push(Reverse((millis, seat))),
+            true => self.wheel[wheel_index(millis)].push(slot),
+            false => self.far.push(Reverse((millis, slot))),
         }
     }
 
     pub fn next(&self) -> Moment {
         let mut near = self.cursor..self.cursor + WHEEL_MILLIS;
-        let near = near.find(|&millis| !self.wheel[slot(millis)].is_empty());
+        let near = near.find(|&millis| !self.wheel[wheel_index(millis)].is_empty());
         let first = near
             .into_iter()
             .chain(self.far.peek().map(|it| it.0.0))
@@ -58,18 +58,18 @@ impl Timers {
         first.map_or(Moment::NEVER, Moment::from_millis)
     }
 
-    /// Fills `seats` with those of the next millisecond up to `limit` that has any, and gives it.
-    pub fn take(&mut self, limit: Moment, seats: &mut Vec<u32>) -> Option<u64> {
-        seats.clear();
+    /// Fills `slots` with those of the next millisecond up to `limit` that has any, and gives it.
+    pub fn take(&mut self, limit: Moment, slots: &mut Vec<u32>) -> Option<u64> {
+        slots.clear();
         while self.cursor <= limit.as_millis() {
             let millis = self.cursor;
             self.cursor += 1;
-            seats.append(&mut self.wheel[slot(millis)]);
-            while let Some(&Reverse((_, seat))) = self.far.peek().filter(|it| it.0.0 == millis) {
+            slots.append(&mut self.wheel[wheel_index(millis)]);
+            while let Some(&Reverse((_, slot))) = self.far.peek().filter(|it| it.0.0 == millis) {
                 self.far.pop();
-                seats.push(seat);
+                slots.push(slot);
             }
-            if !seats.is_empty() {
+            if !slots.is_empty() {
                 return Some(millis);
             }
         }
@@ -83,15 +83,15 @@ mod tests {
 
     #[test]
     fn near_far_and_overdue_timers_each_come_once_and_in_order() {
-        let (mut timers, mut seats, mut taken) = (Timers::default(), Vec::new(), Vec::new());
-        assert_eq!(timers.take(Moment::from_millis(99), &mut seats), None);
-        for (seat, millis) in [5000, 228, 227, 3, 5000].into_iter().enumerate() {
-            timers.set(timers.round(Moment::from_millis(millis)), seat as u32);
+        let (mut timers, mut slots, mut taken) = (Timers::default(), Vec::new(), Vec::new());
+        assert_eq!(timers.take(Moment::from_millis(99), &mut slots), None);
+        for (slot, millis) in [5000, 228, 227, 3, 5000].into_iter().enumerate() {
+            timers.set(timers.round(Moment::from_millis(millis)), slot as u32);
         }
         while timers.next() != Moment::NEVER {
             taken.push((
-                timers.take(timers.next(), &mut seats).unwrap(),
-                seats.clone(),
+                timers.take(timers.next(), &mut slots).unwrap(),
+                slots.clone(),
             ));
         }
         assert_eq!(

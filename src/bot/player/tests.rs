@@ -32,18 +32,18 @@ fn player(role: &Role, bot: u64, position: Point) -> Player {
         role,
         Moment::START,
         (at(position), Placement::Spawn),
-        &mut Deeds::default(),
+        &mut TickOutput::default(),
     );
     player
 }
 
 /// The position on each tick.
 fn walk(role: &Role, player: &mut Player, seconds: u64) -> Vec<Point> {
-    let (mut deeds, mut path) = (Deeds::default(), Vec::new());
+    let (mut tick_output, mut path) = (TickOutput::default(), Vec::new());
     while path.len() < seconds as usize * 20 {
-        player.act(role, player.deadline(role), None, &mut deeds);
-        path.extend(deeds.pose.map(|pose| pose.position));
-        deeds.clear();
+        player.act(role, player.deadline(role), None, &mut tick_output);
+        path.extend(tick_output.pose.map(|pose| pose.position));
+        tick_output.clear();
     }
     path
 }
@@ -139,14 +139,17 @@ fn only_a_teleport_that_no_script_waits_for_is_a_set_back() {
     let mut player = player(&role, 1, SPAWN);
     walk(&role, &mut player, 1);
     let set_backs = [0, 1].map(|_| {
-        let mut deeds = Deeds::default();
+        let mut tick_output = TickOutput::default();
         player.place(
             &role,
             Moment::from_millis(1000),
             (at(SPAWN), Placement::Teleport),
-            &mut deeds,
+            &mut tick_output,
         );
-        deeds.cues.iter().any(|cue| matches!(cue, Cue::SetBack))
+        tick_output
+            .cues
+            .iter()
+            .any(|cue| matches!(cue, Cue::SetBack))
     });
     assert_eq!(set_backs, [false, true]);
 }

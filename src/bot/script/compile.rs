@@ -112,7 +112,7 @@ impl Compiler<'_> {
     fn steps(&mut self, steps: &[Step], node: &Node) -> Result<(), Problem> {
         for (index, step) in steps.iter().enumerate() {
             let node = node.at(&index.to_string());
-            let mut deeds = self.deeds(step, &node)?;
+            let mut tick_output = self.tick_output(step, &node)?;
             let waits = [
                 step.wait_for.is_some(),
                 step.wait_for_teleport == Some(true),
@@ -120,7 +120,7 @@ impl Compiler<'_> {
             ];
             let waits = waits.into_iter().filter(|&is_set| is_set).count();
             let blocks = step.wait.is_some() || step.walk_to.is_some();
-            let complaint = match (deeds.len(), waits) {
+            let complaint = match (tick_output.len(), waits) {
                 (0, 0) => "does nothing; give it a key such as `chat`, `command` or `wait`",
                 (2.., _) => "does several things, whose order is unclear; give each its own step",
                 (_, 2..) => "waits for several things; give each its own step, or use `either`",
@@ -136,7 +136,7 @@ impl Compiler<'_> {
             if !complaint.is_empty() {
                 return Err(node.problem(complaint));
             }
-            self.script.instructions.append(&mut deeds);
+            self.script.instructions.append(&mut tick_output);
             if waits > 0 {
                 self.wait(step, &node)?;
             }
@@ -145,8 +145,8 @@ impl Compiler<'_> {
     }
 
     /// An instruction for each thing that the step does.
-    fn deeds(&mut self, step: &Step, node: &Node) -> Result<Vec<Instruction>, Problem> {
-        let mut deeds = Vec::new();
+    fn tick_output(&mut self, step: &Step, node: &Node) -> Result<Vec<Instruction>, Problem> {
+        let mut tick_output = Vec::new();
         let commands = step
             .command
             .iter()
@@ -175,7 +175,7 @@ impl Compiler<'_> {
                 self.samples.push((node.clone(), make(sample)));
                 templates.push(template);
             }
-            deeds.push(Instruction::Say(make, templates));
+            tick_output.push(Instruction::Say(make, templates));
         }
         check_range(node, "slot", step.slot.unwrap_or(0), 0..=8)?;
         let when = |flag: Option<bool>, gesture| (flag == Some(true)).then_some(gesture);
@@ -195,13 +195,13 @@ impl Compiler<'_> {
         {
             self.samples
                 .extend(act.clone().map(|act| (node.at(key), act)));
-            deeds.extend(act.map(Instruction::Do));
+            tick_output.extend(act.map(Instruction::Do));
         }
         if let Some([x, z]) = step.walk_to {
             check_range(node, "walk_to", x, -3e7..=3e7)?;
             check_range(node, "walk_to", z, -3e7..=3e7)?;
             let timeout = step.timeout.map(|time| time.0);
-            deeds.push(Instruction::WalkTo(Point { x, y: 0.0, z }, timeout));
+            tick_output.push(Instruction::WalkTo(Point { x, y: 0.0, z }, timeout));
         }
         if step.ready == Some(true) {
             if self.repeating {
@@ -215,12 +215,12 @@ impl Compiler<'_> {
                     .problem("needs a step of its own, after the wait"));
             }
             self.script.ready_metric = Some(self.catalog.metric("ready"));
-            deeds.push(Instruction::Ready);
+            tick_output.push(Instruction::Ready);
         }
-        deeds.extend(step.wait.map(|time| Instruction::Pause(time.0)));
-        deeds.extend(step.pattern.map(Instruction::Follow));
-        deeds.extend((step.jump == Some(true)).then_some(Instruction::Jump));
-        Ok(deeds)
+        tick_output.extend(step.wait.map(|time| Instruction::Pause(time.0)));
+        tick_output.extend(step.pattern.map(Instruction::Follow));
+        tick_output.extend((step.jump == Some(true)).then_some(Instruction::Jump));
+        Ok(tick_output)
     }
 
     fn wait(&mut self, step: &Step, node: &Node) -> Result<(), Problem> {

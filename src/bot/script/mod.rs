@@ -1,14 +1,14 @@
 //! Scripts: checked and flattened once for a group, then performed by each of its bots.
 
 mod compile;
-mod performance;
+mod runner;
 
 use std::time::Duration;
 
 use crate::model::{Act, Metric, Point, Template};
 use crate::profile::Pattern;
 
-pub use performance::{Body, Performance};
+pub use runner::{Body, ScriptRunner};
 
 /// The steps on joining start at 0. Every list of steps ends in `Instruction::End`.
 #[derive(Default)]

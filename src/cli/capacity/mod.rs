@@ -8,7 +8,7 @@ use clap::builder::Resettable;
 
 use super::run::{self, Flags};
 use super::scenario::Scenario;
-use super::series::{self, Series, Turn, vet};
+use super::series::{self, Series, Turn, prepare};
 use super::{Exit, Stop, terminal};
 use crate::model::printable;
 use crate::profile::{Override, Share};
@@ -75,7 +75,7 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     let first = bots.div_ceil(flags.share().count);
     let mut search = Search::new(first, arguments.max_bots, arguments.precision.0);
     flags = with_bots(&flags, search.next_load().expect("no load has been tried"));
-    let defaults = default_thresholds(&vet(&flags)?.scenario)?;
+    let defaults = default_thresholds(&prepare(&flags)?.scenario)?;
     if !defaults.is_empty() {
         let rule = |it: &Override| format!("{} {}", &it.key["thresholds.".len()..], it.value);
         let rules = Vec::from_iter(defaults.iter().map(rule)).join(" and ");
@@ -141,7 +141,7 @@ fn climb(
 /// Runs one load until most of its runs agree. The last of them stands for the step.
 fn take_step(series: &Series, flags: &Flags, bots: u64) -> Result<Step, Stop> {
     // The first step passed this, so a refusal is for the number: of accounts, files or ports.
-    if let Err(stop) = vet(flags) {
+    if let Err(stop) = prepare(flags) {
         return Ok(Step::unsent(bots, &stop.message));
     }
     let (runs, mut held, mut broken) = (flags.repeat.unwrap_or(1), 0, 0);

@@ -17,7 +17,7 @@ pub fn execute(flags: &Flags) -> Result<Exit, Stop> {
         flags.seed,
         flags.start_at.unwrap_or_else(Timestamp::now),
     )?;
-    let (bots, threads) = flags.crew(&scenario)?;
+    let (bots, threads) = flags.bots_and_threads(&scenario)?;
     let (settings, plan) = (&scenario.profile.settings, &scenario.plan);
     let mine = || flags.share().of(plan.bots());
     let name = |bot: Option<u64>| printable(&scenario.identity(bot.unwrap_or(0)).name);

@@ -15,8 +15,8 @@ use super::source::Source;
 use super::{Exit, Stop, terminal};
 use crate::profile::Override;
 use crate::store;
-use crate::swarm::Share;
-pub use once::{Occasion, run_once};
+use crate::swarm::Partition;
+pub use once::{RunOverrides, run_once};
 pub use shard::{await_start, start};
 
 #[derive(Clone, clap::Args)]
@@ -49,7 +49,7 @@ pub struct Flags {
     pub repeat: Option<u32>,
     /// Run only this share of the bots, counting from 0 [default: as Slurm or Kubernetes says]
     #[arg(long, value_name = "I/N", value_parser = shard::parse_share)]
-    pub shard: Option<Share>,
+    pub shard: Option<Partition>,
     /// Start at this moment, in RFC 3339 or Unix seconds
     #[arg(long, value_name = "TIME", value_parser = shard::parse_moment, conflicts_with = "repeat")]
     pub start_at: Option<Timestamp>,
@@ -97,17 +97,17 @@ pub fn execute(flags: &Flags) -> Result<Exit, Stop> {
         return dry_run::execute(flags);
     }
     let Some(runs) = flags.repeat else {
-        return run_once(flags, &Occasion::default())?.show();
+        return run_once(flags, &RunOverrides::default())?.show();
     };
     let folder = flags.folder(&flags.source.read(&flags.overrides())?.name)?;
     let mut worst = Exit::Passed;
     for number in 1..=runs {
         terminal::note(format_args!("Run {number} of {runs}"));
-        let occasion = Occasion {
+        let overrides = RunOverrides {
             folder: Some(folder.join(number.to_string())),
-            ..Occasion::default()
+            ..RunOverrides::default()
         };
-        let ran = run_once(flags, &occasion).inspect_err(|_| flags.clear_away(&folder))?;
+        let ran = run_once(flags, &overrides).inspect_err(|_| flags.clear_away(&folder))?;
         worst = worst.max(ran.show()?);
         if worst >= Exit::Untestable {
             break;

@@ -15,7 +15,7 @@ use crate::model::{ErrorCount, Failure, Interval, Moment, printable};
 use crate::profile::server::Sampling;
 use crate::store::{self, Manifest, Status, Writer};
 use crate::swarm::scraper::Scraper;
-use crate::swarm::{Mission, News, Share, Swarm, Vitals};
+use crate::swarm::{GeneratorGauges, Partition, RunConfig, Swarm, SwarmEvent};
 
 /// How long probes in flight are waited for when a run ends early.
 const GRACE: Duration = Duration::from_secs(2);
@@ -23,7 +23,7 @@ const BOTS_FOR_A_THREAD: u64 = 100;
 
 /// What sets one run apart from others with the same flags.
 #[derive(Default)]
-pub struct Occasion {
+pub struct RunOverrides {
     /// In place of `--out`.
     pub folder: Option<PathBuf>,
     pub pair: Option<String>,
@@ -32,14 +32,14 @@ pub struct Occasion {
 }
 
 /// A run whose logs are complete. `show`, or `report::report`, makes its tables.
-pub struct Ran {
+pub struct FinishedRun {
     pub folder: PathBuf,
     pub interrupted: bool,
     /// Why no bot joined, if none did.
     pub cause: Option<String>,
 }
 
-impl Ran {
+impl FinishedRun {
     pub fn show(&self) -> Result<Exit, Stop> {
         let exit = report::show(&self.folder).map_err(|stop| salvageable(&self.folder, stop))?;
         match &self.cause {
@@ -63,13 +63,13 @@ fn salvageable(folder: &Path, stop: Stop) -> Stop {
 }
 
 impl Flags {
-    pub fn share(&self) -> Share {
-        self.shard.unwrap_or(Share::ALL)
+    pub fn share(&self) -> Partition {
+        self.shard.unwrap_or(Partition::ALL)
     }
 
     /// This process's bots and threads.
-    pub(super) fn crew(&self, scenario: &Scenario) -> Result<(u64, usize), Stop> {
-        let (all, Share { count, .. }) = (scenario.plan.bots(), self.share());
+    pub(super) fn bots_and_threads(&self, scenario: &Scenario) -> Result<(u64, usize), Stop> {
+        let (all, Partition { count, .. }) = (scenario.plan.bots(), self.share());
         if count > all {
             return Err(Exit::BadInput.because(format!(
                 "{all} bots cannot fill {count} shards; use fewer shards"
@@ -83,25 +83,25 @@ impl Flags {
 
     /// Refuses a load that this machine cannot hold, and gives the threads for one that it can.
     pub fn check_limits(&self, scenario: &Scenario) -> Result<usize, Stop> {
-        let (bots, threads) = self.crew(scenario)?;
+        let (bots, threads) = self.bots_and_threads(scenario)?;
         let sources = &scenario.profile.settings.load.source_addresses;
         limits::check(bots, threads, sources).map(|()| threads)
     }
 }
 
-pub fn run_once(flags: &Flags, occasion: &Occasion) -> Result<Ran, Stop> {
+pub fn run_once(flags: &Flags, overrides: &RunOverrides) -> Result<FinishedRun, Stop> {
     let (profile, practice) = flags.source.open(&flags.overrides())?;
     let mut scenario = Scenario::read(
         profile,
         flags.seed,
         flags.start_at.unwrap_or_else(Timestamp::now),
     )?;
-    if flags.share().index > 0 && !occasion.stands_alone {
+    if flags.share().index > 0 && !overrides.stands_alone {
         scenario.forgo_server_figures();
     }
     let threads = flags.check_limits(&scenario)?;
     let target = Target::find(&scenario, practice.as_ref(), flags.source.allow_public)?;
-    if let Some(folder) = occasion.folder.as_ref().or(flags.out.as_ref()) {
+    if let Some(folder) = overrides.folder.as_ref().or(flags.out.as_ref()) {
         store::check_free(folder)?;
     }
     shard::start(flags.start_at)?;
@@ -140,22 +140,22 @@ pub fn run_once(flags: &Flags, occasion: &Occasion) -> Result<Ran, Stop> {
         practice: practice.is_some(),
         started,
         threads,
-        pair: occasion.pair.clone(),
+        pair: overrides.pair.clone(),
         server: survey.and_then(Result::ok),
         notices,
         ..manifest(flags, &scenario)
     };
-    let folder = occasion
+    let folder = overrides
         .folder
         .clone()
         .map_or_else(|| flags.folder(&scenario.profile.name), Ok)?;
     let mut writer = Writer::create(&folder, manifest)?;
     let cause = match factories {
         Ok(factories) => {
-            let mut mission = scenario.mission(&factories, started);
-            mission.shard = flags.share();
+            let mut config = scenario.config(&factories, started);
+            config.shard = flags.share();
             let sampling = scenario.sampling.as_ref();
-            let outcome = fly(&Arc::new(mission), sampling, &target, origin, &mut writer);
+            let outcome = send_load(&Arc::new(config), sampling, &target, origin, &mut writer);
             writer.manifest.learned = learned(&scenario, &factories);
             outcome
         }
@@ -169,7 +169,7 @@ pub fn run_once(flags: &Flags, occasion: &Occasion) -> Result<Ran, Stop> {
     });
     let cause = cause.map_err(|stop| salvageable(&folder, stop))?;
     finished.map_err(|error| salvageable(&folder, error.into()))?;
-    Ok(Ran {
+    Ok(FinishedRun {
         folder,
         interrupted,
         cause,
@@ -178,7 +178,7 @@ pub fn run_once(flags: &Flags, occasion: &Occasion) -> Result<Ran, Stop> {
 
 /// What is known of a run from its flags and profile alone.
 fn manifest(flags: &Flags, scenario: &Scenario) -> Manifest {
-    let Share { index, count } = flags.share();
+    let Partition { index, count } = flags.share();
     let stages = scenario.profile.stages.iter().map(|stage| store::Stage {
         name: stage.name.clone(),
         judged: stage.judged,
@@ -236,19 +236,19 @@ fn record_refusal(writer: &mut Writer, failure: &Failure) -> Result<Option<Strin
 }
 
 /// Follows whether any bot gets in, so that a run which tests nothing ends early and says why.
-struct Admission {
+struct JoinWatch {
     give_up_at: Moment,
     is_placed: bool,
     has_joined: bool,
     first_error: Option<ErrorCount>,
 }
 
-impl Admission {
-    fn new(mission: &Mission) -> Self {
-        let first = mission.plan.visit(mission.shard.index, None);
+impl JoinWatch {
+    fn new(config: &RunConfig) -> Self {
+        let first = config.plan.visit(config.shard.index, None);
         Self {
             give_up_at: first.map_or(Moment::NEVER, |visit| visit.from)
-                + mission.load.join_timeout.0,
+                + config.load.join_timeout.0,
             is_placed: false,
             has_joined: false,
             first_error: None,
@@ -283,8 +283,8 @@ impl Admission {
 }
 
 /// Sends the load and stores each second of it. Gives the cause if no bot joined.
-fn fly(
-    mission: &Arc<Mission>,
+fn send_load(
+    config: &Arc<RunConfig>,
     sampling: Option<&Sampling>,
     target: &Target,
     origin: Instant,
@@ -292,24 +292,25 @@ fn fly(
 ) -> Result<Option<String>, Stop> {
     let scraper = sampling.map(|sampling| Scraper::start(sampling, &target.pool, origin));
     let mut scraper = scraper.transpose().map_err(cannot_start)?;
-    let mut swarm = Swarm::launch(mission, &target.pool, origin, writer.manifest.threads)
+    let mut swarm = Swarm::launch(config, &target.pool, origin, writer.manifest.threads)
         .map_err(cannot_start)?;
-    let progress = Progress::start(mission.plan.end().since_start());
-    let (mut vitals, mut watch) = (Vitals::now(), shard::watch(&writer.manifest));
-    let mut admission = Admission::new(mission);
-    while let Some(news) = swarm.next(interrupt::REACTION) {
+    let progress = Progress::start(config.plan.end().since_start());
+    let (mut generator_gauges, mut watch) =
+        (GeneratorGauges::now(), shard::watch(&writer.manifest));
+    let mut join_watch = JoinWatch::new(config);
+    while let Some(event) = swarm.next(interrupt::REACTION) {
         match interrupt::count() {
             0 => {}
             1 => swarm.halt.request(GRACE),
             _ => swarm.halt.request(Duration::ZERO),
         }
-        let News::Interval(mut interval) = news else {
+        let SwarmEvent::Interval(mut interval) = event else {
             continue;
         };
-        if admission.feed(&interval) {
+        if join_watch.feed(&interval) {
             swarm.halt.request(Duration::ZERO);
         }
-        vitals.annotate(&mut interval);
+        generator_gauges.annotate(&mut interval);
         if let Some(scraper) = &mut scraper {
             scraper.annotate(&mut interval);
         }
@@ -327,5 +328,5 @@ fn fly(
             .faults
             .push("a worker crashed; please report this as a bug".to_owned());
     }
-    Ok(admission.cause())
+    Ok(join_watch.cause())
 }

@@ -10,26 +10,28 @@ use crate::model::printable;
 use crate::profile::thresholds::Figure;
 use crate::report::Watch;
 use crate::store::Manifest;
-use crate::swarm::Share;
+use crate::swarm::Partition;
 
 /// Time to claim the folder and start the threads.
 const LEAD: Duration = Duration::from_millis(100);
 /// While the start is further off than this, the wall clock is read again and again.
 const LAST_STRETCH: Duration = Duration::from_secs(1);
 
-pub fn parse_share(text: &str) -> Result<Share, &'static str> {
+pub fn parse_share(text: &str) -> Result<Partition, &'static str> {
     let number = |text: &str| text.trim().parse::<u32>().ok().map(u64::from);
     match text
         .split_once('/')
         .map(|(index, count)| (number(index), number(count)))
     {
-        Some((Some(index), Some(count))) if index < count => Ok(Share { index, count }),
+        Some((Some(index), Some(count))) if index < count => Ok(Partition { index, count }),
         _ => Err("write I/N with I from 0 to N-1, as in 0/3"),
     }
 }
 
 /// The share that a scheduler gave this process, and the variables that say so.
-fn scheduled(variable: impl Fn(&str) -> Option<String>) -> Result<Option<(Share, String)>, String> {
+fn scheduled(
+    variable: impl Fn(&str) -> Option<String>,
+) -> Result<Option<(Partition, String)>, String> {
     let is_set = |name| variable(name).is_some();
     let (index, count) = if is_set("JOB_COMPLETION_INDEX") {
         // Kubernetes tells a pod its index, but not how many there are.
@@ -70,7 +72,7 @@ pub fn settle(flags: &Flags) -> Result<Flags, Stop> {
         Some(share) => Some((share, "--shard".to_owned())),
         None => scheduled(variable).map_err(|cause| Exit::BadInput.because(cause))?,
     };
-    if let Some((Share { index, count }, source)) = found.as_ref().filter(|it| it.0.count > 1) {
+    if let Some((Partition { index, count }, source)) = found.as_ref().filter(|it| it.0.count > 1) {
         terminal::note(format_args!(
             "This is shard {index}/{count}, from {source}. Its thresholds see only its own bots; \
              `tickswarm merge` judges the whole."

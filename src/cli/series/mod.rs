@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::run::{self, Flags, Occasion, run_once};
+use super::run::{self, Flags, RunOverrides, run_once};
 use super::scenario::Scenario;
 use super::source::Practice;
 use super::target::Target;
@@ -37,17 +37,17 @@ pub struct Options {
 }
 
 /// A run with everything checked that can be checked before a packet is sent.
-pub struct Vetted {
+pub struct Prepared {
     pub scenario: Scenario,
     pub target: Target,
     pub practice: Option<Practice>,
 }
 
-pub fn vet(flags: &Flags) -> Result<Vetted, Stop> {
+pub fn prepare(flags: &Flags) -> Result<Prepared, Stop> {
     let (profile, practice) = flags.source.open(&flags.overrides())?;
     let scenario = Scenario::read(profile, flags.seed, Timestamp::now())?;
     flags.check_limits(&scenario)?;
-    Ok(Vetted {
+    Ok(Prepared {
         target: Target::find(&scenario, practice.as_ref(), flags.source.allow_public)?,
         scenario,
         practice,
@@ -133,12 +133,12 @@ impl<'a> Series<'a> {
             before::execute(command, &turn.environment)?;
         }
         readiness::wait(flags, self.options.wait)?;
-        let occasion = Occasion {
+        let overrides = RunOverrides {
             folder: Some(folder.to_owned()),
             pair: turn.pair.clone(),
             stands_alone: true,
         };
-        let ran = run_once(flags, &occasion)?;
+        let ran = run_once(flags, &overrides)?;
         let report = report::report(folder)?;
         match ran.cause {
             _ if report.manifest.status == Status::Interrupted => {

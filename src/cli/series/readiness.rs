@@ -5,13 +5,13 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Vetted, vet};
+use super::{Prepared, prepare};
 use crate::cli::run::Flags;
 use crate::cli::{Exit, Stop, interrupt, terminal};
 use crate::model::{Failure, Metric, printable};
 use crate::profile::Time;
 use crate::swarm::scraper::{Obstacle, preview};
-use crate::swarm::{News, Note};
+use crate::swarm::{Note, SwarmEvent};
 
 /// For the server to see the trial bot leave, before a bot of the same name comes.
 const SETTLING: Duration = Duration::from_millis(500);
@@ -23,15 +23,15 @@ pub fn wait(flags: &Flags, patience: Time) -> Result<(), Stop> {
     let (give_up_at, mut pause) = (Instant::now() + patience.0, FIRST_PAUSE);
     loop {
         // Each time, since a name may get its address only with the deployment.
-        let vetted = vet(flags)?;
+        let prepared = prepare(flags)?;
         // Each run starts a practice server of its own.
-        if vetted.practice.is_some() {
+        if prepared.practice.is_some() {
             return Ok(());
         }
-        let Err(failure) = try_out(&vetted)? else {
+        let Err(failure) = try_out(&prepared)? else {
             return interrupt::sleep_until(Instant::now() + SETTLING);
         };
-        let address = &vetted.target.address;
+        let address = &prepared.target.address;
         if failure.is_final || Instant::now() >= give_up_at {
             let lead = match failure.is_final {
                 true => "cannot be tested".to_owned(),
@@ -51,8 +51,8 @@ pub fn wait(flags: &Flags, patience: Time) -> Result<(), Stop> {
 }
 
 /// The inner error is the server's, and may pass.
-fn try_out(vetted: &Vetted) -> Result<Result<(), Failure>, Stop> {
-    let (scenario, target) = (&vetted.scenario, &vetted.target);
+fn try_out(prepared: &Prepared) -> Result<Result<(), Failure>, Stop> {
+    let (scenario, target) = (&prepared.scenario, &prepared.target);
     let factories = match target.prepare(scenario, &target.survey(scenario, None)?) {
         Ok(factories) => factories,
         Err(failure) => return Ok(Err(failure)),
@@ -64,10 +64,10 @@ fn try_out(vetted: &Vetted) -> Result<Result<(), Failure>, Stop> {
             ..failure
         }));
     }
-    let mission = scenario.rehearsal(&factories, 1, Duration::ZERO);
-    target.rehearse(mission, |news| match news {
-        News::Note(_, _, Note::Timed(Metric::JOIN, _) | Note::Ready) => Some(Ok(())),
-        News::Note(_, _, Note::Ended(_, failure)) => Some(Err(failure)),
+    let config = scenario.rehearsal(&factories, 1, Duration::ZERO);
+    target.rehearse(config, |event| match event {
+        SwarmEvent::Note(_, _, Note::Timed(Metric::JOIN, _) | Note::Ready) => Some(Ok(())),
+        SwarmEvent::Note(_, _, Note::Ended(_, failure)) => Some(Err(failure)),
         _ => None,
     })
 }

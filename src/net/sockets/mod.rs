@@ -297,12 +297,12 @@ impl Transport for Sockets {
         self.turns = self.ready.len();
     }
 
-    fn upcoming(&self, seats: &mut Vec<u32>) {
-        let slots = self
+    fn upcoming(&self, slots: &mut Vec<u32>) {
+        let ready = self
             .ready
             .iter()
             .flat_map(|&index| &self.slots[index as usize]);
-        seats.extend(slots.map(|slot| slot.owner.seat));
+        slots.extend(ready.map(|slot| slot.owner.slot));
     }
 
     fn next(&mut self, buffer: &mut ReadBuffer) -> Option<Event> {

@@ -9,7 +9,7 @@ use crate::net::read_buffer;
 
 fn route(to: SocketAddr, carrier: Carrier) -> Route {
     let owner = Owner {
-        seat: 7,
+        slot: 7,
         link: Link(1),
     };
     Route {

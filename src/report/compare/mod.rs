@@ -1,8 +1,8 @@
 //! Compares the runs of two builds. `docs/comparing.md` gives the method and its reasons.
 
+mod comparability;
 mod estimate;
 mod formats;
-mod likeness;
 mod plan;
 mod row;
 mod side;
@@ -15,8 +15,8 @@ mod words;
 
 use std::path::PathBuf;
 
+pub use comparability::obstacles;
 pub use formats::Format;
-pub use likeness::obstacles;
 pub use plan::Design;
 pub use row::{Row, Verdict};
 pub use size::MinChange;
@@ -121,8 +121,8 @@ impl Comparison {
         let mut comparison = Self {
             charts: gallery.map(|it| it.charts()).unwrap_or_default(),
             rows: row::rows(&sides, &plan, &headline, &settings),
-            obstacles: likeness::obstacles(&base, &new),
-            cautions: likeness::cautions(&base, &new),
+            obstacles: comparability::obstacles(&base, &new),
+            cautions: comparability::cautions(&base, &new),
             design: plan.design,
             headline,
             base,

@@ -1,7 +1,7 @@
 //! Makes one run of its shards: checks that they belong together, and says what the sum is worth.
 
-mod kinship;
-mod roll;
+mod shard_match;
+mod shard_set;
 #[cfg(test)]
 mod tests;
 
@@ -13,14 +13,14 @@ use super::outline::Outline;
 use super::text::span;
 use crate::model::printable;
 use crate::store::{Error, Manifest, Merged, Shard, Status, write_sum};
-use roll::{Roll, shards_named};
+use shard_set::{ShardSet, shards_named};
 
 /// Past this, shards that are not valid are only listed, without their reasons.
 const MOST_REASONS: usize = 5;
 
 /// Writes the logs and the manifest of the whole into `out`; `report` then judges it.
 pub fn merge(folders: &[PathBuf], out: &Path, is_partial_allowed: bool) -> Result<(), Error> {
-    let roll = Roll::call(folders)?;
+    let roll = ShardSet::call(folders)?;
     let absence = roll.absence();
     if let Some(absence) = absence.as_ref().filter(|_| !is_partial_allowed) {
         return Err(Error::Refused(format!(

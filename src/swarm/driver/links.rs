@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Driver, Kit};
+use super::{Driver, WorkerContext};
 use crate::model::{
     Address, Carrier, Counter, Failure, Input, Link, Metric, Moment, derive_seed, prefetch,
 };
 use crate::net::{Candidates, Event, Happening, Owner, Route, Socket, Transport};
-use crate::swarm::Errand;
+use crate::swarm::Task;
 
 pub type Links = SmallVec<[Connection; 1]>;
 
@@ -47,17 +47,18 @@ impl<'a> Driver<'a> {
 
     pub(super) fn connect(
         &mut self,
-        kit: &mut Kit<'a>,
+        context: &mut WorkerContext<'a>,
         now: Moment,
         link: Link,
         carrier: Carrier,
         address: Address,
     ) {
-        self.disconnect(kit, link);
-        let known = kit.errands.known(&address);
+        self.disconnect(context, link);
+        let known = context.background.known(&address);
         if known.is_none() {
-            kit.errands
-                .start(self.sender, now, Errand::Resolve(link, address.clone()));
+            context
+                .background
+                .start(self.sender, now, Task::Resolve(link, address.clone()));
         }
         let opening = Opening {
             address,
@@ -74,13 +75,13 @@ impl<'a> Driver<'a> {
         });
         if let Some(candidates) = known {
             let first = candidates.preferred();
-            self.dial(kit, self.links.len() - 1, (candidates, first, 1));
+            self.dial(context, self.links.len() - 1, (candidates, first, 1));
         }
     }
 
     pub(super) fn on_resolved(
         &mut self,
-        kit: &mut Kit<'a>,
+        context: &mut WorkerContext<'a>,
         now: Moment,
         link: Link,
         address: &Address,
@@ -96,28 +97,34 @@ impl<'a> Driver<'a> {
         match found {
             Ok(candidates) => {
                 let first = candidates.preferred();
-                self.dial(kit, place, (candidates, first, 1));
+                self.dial(context, place, (candidates, first, 1));
             }
             Err(failure) => {
                 self.links.remove(place);
-                self.feed(kit, now, now, Input::Closed(link, failure));
+                self.feed(context, now, now, Input::Closed(link, failure));
             }
         }
     }
 
-    fn dial(&mut self, kit: &mut Kit<'a>, place: usize, attempt: (Arc<Candidates>, usize, usize)) {
+    fn dial(
+        &mut self,
+        context: &mut WorkerContext<'a>,
+        place: usize,
+        attempt: (Arc<Candidates>, usize, usize),
+    ) {
         let connection = &mut self.links[place];
         let to = attempt.0.addresses()[attempt.1];
-        let sources = kit.mission.load.source_addresses.iter().copied();
+        let sources = context.config.load.source_addresses.iter().copied();
         let mut sources = sources.filter(|source| source.is_ipv4() == to.is_ipv4());
-        let turn = (self.bot / kit.mission.shard.count) as usize % sources.clone().count().max(1);
+        let turn =
+            (self.bot / context.config.shard.count) as usize % sources.clone().count().max(1);
         self.seed = derive_seed(self.seed, 0);
         if let Some(opening) = &mut connection.opening {
-            (opening.since, opening.candidates) = (kit.transport.now(), Some(attempt));
+            (opening.since, opening.candidates) = (context.transport.now(), Some(attempt));
         }
-        connection.socket = Some(kit.transport.open(Route {
+        connection.socket = Some(context.transport.open(Route {
             owner: Owner {
-                seat: self.sender.seat,
+                slot: self.sender.slot,
                 link: connection.link,
             },
             carrier: connection.carrier,
@@ -128,7 +135,13 @@ impl<'a> Driver<'a> {
         }));
     }
 
-    pub(super) fn transmit(&mut self, kit: &mut Kit<'a>, link: Link, bytes: &[u8], is_timed: bool) {
+    pub(super) fn transmit(
+        &mut self,
+        context: &mut WorkerContext<'a>,
+        link: Link,
+        bytes: &[u8],
+        is_timed: bool,
+    ) {
         let Some(place) = self.place_of(link) else {
             return;
         };
@@ -139,39 +152,45 @@ impl<'a> Driver<'a> {
         ) {
             (Some(socket), _) => {
                 match is_timed {
-                    true => kit.transport.send(socket, bytes),
-                    false => kit.transport.send_soon(socket, bytes),
+                    true => context.transport.send(socket, bytes),
+                    false => context.transport.send_soon(socket, bytes),
                 }
-                self.count(kit, Counter::BYTES_SENT, bytes.len() as u64);
+                self.count(context, Counter::BYTES_SENT, bytes.len() as u64);
             }
             (None, Some(opening)) => opening.early.push(bytes.to_vec()),
             (None, None) => {}
         }
     }
 
-    pub(super) fn disconnect(&mut self, kit: &mut Kit<'a>, link: Link) {
+    pub(super) fn disconnect(&mut self, context: &mut WorkerContext<'a>, link: Link) {
         if let Some(socket) = self
             .place_of(link)
             .and_then(|place| self.links.remove(place).socket)
         {
-            kit.transport.close(socket);
+            context.transport.close(socket);
         }
     }
 
-    pub(super) fn close_links(&mut self, kit: &mut Kit<'a>, are_lost: bool) {
+    pub(super) fn close_links(&mut self, context: &mut WorkerContext<'a>, are_lost: bool) {
         while let Some(connection) = self.links.first() {
             if let Some(opening) = &connection.opening
                 && are_lost
                 && !connection.is_open
                 && connection.carrier == Carrier::Stream
             {
-                self.lose(kit, Metric::CONNECT, opening.since);
+                self.lose(context, Metric::CONNECT, opening.since);
             }
-            self.disconnect(kit, connection.link);
+            self.disconnect(context, connection.link);
         }
     }
 
-    pub fn on_event(&mut self, kit: &mut Kit<'a>, now: Moment, event: Event, buffer: &mut [u8]) {
+    pub fn on_event(
+        &mut self,
+        context: &mut WorkerContext<'a>,
+        now: Moment,
+        event: Event,
+        buffer: &mut [u8],
+    ) {
         let Event {
             owner: Owner { link, .. },
             arrived,
@@ -183,10 +202,10 @@ impl<'a> Driver<'a> {
         match event.happening {
             Happening::Received(length) => {
                 self.links[place].opening = None;
-                self.count(kit, Counter::BYTES_RECEIVED, length as u64);
+                self.count(context, Counter::BYTES_RECEIVED, length as u64);
                 let bytes = &mut buffer[..length];
                 self.feed(
-                    kit,
+                    context,
                     now,
                     arrived,
                     Input::Received {
@@ -195,17 +214,23 @@ impl<'a> Driver<'a> {
                         arrived,
                     },
                 );
-                self.arrears.note_read(now, length);
+                self.read_backlog.note_read(now, length);
             }
-            Happening::Connected => self.on_connected(kit, now, arrived, place),
-            Happening::Failed(failure) => self.on_failed(kit, now, place, *failure),
+            Happening::Connected => self.on_connected(context, now, arrived, place),
+            Happening::Failed(failure) => self.on_failed(context, now, place, *failure),
             Happening::Overflowed(count) => {
-                self.count(kit, Counter::DATAGRAMS_DROPPED, count.into())
+                self.count(context, Counter::DATAGRAMS_DROPPED, count.into())
             }
         }
     }
 
-    fn on_connected(&mut self, kit: &mut Kit<'a>, now: Moment, arrived: Moment, place: usize) {
+    fn on_connected(
+        &mut self,
+        context: &mut WorkerContext<'a>,
+        now: Moment,
+        arrived: Moment,
+        place: usize,
+    ) {
         let connection = &mut self.links[place];
         let (link, carrier) = (connection.link, connection.carrier);
         let Some(opening) = &mut connection.opening else {
@@ -216,31 +241,38 @@ impl<'a> Driver<'a> {
         // A datagram socket opens without a word from the server, so there is nothing to time.
         if carrier == Carrier::Stream {
             connection.opening = None;
-            self.time_step(kit, Metric::CONNECT, since, arrived);
+            self.time_step(context, Metric::CONNECT, since, arrived);
         }
         early
             .iter()
-            .for_each(|bytes| self.transmit(kit, link, bytes, true));
-        self.feed(kit, now, arrived, Input::Connected(link));
+            .for_each(|bytes| self.transmit(context, link, bytes, true));
+        self.feed(context, now, arrived, Input::Connected(link));
     }
 
-    fn on_failed(&mut self, kit: &mut Kit<'a>, now: Moment, place: usize, failure: Failure) {
+    fn on_failed(
+        &mut self,
+        context: &mut WorkerContext<'a>,
+        now: Moment,
+        place: usize,
+        failure: Failure,
+    ) {
         let connection = &mut self.links[place];
         let (link, was_open) = (connection.link, connection.is_open);
-        kit.transport
+        context
+            .transport
             .close(connection.socket.take().expect("the event came from it"));
         if let Some(opening) = &mut connection.opening
             && let Some((candidates, current, tried)) = opening.candidates.take()
         {
             let (since, next) = (opening.since, candidates.pass_over(current));
             if !was_open && tried < candidates.addresses().len() {
-                return self.dial(kit, place, (candidates, next, tried + 1));
+                return self.dial(context, place, (candidates, next, tried + 1));
             }
             if !was_open && failure.kind != Failure::OWN_LIMIT {
-                self.lose(kit, Metric::CONNECT, since);
+                self.lose(context, Metric::CONNECT, since);
             }
         }
         self.links.remove(place);
-        self.feed(kit, now, now, Input::Closed(link, failure));
+        self.feed(context, now, now, Input::Closed(link, failure));
     }
 }

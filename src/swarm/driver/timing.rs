@@ -3,11 +3,11 @@
 
 use std::time::Duration;
 
-use super::{Driver, Kit};
+use super::{Driver, WorkerContext};
 use crate::bot::LATE;
 use crate::model::{Counter, Metric, Moment, Ticket};
 use crate::swarm::Note;
-use crate::swarm::blindness::overlap;
+use crate::swarm::poll_gaps::overlap;
 
 const MOST_OWN_WAITS: usize = 16;
 
@@ -18,7 +18,7 @@ pub struct Question {
     deadline: Moment,
 }
 
-impl Kit<'_> {
+impl WorkerContext<'_> {
     /// Records a send that was made at `now`. `due` holds when the oldest of the `skipped` sends
     /// before it was due, and when it was due itself.
     pub fn record_lateness(
@@ -69,82 +69,116 @@ impl<'a> Driver<'a> {
 
     pub(super) fn answer(
         &mut self,
-        kit: &mut Kit<'a>,
+        context: &mut WorkerContext<'a>,
         metric: Metric,
         ticket: Ticket,
         arrived: Moment,
     ) {
         match self.take_question(metric, ticket) {
             Some(question) if metric == Metric::JOIN => {
-                self.time_step(kit, metric, question.asked, arrived)
+                self.time_step(context, metric, question.asked, arrived)
             }
-            Some(question) => self.time(kit, metric, question.asked, arrived, Duration::ZERO),
+            Some(question) => self.time(context, metric, question.asked, arrived, Duration::ZERO),
             None if !self.has_timed_out => {}
             // It is lost already, but shows that the server is slow and not deaf.
-            None if metric == Metric::PING => self.count(kit, Counter::PINGS_LATE, 1),
-            None if metric == Metric::ACTION => self.count(kit, Counter::ACTIONS_LATE, 1),
+            None if metric == Metric::PING => self.count(context, Counter::PINGS_LATE, 1),
+            None if metric == Metric::ACTION => self.count(context, Counter::ACTIONS_LATE, 1),
             None => {}
         }
     }
 
-    pub(super) fn withdraw(&mut self, kit: &mut Kit<'a>, metric: Metric, ticket: Ticket) {
+    pub(super) fn withdraw(
+        &mut self,
+        context: &mut WorkerContext<'a>,
+        metric: Metric,
+        ticket: Ticket,
+    ) {
         if self.take_question(metric, ticket).is_some() {
-            self.count(kit, Counter::PROBES_WITHDRAWN, 1);
+            self.count(context, Counter::PROBES_WITHDRAWN, 1);
         }
     }
 
     /// Times several exchanges in a row, without our own slow work between them.
-    pub(super) fn time_step(&self, kit: &mut Kit<'a>, metric: Metric, start: Moment, end: Moment) {
+    pub(super) fn time_step(
+        &self,
+        context: &mut WorkerContext<'a>,
+        metric: Metric,
+        start: Moment,
+        end: Moment,
+    ) {
         let own = overlap(self.own_waits.iter().rev().copied(), start, end);
-        self.time(kit, metric, start, end, own);
+        self.time(context, metric, start, end, own);
     }
 
-    fn time(&self, kit: &mut Kit<'a>, metric: Metric, start: Moment, end: Moment, own: Duration) {
-        match kit.blindness.date(start, end, self.arrears.since(end)) {
+    fn time(
+        &self,
+        context: &mut WorkerContext<'a>,
+        metric: Metric,
+        start: Moment,
+        end: Moment,
+        own: Duration,
+    ) {
+        match context
+            .poll_gaps
+            .date(start, end, self.read_backlog.since(end))
+        {
             // Our own work may be what the worker was blind during; neither counts twice.
             Some(sure) => self.sample(
-                kit,
+                context,
                 metric,
                 start,
                 sure.min((end - start).saturating_sub(own)),
             ),
-            None => self.leave_undated(kit, metric, start, end),
+            None => self.leave_undated(context, metric, start, end),
         }
     }
 
     /// A freeze also makes sends late. A backlog need not, so it is held to the budget by itself.
-    fn leave_undated(&self, kit: &mut Kit<'a>, metric: Metric, start: Moment, end: Moment) {
-        self.count(kit, Counter::PROBES_UNDATED, 1);
+    fn leave_undated(
+        &self,
+        context: &mut WorkerContext<'a>,
+        metric: Metric,
+        start: Moment,
+        end: Moment,
+    ) {
+        self.count(context, Counter::PROBES_UNDATED, 1);
         let is_probe = metric == Metric::PING || metric == Metric::ACTION;
-        if is_probe && kit.freezes.date(start, end, Moment::NEVER).is_some() {
-            self.count(kit, Counter::PROBES_OVERRUN, 1);
+        if is_probe && context.freezes.date(start, end, Moment::NEVER).is_some() {
+            self.count(context, Counter::PROBES_OVERRUN, 1);
         }
     }
 
     /// Only the two arrivals matter here, so a freeze between them does no harm.
-    pub(super) fn time_ticks(&self, kit: &mut Kit<'a>, since: Moment, arrived: Moment, ticks: u32) {
-        let is_dated = |at: Moment| kit.blindness.within(at - LATE, at).is_zero();
+    pub(super) fn time_ticks(
+        &self,
+        context: &mut WorkerContext<'a>,
+        since: Moment,
+        arrived: Moment,
+        ticks: u32,
+    ) {
+        let is_dated = |at: Moment| context.poll_gaps.within(at - LATE, at).is_zero();
         if ticks > 0 && is_dated(since) && is_dated(arrived) {
-            self.sample(kit, Metric::TICK, arrived, (arrived - since) / ticks);
+            self.sample(context, Metric::TICK, arrived, (arrived - since) / ticks);
         }
     }
 
     pub(super) fn sample(
         &self,
-        kit: &mut Kit<'a>,
+        context: &mut WorkerContext<'a>,
         metric: Metric,
         asked: Moment,
         latency: Duration,
     ) {
-        kit.recorder
+        context
+            .recorder
             .latencies(self.group, metric, asked)
             .record(latency);
-        kit.note(self.bot, || Note::Timed(metric, latency));
+        context.note(self.bot, || Note::Timed(metric, latency));
     }
 
-    pub(super) fn lose(&self, kit: &mut Kit<'a>, metric: Metric, asked: Moment) {
-        kit.recorder.latencies(self.group, metric, asked).lost += 1;
-        kit.note(self.bot, || Note::Lost(metric));
+    pub(super) fn lose(&self, context: &mut WorkerContext<'a>, metric: Metric, asked: Moment) {
+        context.recorder.latencies(self.group, metric, asked).lost += 1;
+        context.note(self.bot, || Note::Lost(metric));
     }
 
     pub(super) fn note_own_wait(&mut self, from: Moment, until: Moment) {
@@ -157,7 +191,7 @@ impl<'a> Driver<'a> {
         }
     }
 
-    pub(super) fn expire(&mut self, kit: &mut Kit<'a>, now: Moment) {
+    pub(super) fn expire(&mut self, context: &mut WorkerContext<'a>, now: Moment) {
         let mut questions = std::mem::take(&mut self.questions);
         for question in questions.extract_if(.., |question| question.deadline <= now) {
             let Question {
@@ -166,9 +200,12 @@ impl<'a> Driver<'a> {
                 deadline,
                 ..
             } = question;
-            match kit.blindness.date(asked, deadline, self.arrears.since(now)) {
-                Some(_) => self.lose(kit, metric, asked),
-                None => self.leave_undated(kit, metric, asked, deadline),
+            match context
+                .poll_gaps
+                .date(asked, deadline, self.read_backlog.since(now))
+            {
+                Some(_) => self.lose(context, metric, asked),
+                None => self.leave_undated(context, metric, asked, deadline),
             }
             self.has_timed_out = true;
             if metric == Metric::JOIN {
@@ -180,11 +217,11 @@ impl<'a> Driver<'a> {
         self.questions = questions;
     }
 
-    pub(super) fn give_up_questions(&mut self, kit: &mut Kit<'a>, are_lost: bool) {
+    pub(super) fn give_up_questions(&mut self, context: &mut WorkerContext<'a>, are_lost: bool) {
         for question in std::mem::take(&mut self.questions) {
             match are_lost {
-                true => self.lose(kit, question.metric, question.asked),
-                false => self.count(kit, Counter::PROBES_WITHDRAWN, 1),
+                true => self.lose(context, question.metric, question.asked),
+                false => self.count(context, Counter::PROBES_WITHDRAWN, 1),
             }
         }
     }

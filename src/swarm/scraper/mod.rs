@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
-use super::Pool;
+use super::ThreadPools;
 use crate::model::{ErrorCount, Failure, Interval, printable};
 use crate::profile::Problem;
 use crate::profile::server::{SCRAPED, Sampling};
@@ -23,7 +23,11 @@ const LEAD: Duration = Duration::from_millis(200);
 /// For a look outside a run: an exporter's first page is often its slowest.
 const FIRST_PATIENCE: Duration = Duration::from_secs(5);
 
-fn fetch(sampling: &Sampling, pool: &Pool, least_patience: Duration) -> Result<String, Failure> {
+fn fetch(
+    sampling: &Sampling,
+    pool: &ThreadPools,
+    least_patience: Duration,
+) -> Result<String, Failure> {
     let mut request = sampling.request.clone();
     request.timeout = request.timeout.max(least_patience);
     let response = pool.runtime().block_on(pool.web().fetch(request));
@@ -53,7 +57,7 @@ pub enum Obstacle {
 }
 
 /// Reads the page once, and says in words what each figure is there.
-pub fn preview(sampling: &Sampling, pool: &Pool) -> Result<Vec<(String, String)>, Obstacle> {
+pub fn preview(sampling: &Sampling, pool: &ThreadPools) -> Result<Vec<(String, String)>, Obstacle> {
     let text = fetch(sampling, pool, FIRST_PATIENCE).map_err(Obstacle::Unanswered)?;
     let page = Page(&text);
     let mut lines = Vec::new();
@@ -79,7 +83,7 @@ pub fn preview(sampling: &Sampling, pool: &Pool) -> Result<Vec<(String, String)>
 /// Scrapes until `stop` is dropped.
 fn scrape(
     sampling: &Sampling,
-    pool: &Pool,
+    pool: &ThreadPools,
     origin: Instant,
     stop: &Receiver<()>,
     post: &Sender<Sample>,
@@ -122,7 +126,11 @@ pub struct Scraper {
 
 impl Scraper {
     /// The run starts at `origin`.
-    pub fn start(sampling: &Sampling, pool: &Arc<Pool>, origin: Instant) -> io::Result<Self> {
+    pub fn start(
+        sampling: &Sampling,
+        pool: &Arc<ThreadPools>,
+        origin: Instant,
+    ) -> io::Result<Self> {
         let ((post, inbox), (stop, stopped)) = (channel(), channel());
         let silent = sampling.queries.iter().map(|it| it.0.clone()).collect();
         let (sampling, pool) = (sampling.clone(), Arc::clone(pool));

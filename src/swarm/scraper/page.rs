@@ -101,7 +101,7 @@ impl Page<'_> {
         if let Some(line) = (self.lines_of(&counted).chain(self.lines_of(&wanted.name))).next() {
             return format!("it has lines like `{line}`");
         }
-        // A long name is no metric's, and likeness is slow to work out.
+        // A long name is no metric's, and similarity is slow to work out.
         let names = self.lines().filter_map(Series::name_in);
         let names: BTreeSet<_> = names.filter(|name| name.len() < 200).collect();
         let family = |name: &&str| {

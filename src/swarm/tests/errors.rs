@@ -22,10 +22,10 @@ fn a_million_different_kick_reasons_are_all_counted_in_little_room() {
     let factories = scenario
         .prepare(&Address::new("127.0.0.1", 1), &None)
         .unwrap();
-    let mission = scenario.mission(&factories, Timestamp::UNIX_EPOCH);
+    let config = scenario.config(&factories, Timestamp::UNIX_EPOCH);
     let folder = tempfile::tempdir().unwrap();
     let mut writer = Writer::create(folder.path(), store::tests::manifest()).unwrap();
-    let mut recorders = [(); WORKERS].map(|()| Recorder::new(&mission));
+    let mut recorders = [(); WORKERS].map(|()| Recorder::new(&config));
     let (mut collector, mut numbers) = (Collector::new(WORKERS), 0..);
     let ((), peak) = peak_mebibytes(|| {
         for second in 1..=SECONDS {
@@ -35,7 +35,7 @@ fn a_million_different_kick_reasons_are_all_counted_in_little_room() {
                 }
                 recorder.error("play", &Failure::new("reset", "the rare one"));
                 let slice = recorder.cut(Moment::from_millis(second * 1000));
-                for interval in collector.add(&mission, worker, Some(slice)) {
+                for interval in collector.add(&config, worker, Some(slice)) {
                     writer.append(&interval).unwrap();
                 }
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::*;
-use crate::swarm::Share;
+use crate::swarm::Partition;
 
 #[test]
 fn bots_online_follow_the_stages() {
@@ -109,7 +109,7 @@ fn the_seed_fixes_visits_and_script_choices_for_any_number_of_threads() {
                 "load = { bots = 6, ramp = 2, duration = 9, arrivals = 'poisson', churn.session = 4 }
                 script.repeat = [{ every = 1, steps = [{ chat = ['say {n} {random:8}', 'say {n} no choice'] }] }]",
             );
-            (simulation.seed, simulation.share) = (seed, Share::ALL.part(part, parts));
+            (simulation.seed, simulation.share) = (seed, Partition::ALL.part(part, parts));
             simulation.run(&mut server);
             drop(server);
             streams.extend(sent);

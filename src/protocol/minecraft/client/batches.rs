@@ -3,7 +3,7 @@
 //! The server sends one batch and waits, and from then on allows ten open ones. So all but the first
 //! acknowledgement can share the next tick's write without slowing the chunks.
 
-use super::line::Line;
+use super::packet_writer::PacketWriter;
 use crate::protocol::minecraft::ids::Serverbound;
 use crate::protocol::minecraft::wire::Put;
 
@@ -17,7 +17,7 @@ pub struct Batches {
 }
 
 impl Batches {
-    pub fn finished(&mut self, is_ticking: bool, line: &mut Line<'_>) {
+    pub fn finished(&mut self, is_ticking: bool, line: &mut PacketWriter<'_>) {
         self.held += 1;
         if !is_ticking || !self.has_acknowledged || self.held > MOST_HELD {
             self.acknowledge(line);
@@ -25,7 +25,7 @@ impl Batches {
     }
 
     #[inline]
-    pub fn acknowledge(&mut self, line: &mut Line<'_>) {
+    pub fn acknowledge(&mut self, line: &mut PacketWriter<'_>) {
         for _ in 0..std::mem::take(&mut self.held) {
             let rate = line.shared.settings.chunks_per_tick as f32;
             line.send(Serverbound::ChunkBatchReceived, |body| _ = body.f32(rate));

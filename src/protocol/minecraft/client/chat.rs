@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Turn;
-use super::line::Line;
+use super::packet_writer::PacketWriter;
 use crate::model::{Counter, Failure, Output, printable};
 use crate::protocol::minecraft::dialect::{Chat, Dialect, PlayerChat};
 use crate::protocol::minecraft::ids::{Clientbound, Serverbound};
@@ -15,7 +15,7 @@ const SIGNATURE_BYTES: usize = 256;
 const MOST_UNACKNOWLEDGED: u8 = 64;
 
 /// Sends a line as a player would type it: a command if it starts with a slash.
-pub fn type_line(typed: &str, epoch: Duration, line: &mut Line<'_>) {
+pub fn type_line(typed: &str, epoch: Duration, line: &mut PacketWriter<'_>) {
     let (packet, layout, text) = match (line.dialect.chat, typed.strip_prefix('/')) {
         (Chat::Plain, _) => (Serverbound::Chat, Chat::Plain, typed),
         (layout, None) => (Serverbound::ChatMessage, layout, typed),

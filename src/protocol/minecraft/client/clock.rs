@@ -1,6 +1,6 @@
 //! The server's pace, from the clock updates that it sends about once a second.
 
-use super::line::Line;
+use super::packet_writer::PacketWriter;
 use crate::model::{Moment, Output};
 use crate::protocol::minecraft::wire::{Fields, Malformed};
 
@@ -17,7 +17,7 @@ impl Clock {
         &mut self,
         mut fields: Fields<'_>,
         arrived: Moment,
-        line: &mut Line<'_>,
+        line: &mut PacketWriter<'_>,
     ) -> Result<(), Malformed> {
         let reading = match fields.i64()? {
             // Some servers leave the world's age at zero, and keep only the time of day.

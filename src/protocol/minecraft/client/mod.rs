@@ -6,9 +6,9 @@ mod clock;
 mod factory;
 mod gestures;
 mod key_exchange;
-mod line;
 mod login;
 mod movement;
+mod packet_writer;
 mod play;
 mod probes;
 mod receive;
@@ -31,7 +31,7 @@ use crate::model::{
     Session,
 };
 use factory::Shared;
-use line::{Connection, Line};
+use packet_writer::{Connection, PacketWriter};
 
 struct Client {
     shared: Arc<Shared>,
@@ -41,7 +41,7 @@ struct Client {
 
 /// All that a session remembers, apart from its connection.
 struct Player {
-    papers: Box<Papers>,
+    papers: Box<LoginState>,
     entity: i32,
     whereabouts: travel::Whereabouts,
     movement: movement::Movement,
@@ -58,7 +58,7 @@ struct Player {
 }
 
 /// What only a login needs. It is kept apart, so that a tick has less to load into the cache.
-struct Papers {
+struct LoginState {
     identity: Identity,
     uuid: u128,
     /// Where a transfer sent the bot.
@@ -69,7 +69,7 @@ struct Papers {
 
 /// A session while it handles one input. Each file of this module gives it one part of its work.
 struct Turn<'a> {
-    line: Line<'a>,
+    line: PacketWriter<'a>,
     player: &'a mut Player,
 }
 
@@ -89,7 +89,7 @@ impl Client {
             postponed: Vec::new(),
             unacknowledged_chats: 0,
             silent_ticks: 0,
-            papers: Box::new(Papers {
+            papers: Box::new(LoginState {
                 uuid: listed.unwrap_or_else(|| uuid::offline(&identity.name)),
                 elsewhere: None,
                 cookies: Vec::new(),
@@ -107,7 +107,7 @@ impl Client {
 
 impl Session for Client {
     fn handle(&mut self, now: Moment, input: Input<'_>, outbox: &mut Outbox) {
-        let line = Line {
+        let line = PacketWriter {
             shared: &self.shared,
             dialect: &self.shared.dialect,
             connection: &mut self.connection,

@@ -1,6 +1,6 @@
 //! Which movement packets a vanilla client of each release sends, and when.
 
-use super::line::Line;
+use super::packet_writer::PacketWriter;
 use crate::model::{Counter, Point, Pose};
 use crate::protocol::minecraft::dialect::Teleport;
 use crate::protocol::minecraft::ids::Serverbound;
@@ -35,12 +35,12 @@ fn squared_distance(a: Point, b: Point) -> f64 {
 }
 
 /// The byte that ends every movement packet.
-fn flags(pose: &Pose, line: &Line<'_>) -> u8 {
+fn flags(pose: &Pose, line: &PacketWriter<'_>) -> u8 {
     u8::from(pose.on_ground) | u8::from(pose.against_wall && line.dialect.reports_walls) << 1
 }
 
 #[inline]
-fn send(pose: &Pose, position: bool, look: bool, line: &mut Line<'_>) {
+fn send(pose: &Pose, position: bool, look: bool, line: &mut PacketWriter<'_>) {
     let packet = match (position, look) {
         (true, true) => Serverbound::PositionLook,
         (true, false) => Serverbound::Position,
@@ -77,7 +77,7 @@ impl Movement {
 
     /// Sends what one tick sends, and says whether the server was told of a new position.
     #[inline]
-    pub fn tick(&mut self, pose: &Pose, line: &mut Line<'_>) -> bool {
+    pub fn tick(&mut self, pose: &Pose, line: &mut PacketWriter<'_>) -> bool {
         let dialect = line.dialect;
         self.report_flight(pose, line);
         self.report_keys(pose, line);
@@ -100,7 +100,7 @@ impl Movement {
         has_moved
     }
 
-    fn report_keys(&mut self, pose: &Pose, line: &mut Line<'_>) {
+    fn report_keys(&mut self, pose: &Pose, line: &mut PacketWriter<'_>) {
         let (from, to) = (self.pose.position, pose.position);
         let walks = (from.x, from.z) != (to.x, to.z) || pose.against_wall;
         let jumps = to.y > from.y && self.pose.on_ground && !pose.on_ground;
@@ -111,7 +111,7 @@ impl Movement {
         }
     }
 
-    fn report_flight(&mut self, pose: &Pose, line: &mut Line<'_>) {
+    fn report_flight(&mut self, pose: &Pose, line: &mut PacketWriter<'_>) {
         if self.abilities & MAY_FLY == 0 || pose.flying == (self.abilities & FLYING != 0) {
             return;
         }
@@ -126,7 +126,7 @@ impl Movement {
     }
 
     /// Says again where the bot is, outside the tick's one packet.
-    pub fn repeat_position(&self, line: &mut Line<'_>) {
+    pub fn repeat_position(&self, line: &mut PacketWriter<'_>) {
         send(&self.pose, true, true, line);
     }
 
@@ -134,7 +134,7 @@ impl Movement {
     pub fn teleport(
         &mut self,
         mut fields: Fields<'_>,
-        line: &mut Line<'_>,
+        line: &mut PacketWriter<'_>,
     ) -> Result<(Pose, bool), Malformed> {
         let layout = line.dialect.teleport;
         let has_velocity = layout == Teleport::IdFirstWithVelocity;

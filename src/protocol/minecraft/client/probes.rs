@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::chat::type_line;
-use super::line::Line;
+use super::packet_writer::PacketWriter;
 use crate::model::{Failure, Metric, Moment, Output, Probe, Ticket};
 use crate::protocol::minecraft::ids::Serverbound;
 use crate::protocol::minecraft::settings::ActionProbe;
@@ -41,7 +41,7 @@ impl Open {
         self.0.end - 1
     }
 
-    fn withdraw(&mut self, metric: Metric, mark: Ticket, line: &mut Line<'_>) {
+    fn withdraw(&mut self, metric: Metric, mark: Ticket, line: &mut PacketWriter<'_>) {
         self.0.start = self.0.start.max(self.0.end.saturating_sub(MOST_IN_FLIGHT));
         for ticket in &mut self.0 {
             line.outbox.push(Output::Withdrawn(metric, ticket | mark));
@@ -79,7 +79,7 @@ impl Probes {
         self.settled_at = now + SETTLING;
     }
 
-    pub fn ask(&mut self, probe: Probe, line: &mut Line<'_>) {
+    pub fn ask(&mut self, probe: Probe, line: &mut PacketWriter<'_>) {
         match probe {
             Probe::Ping => {
                 let ticket = self.pings.0.end;
@@ -98,13 +98,13 @@ impl Probes {
     }
 
     /// An answer that belongs to no open question would be taken for the next one's.
-    fn must_wait(&self, line: &Line<'_>) -> bool {
+    fn must_wait(&self, line: &PacketWriter<'_>) -> bool {
         line.now < self.settled_at
             || self.is_owed(line.now) && line.shared.action_probe() != Some(ActionProbe::Command)
     }
 
     /// The open statistics may or may not be answered.
-    pub fn doubt_statistics(&mut self, line: &mut Line<'_>) {
+    pub fn doubt_statistics(&mut self, line: &mut PacketWriter<'_>) {
         if !self.statistics.0.is_empty() {
             self.owed = (
                 self.statistics.0.len(),
@@ -114,7 +114,7 @@ impl Probes {
         }
     }
 
-    fn ask_action(&mut self, line: &mut Line<'_>) {
+    fn ask_action(&mut self, line: &mut PacketWriter<'_>) {
         const REQUEST_STATISTICS: u8 = 1;
         let known = line.shared.action_probe();
         if known == Some(ActionProbe::Command) {
@@ -128,7 +128,7 @@ impl Probes {
         (line.outbox).push(Output::Asked(Metric::ACTION, self.statistics.ask()));
     }
 
-    fn ask_command(&mut self, line: &mut Line<'_>) {
+    fn ask_command(&mut self, line: &mut PacketWriter<'_>) {
         if line.now >= self.next_command_at {
             self.next_command_at = line.now + COMMAND_GAP;
             let command = format!("/{}", line.shared.settings.probe_command);
@@ -139,7 +139,7 @@ impl Probes {
 
     /// Does on a tick what has been waiting for its time.
     #[inline]
-    pub fn follow_up(&mut self, line: &mut Line<'_>) {
+    pub fn follow_up(&mut self, line: &mut PacketWriter<'_>) {
         if self.is_action_waiting && !self.must_wait(line) {
             self.is_action_waiting = false;
             self.ask_action(line);
@@ -155,7 +155,7 @@ impl Probes {
     }
 
     /// Drops the questions of the kind that turned out not to be the one in use.
-    fn adopt(&mut self, known: ActionProbe, line: &mut Line<'_>) {
+    fn adopt(&mut self, known: ActionProbe, line: &mut PacketWriter<'_>) {
         self.doubt_at = None;
         match known {
             ActionProbe::Command => self.doubt_statistics(line),
@@ -163,7 +163,7 @@ impl Probes {
         }
     }
 
-    fn answered(&mut self, by: ActionProbe, ticket: Ticket, line: &mut Line<'_>) {
+    fn answered(&mut self, by: ActionProbe, ticket: Ticket, line: &mut PacketWriter<'_>) {
         line.outbox.push(Output::Answered(Metric::ACTION, ticket));
         if self.doubt_at.is_some() {
             line.shared.first_action_probe.get_or_init(|| by);
@@ -171,7 +171,7 @@ impl Probes {
         }
     }
 
-    pub fn ponged(&mut self, id: i64, line: &mut Line<'_>) {
+    pub fn ponged(&mut self, id: i64, line: &mut PacketWriter<'_>) {
         if let Some(ticket) = Ticket::try_from(id)
             .ok()
             .filter(|id| self.pings.0.contains(id))
@@ -182,7 +182,7 @@ impl Probes {
         }
     }
 
-    pub fn got_statistics(&mut self, fields: Fields<'_>, line: &mut Line<'_>) {
+    pub fn got_statistics(&mut self, fields: Fields<'_>, line: &mut PacketWriter<'_>) {
         let is_unasked = line.dialect.announces_achievements && self.has_new_achievement(fields);
         if is_unasked {
             return;
@@ -227,7 +227,7 @@ impl Probes {
         !self.commands.0.is_empty()
     }
 
-    pub fn got_line(&mut self, heard: &str, line: &mut Line<'_>) {
+    pub fn got_line(&mut self, heard: &str, line: &mut PacketWriter<'_>) {
         let heard = heard.to_lowercase();
         let is_reply = match &line.shared.settings.probe_reply {
             Some(reply) => heard.contains(reply),
@@ -239,7 +239,7 @@ impl Probes {
     }
 
     /// The server that was asked will not answer, through no slowness of its own.
-    pub fn withdraw(&mut self, line: &mut Line<'_>) {
+    pub fn withdraw(&mut self, line: &mut PacketWriter<'_>) {
         self.pings.withdraw(Metric::PING, 0, line);
         self.statistics.withdraw(Metric::ACTION, 0, line);
         self.commands.withdraw(Metric::ACTION, COMMAND, line);

@@ -1,6 +1,6 @@
 //! Sorts what the server sends: most is only counted, from its first bytes, and never read.
 
-use super::line::describe;
+use super::packet_writer::describe;
 use super::{Outcome, Player, Turn};
 use crate::model::{Counter, Failure, Moment};
 use crate::protocol::minecraft::dialect::Dialect;

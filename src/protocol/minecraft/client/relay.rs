@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::factory::Shared;
-use super::line::Line;
+use super::packet_writer::PacketWriter;
 use crate::model::{Beacon, Metric, Moment, Output, Point};
 use crate::protocol::minecraft::ids::Clientbound;
 use crate::protocol::minecraft::wire::{Fields, Malformed};
@@ -28,7 +28,7 @@ pub struct Relay {
     watched: Vec<Watched>,
 }
 
-fn read_position(fields: &mut Fields<'_>, line: &Line<'_>) -> Result<Point, Malformed> {
+fn read_position(fields: &mut Fields<'_>, line: &PacketWriter<'_>) -> Result<Point, Malformed> {
     if !line.dialect.entities_are_coarse {
         return fields.point();
     }
@@ -44,7 +44,7 @@ impl Relay {
     }
 
     #[inline]
-    pub fn publish(&self, position: Point, line: &mut Line<'_>) {
+    pub fn publish(&self, position: Point, line: &mut PacketWriter<'_>) {
         if let Some(beacon) = &self.own {
             beacon.publish(line.now, position, line.outbox);
         }
@@ -94,7 +94,7 @@ impl Relay {
         &mut self,
         packet: Clientbound,
         mut fields: Fields<'_>,
-        line: &Line<'_>,
+        line: &PacketWriter<'_>,
     ) -> Result<(), Malformed> {
         let (entity, uuid) = (fields.varint()?, fields.u128()?);
         self.watched.retain(|other| other.entity != entity);
@@ -141,7 +141,7 @@ impl Relay {
     pub fn stepped(
         &mut self,
         mut fields: Fields<'_>,
-        line: &mut Line<'_>,
+        line: &mut PacketWriter<'_>,
     ) -> Result<(), Malformed> {
         let Some(watched) = self.find(fields.varint()?) else {
             return Ok(());
@@ -157,7 +157,11 @@ impl Relay {
         Ok(())
     }
 
-    pub fn jumped(&mut self, mut fields: Fields<'_>, line: &mut Line<'_>) -> Result<(), Malformed> {
+    pub fn jumped(
+        &mut self,
+        mut fields: Fields<'_>,
+        line: &mut PacketWriter<'_>,
+    ) -> Result<(), Malformed> {
         if let Some(watched) = self.find(fields.varint()?) {
             watched.moved_to(read_position(&mut fields, line)?, line);
         }
@@ -166,7 +170,7 @@ impl Relay {
 }
 
 impl Watched {
-    fn moved_to(&mut self, position: Point, line: &mut Line<'_>) {
+    fn moved_to(&mut self, position: Point, line: &mut PacketWriter<'_>) {
         let old = std::mem::replace(&mut self.position, position);
         let gaps = [old.x - position.x, old.y - position.y, old.z - position.z];
         // Servers repeat a position now and then. That is no news of a move.

@@ -1,7 +1,7 @@
 //! Leaving a world and arriving in one: the spawn, death, another dimension, another server.
 
 use super::Turn;
-use super::line::Connection;
+use super::packet_writer::Connection;
 use crate::model::{Address, Link, Output, Placement};
 use crate::protocol::minecraft::ids::{Clientbound, Serverbound, State};
 use crate::protocol::minecraft::wire::{Fields, Malformed};

@@ -12,7 +12,7 @@ use crate::net::MOST_READ_BYTES;
 const MOST_SPANS: usize = 5000;
 
 #[derive(Default)]
-pub struct Blindness {
+pub struct PollGaps {
     last_look: Moment,
     spans: VecDeque<(Moment, Moment)>,
 }
@@ -29,7 +29,7 @@ pub fn overlap(
         .sum()
 }
 
-impl Blindness {
+impl PollGaps {
     pub fn look(&mut self, now: Moment) {
         if now - self.last_look > LATE {
             if self.spans.len() == MOST_SPANS {
@@ -63,12 +63,12 @@ impl Blindness {
 /// Follows whether one bot's reads keep filling the whole buffer. TCP then holds the rest back at
 /// the server, where no stamp of ours can tell how long it waited.
 #[derive(Clone, Copy)]
-pub struct Arrears {
+pub struct ReadBacklog {
     since: Moment,
     last_read: Moment,
 }
 
-impl Arrears {
+impl ReadBacklog {
     pub const NONE: Self = Self {
         since: Moment::NEVER,
         last_read: Moment::START,
@@ -99,28 +99,28 @@ mod tests {
 
     #[test]
     fn a_wait_behind_unread_bytes_is_ours_and_a_stall_before_them_is_not() {
-        let (mut blindness, mut arrears) = (Blindness::default(), Arrears::NONE);
+        let (mut poll_gaps, mut read_backlog) = (PollGaps::default(), ReadBacklog::NONE);
         let at = Moment::from_millis;
         for millis in (0..=1200).step_by(10) {
-            blindness.look(at(millis));
+            poll_gaps.look(at(millis));
             let is_full = millis >= 1000;
-            arrears.note_read(at(millis), if is_full { MOST_READ_BYTES } else { 9 });
+            read_backlog.note_read(at(millis), if is_full { MOST_READ_BYTES } else { 9 });
         }
-        let date = |asked| blindness.date(at(asked), at(1200), arrears.since(at(1200)));
+        let date = |asked| poll_gaps.date(at(asked), at(1200), read_backlog.since(at(1200)));
         assert_eq!(date(100), Some(Duration::from_millis(900)));
         assert_eq!(date(990), None);
         assert_eq!(date(1190), Some(Duration::from_millis(10)));
-        assert_eq!(arrears.since(at(1300)), Moment::NEVER);
-        arrears.note_read(at(1210), 9);
-        assert_eq!(arrears.since(at(1210)), Moment::NEVER);
+        assert_eq!(read_backlog.since(at(1300)), Moment::NEVER);
+        read_backlog.note_read(at(1210), 9);
+        assert_eq!(read_backlog.since(at(1210)), Moment::NEVER);
     }
 
     #[test]
     fn a_freeze_and_the_backlog_that_it_leaves_are_both_ours() {
-        let (mut blindness, at) = (Blindness::default(), Moment::from_millis);
+        let (mut poll_gaps, at) = (PollGaps::default(), Moment::from_millis);
         let looks = (0..=2000).chain(2400..=2800);
-        looks.for_each(|millis| blindness.look(at(millis)));
-        let date = |asked| blindness.date(at(asked), at(2800), at(2400));
+        looks.for_each(|millis| poll_gaps.look(at(millis)));
+        let date = |asked| poll_gaps.date(at(asked), at(2800), at(2400));
         assert_eq!(date(1999), None);
         assert_eq!(date(1000), Some(Duration::from_secs(1)));
     }

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::kinship::differences;
+use super::shard_match::differences;
 use crate::model::printable;
 use crate::store::{Error, Manifest, Reader, Shard, Status};
 
 const MOST_SPANS_NAMED: usize = 20;
 
-pub struct Roll {
+pub struct ShardSet {
     pub count: u64,
     /// By index; never empty.
     pub folders: BTreeMap<u64, PathBuf>,
@@ -20,7 +20,7 @@ fn name(folder: &Path) -> String {
     printable(&folder.to_string_lossy())
 }
 
-impl Roll {
+impl ShardSet {
     /// Refuses all but distinct, finished shards of one run. `given` is not empty.
     pub fn call(given: &[PathBuf]) -> Result<Self, Error> {
         let first = Manifest::load(&given[0])?;

@@ -3,10 +3,10 @@
 
 use std::time::Duration;
 
-use super::Deeds;
+use super::TickOutput;
 use crate::model::{Moment, derive_seed};
 
-pub struct Metronome {
+pub struct Schedule {
     period_nanos: u64,
     /// The start of the period that holds the next beat.
     window: Moment,
@@ -16,7 +16,7 @@ pub struct Metronome {
     periods_passed: u64,
 }
 
-impl Metronome {
+impl Schedule {
     /// Beats at `phase` (0 to 1) of each period of the run, from `now` on.
     pub fn even(now: Moment, period: Duration, phase: f64) -> Self {
         let period_nanos = period.as_nanos() as u64;
@@ -35,15 +35,15 @@ impl Metronome {
 
     /// Beats once in each period from `now` on, so that it cannot lock to the server's tick.
     pub fn jittered(now: Moment, period: Duration, seed: u64) -> Self {
-        let mut metronome = Self {
+        let mut schedule = Self {
             period_nanos: u64::try_from(period.as_nanos()).unwrap_or(u64::MAX),
             window: now,
             next: now,
             jitter_seed: Some(seed),
             periods_passed: 0,
         };
-        metronome.move_on(0);
-        metronome
+        schedule.move_on(0);
+        schedule
     }
 
     pub fn next(&self) -> Moment {
@@ -67,11 +67,11 @@ impl Metronome {
     }
 
     /// Like `take`, and notes the beat's timing. Gives the beats skipped.
-    pub fn beat(&mut self, now: Moment, deeds: &mut Deeds) -> Option<u64> {
+    pub fn beat(&mut self, now: Moment, tick_output: &mut TickOutput) -> Option<u64> {
         let oldest = self.next;
         let (due, skipped) = self.take(now)?;
-        deeds.was_due(oldest, due);
-        deeds.skipped += skipped;
+        tick_output.was_due(oldest, due);
+        tick_output.skipped += skipped;
         Some(skipped)
     }
 
@@ -93,7 +93,7 @@ mod tests {
 
     #[test]
     fn skips_what_was_slept_through_and_keeps_its_phase() {
-        let mut ticks = Metronome::even(at(120), Duration::from_millis(50), 0.3);
+        let mut ticks = Schedule::even(at(120), Duration::from_millis(50), 0.3);
         assert_eq!(ticks.take(at(164)), None);
         assert_eq!(ticks.take(at(165)), Some((at(165), 0)));
         assert_eq!(ticks.take(at(264)), Some((at(215), 0)));
@@ -104,7 +104,7 @@ mod tests {
     #[test]
     fn a_jittered_beat_comes_once_a_period_or_is_counted() {
         for step in [1, 700, 3300] {
-            let mut probes = Metronome::jittered(at(0), Duration::from_secs(1), 5);
+            let mut probes = Schedule::jittered(at(0), Duration::from_secs(1), 5);
             let looks = (0..330_000).step_by(step).chain([330_000]);
             let beats: Vec<_> = looks.filter_map(|now| probes.take(at(now))).collect();
             let skipped: u64 = beats.iter().map(|beat| beat.1).sum();

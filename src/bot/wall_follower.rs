@@ -16,13 +16,13 @@ const MOST_RETURN_DEGREES_A_TICK: f32 = 20.0;
 const MOST_DEGREES: f32 = 540.0;
 
 #[derive(Default)]
-pub struct Detour {
+pub struct WallFollower {
     /// All turns that are not yet undone. Full circles count, which is what leads out of a spiral.
     degrees: f32,
     leftwards: bool,
 }
 
-impl Detour {
+impl WallFollower {
     pub fn turn(&mut self, random: &mut impl Rng) {
         self.degrees += random.random_range(TURN_DEGREES);
         if self.degrees > MOST_DEGREES {
@@ -68,18 +68,18 @@ mod tests {
     #[test]
     fn it_leads_out_of_a_deep_bay_at_any_tick_rate() {
         for rate in [5, 20, 60] {
-            let (mut walker, mut detour) = (Walker::default(), Detour::default());
+            let (mut walker, mut wall_follower) = (Walker::default(), WallFollower::default());
             walker.place(Pose::default(), Placement::Spawn);
             let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
             let tick = Duration::from_secs(1) / rate;
             for _ in 0..120 * rate {
                 let stride = Stride {
-                    yaw: detour.deviation(tick),
+                    yaw: wall_follower.deviation(tick),
                     blocks_per_second: 4.317,
                     fly: false,
                 };
                 if walker.step(stride, tick, Some(&Bay)) != Step::Walked {
-                    detour.turn(&mut random);
+                    wall_follower.turn(&mut random);
                 }
             }
             assert!(

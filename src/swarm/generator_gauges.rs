@@ -8,7 +8,7 @@ use crate::model::Interval;
 /// The kernel counts CPU time in hundredths of a second, so a shorter span says little.
 const SHORTEST_SPAN: Duration = Duration::from_millis(500);
 
-pub struct Vitals {
+pub struct GeneratorGauges {
     taken: Instant,
     cpu_hundredths: Option<f64>,
     /// The machine's stolen time and all its time.
@@ -38,7 +38,7 @@ fn memory_mebibytes() -> Option<f64> {
     Some(numbers(resident).next()? / 1024.0)
 }
 
-impl Vitals {
+impl GeneratorGauges {
     pub fn now() -> Self {
         Self {
             taken: Instant::now(),

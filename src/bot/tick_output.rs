@@ -21,7 +21,7 @@ pub enum Cue {
 }
 
 #[derive(Default)]
-pub struct Deeds {
+pub struct TickOutput {
     /// Whether a tick was due, and where the bot is on it.
     pub ticked: bool,
     pub pose: Option<Pose>,
@@ -34,7 +34,7 @@ pub struct Deeds {
     pub moves_missed: u64,
 }
 
-impl Deeds {
+impl TickOutput {
     pub fn was_due(&mut self, oldest: Moment, newest: Moment) {
         let (first, last) = self.due.unwrap_or((oldest, newest));
         self.due = Some((first.min(oldest), last.min(newest)));

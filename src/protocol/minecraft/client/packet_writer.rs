@@ -22,7 +22,7 @@ impl Connection {
     }
 }
 
-pub struct Line<'a> {
+pub struct PacketWriter<'a> {
     pub shared: &'a Shared,
     pub dialect: &'a Dialect,
     pub connection: &'a mut Connection,
@@ -31,7 +31,7 @@ pub struct Line<'a> {
     pub packets_sent: u64,
 }
 
-impl Line<'_> {
+impl PacketWriter<'_> {
     /// Sends the packet and says so, unless this release has none such in this state.
     #[inline]
     pub fn send(&mut self, packet: Serverbound, fill: impl FnOnce(&mut Vec<u8>)) -> bool {

@@ -39,12 +39,12 @@ pub fn json_number(number: impl Into<Option<f64>>) -> Value {
 }
 
 /// The old table stays in place until `finish`.
-pub(super) struct Sheet {
+pub(super) struct CsvWriter {
     path: PathBuf,
     writer: csv::Writer<File>,
 }
 
-impl Sheet {
+impl CsvWriter {
     pub fn create(path: &Path, columns: &[impl AsRef<str>]) -> Result<Self, Error> {
         let writer = csv::Writer::from_path(draft_of(path));
         let mut sheet = Self {
@@ -66,7 +66,7 @@ impl Sheet {
     }
 }
 
-impl Drop for Sheet {
+impl Drop for CsvWriter {
     fn drop(&mut self) {
         let _ = fs::remove_file(draft_of(&self.path));
     }

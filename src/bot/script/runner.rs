@@ -9,10 +9,10 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
 use super::{Instruction, Script, Wait};
-use crate::bot::metronome::Metronome;
+use crate::bot::schedule::Schedule;
 use crate::bot::steering::{Steering, distance};
 use crate::bot::walker::Walker;
-use crate::bot::{Cue, Deeds, Role};
+use crate::bot::{Cue, Role, TickOutput};
 use crate::model::{Act, Failure, Gesture, Identity, Moment, Point, Ticket, derive_seed};
 use crate::profile::Time;
 
@@ -29,14 +29,14 @@ pub struct Body<'a> {
     pub ready: bool,
 }
 
-pub struct Performance {
+pub struct ScriptRunner {
     identity: Identity,
     seed: u64,
     /// Oldest first. The steps on joining are the only one until they end.
     threads: Vec<Thread>,
     has_begun: bool,
     /// One for each repeat, once the steps on joining are over.
-    rounds: Option<Vec<Metronome>>,
+    rounds: Option<Vec<Schedule>>,
     rounds_begun: Vec<u32>,
     /// In lower case.
     unclaimed: VecDeque<String>,
@@ -74,7 +74,7 @@ impl Thread {
         script: &Script,
         now: Moment,
         text: Option<&str>,
-        deeds: &mut Deeds,
+        tick_output: &mut TickOutput,
     ) -> bool {
         let (State::Waiting(ticket, patterns), Instruction::Await(wait)) =
             (&self.state, &script.instructions[self.place])
@@ -87,7 +87,7 @@ impl Thread {
                 .map(|index| wait.texts[index].1),
         };
         let Some(next) = next else { return false };
-        deeds
+        tick_output
             .cues
             .extend(wait.metric.map(|metric| Cue::Answered(metric, *ticket)));
         (self.place, self.wake, self.state) = (next, now, State::Running);
@@ -101,7 +101,7 @@ fn holds(text: &str, pattern: &str) -> bool {
     pattern.split('*').try_fold(0, after).is_some()
 }
 
-impl Performance {
+impl ScriptRunner {
     pub fn new(identity: Identity, seed: u64) -> Self {
         Self {
             identity,
@@ -116,19 +116,21 @@ impl Performance {
     }
 
     /// Whether the script was waiting for this.
-    pub fn placed(&mut self, script: &Script, now: Moment, deeds: &mut Deeds) -> bool {
+    pub fn placed(&mut self, script: &Script, now: Moment, tick_output: &mut TickOutput) -> bool {
         if !std::mem::replace(&mut self.has_begun, true) {
             self.threads[0].wake = now;
         }
-        (self.threads.iter_mut()).any(|thread| thread.offer(script, now, None, deeds))
+        (self.threads.iter_mut()).any(|thread| thread.offer(script, now, None, tick_output))
     }
 
-    pub fn hear(&mut self, script: &Script, now: Moment, text: &str, deeds: &mut Deeds) {
+    pub fn hear(&mut self, script: &Script, now: Moment, text: &str, tick_output: &mut TickOutput) {
         if self.threads.is_empty() {
             return;
         }
         let text = text.to_lowercase();
-        if !(self.threads.iter_mut()).any(|thread| thread.offer(script, now, Some(&text), deeds)) {
+        if !(self.threads.iter_mut())
+            .any(|thread| thread.offer(script, now, Some(&text), tick_output))
+        {
             if self.unclaimed.len() == MOST_KEPT_MESSAGES {
                 self.unclaimed.pop_front();
             }
@@ -138,23 +140,23 @@ impl Performance {
     }
 
     pub fn deadline(&self) -> Moment {
-        let rounds = self.rounds.iter().flatten().map(Metronome::next);
+        let rounds = self.rounds.iter().flatten().map(Schedule::next);
         let threads = self.threads.iter().map(|thread| thread.wake);
         rounds.chain(threads).min().unwrap_or(Moment::NEVER)
     }
 
-    pub fn play(&mut self, now: Moment, body: &mut Body<'_>, deeds: &mut Deeds) {
+    pub fn play(&mut self, now: Moment, body: &mut Body<'_>, tick_output: &mut TickOutput) {
         let script = &body.role.script;
-        self.begin_rounds(script, now, deeds);
+        self.begin_rounds(script, now, tick_output);
         let mut threads = std::mem::take(&mut self.threads);
-        threads.retain_mut(|thread| self.advance(thread, now, body, deeds));
+        threads.retain_mut(|thread| self.advance(thread, now, body, tick_output));
         self.threads = threads;
         if self.threads.is_empty() {
             self.unclaimed = VecDeque::new();
             body.ready = true;
             if self.rounds.is_none() {
                 let mut random = Xoshiro256PlusPlus::seed_from_u64(!self.seed);
-                let start = |period| Metronome::even(now, period, random.random());
+                let start = |period| Schedule::even(now, period, random.random());
                 let periods = script.repeats.iter().map(|round| round.period);
                 self.rounds = Some(periods.map(start).collect());
                 self.rounds_begun = vec![0; script.repeats.len()];
@@ -162,16 +164,16 @@ impl Performance {
         }
     }
 
-    fn begin_rounds(&mut self, script: &Script, now: Moment, deeds: &mut Deeds) {
+    fn begin_rounds(&mut self, script: &Script, now: Moment, tick_output: &mut TickOutput) {
         for (index, beats) in self.rounds.iter_mut().flatten().enumerate() {
-            if beats.beat(now, deeds).is_none() {
+            if beats.beat(now, tick_output).is_none() {
                 continue;
             }
             if self.threads.len() == MOST_ROUNDS_AT_ONCE {
                 let message = format!("a round was skipped: {MOST_ROUNDS_AT_ONCE} were under way");
                 let hint = "Repeat less often, or shorten the round's waits and timeouts.";
                 let failure = Failure::new("script_backlog", message).with_hint(hint);
-                deeds.cues.push(Cue::Erred(failure));
+                tick_output.cues.push(Cue::Erred(failure));
                 continue;
             }
             self.rounds_begun[index] += 1;
@@ -190,7 +192,7 @@ impl Performance {
         thread: &mut Thread,
         now: Moment,
         body: &mut Body<'_>,
-        deeds: &mut Deeds,
+        tick_output: &mut TickOutput,
     ) -> bool {
         let (role, here) = (body.role, body.walker.pose().position);
         let stride = role.movement.speed * role.tick.as_secs_f64();
@@ -209,7 +211,7 @@ impl Performance {
                 ))
             }
             _ => {
-                deeds.was_due(thread.wake, thread.wake);
+                tick_output.was_due(thread.wake, thread.wake);
                 None
             }
         };
@@ -220,7 +222,7 @@ impl Performance {
         if let Some(message) = missed {
             let hint = "See what the server sends with `tickswarm check --trace`, or raise the step's timeout.";
             let failure = Failure::new("script_timeout", message).with_hint(hint);
-            deeds.cues.push(if body.ready {
+            tick_output.cues.push(if body.ready {
                 Cue::Erred(failure)
             } else {
                 Cue::GaveUp(failure)
@@ -236,7 +238,7 @@ impl Performance {
             if matches!(instruction, Instruction::End) {
                 return false;
             }
-            self.execute(instruction, thread, now, body, deeds);
+            self.execute(instruction, thread, now, body, tick_output);
         }
         true
     }
@@ -247,7 +249,7 @@ impl Performance {
         thread: &mut Thread,
         now: Moment,
         body: &mut Body<'_>,
-        deeds: &mut Deeds,
+        tick_output: &mut TickOutput,
     ) {
         let here = body.walker.pose().position;
         let mut next = thread.place + 1;
@@ -255,9 +257,9 @@ impl Performance {
             Instruction::Say(make, texts) => {
                 let text = texts.choose(&mut thread.random).expect("a step has a text");
                 let text = text.render(&mut thread.random, |name| self.identity.variable(name));
-                self.perform(make(text), body, deeds);
+                self.perform(make(text), body, tick_output);
             }
-            Instruction::Do(act) => self.perform(act.clone(), body, deeds),
+            Instruction::Do(act) => self.perform(act.clone(), body, tick_output),
             Instruction::Jump => body.walker.jump(),
             Instruction::Follow(pattern) => body.steering.settle(body.role, here, Some(*pattern)),
             Instruction::Ready => body.ready = true,
@@ -270,7 +272,7 @@ impl Performance {
                 thread.state = State::Walking(*goal);
             }
             Instruction::Await(wait) => {
-                return self.begin_wait(wait, thread, now, body.role, deeds);
+                return self.begin_wait(wait, thread, now, body.role, tick_output);
             }
             Instruction::GoTo(place) => next = *place,
             Instruction::End => {}
@@ -278,7 +280,7 @@ impl Performance {
         thread.place = next;
     }
 
-    fn perform(&mut self, act: Act, body: &mut Body<'_>, deeds: &mut Deeds) {
+    fn perform(&mut self, act: Act, body: &mut Body<'_>, tick_output: &mut TickOutput) {
         match act {
             Act::Gesture(Gesture::Sneak(on)) => body.steering.sneaking = on,
             Act::Gesture(Gesture::Sprint(on)) => body.steering.sprinting = on,
@@ -286,7 +288,7 @@ impl Performance {
             // What was said before a request cannot be its reply.
             _ => self.unclaimed.clear(),
         }
-        deeds.acts.push(act);
+        tick_output.acts.push(act);
     }
 
     fn begin_wait(
@@ -295,18 +297,18 @@ impl Performance {
         thread: &mut Thread,
         now: Moment,
         role: &Role,
-        deeds: &mut Deeds,
+        tick_output: &mut TickOutput,
     ) {
         self.tickets = self.tickets.wrapping_add(1);
         let asked = |metric| Cue::Asked(metric, self.tickets, wait.timeout);
-        deeds.cues.extend(wait.metric.map(asked));
+        tick_output.cues.extend(wait.metric.map(asked));
         let texts = wait.texts.iter().map(|(text, _)| {
             let text = text.render(&mut thread.random, |name| self.identity.variable(name));
             text.to_lowercase()
         });
         thread.state = State::Waiting(self.tickets, texts.collect());
         thread.wake = now + wait.timeout;
-        let claims = |text: &String| thread.offer(&role.script, now, Some(text), deeds);
+        let claims = |text: &String| thread.offer(&role.script, now, Some(text), tick_output);
         if let Some(index) = self.unclaimed.iter().position(claims) {
             self.unclaimed.drain(..=index);
         }

@@ -14,14 +14,14 @@ use crate::net::{Candidates, Directory, Guard, Web};
 
 const HEARTBEAT: Duration = Duration::from_millis(10);
 
-/// Which session an errand is for: a worker's seat, and the attempt of the bot in it.
+/// Which session a task is for: a worker's slot, and the attempt of the bot in it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Sender {
-    pub seat: u32,
+    pub slot: u32,
     pub attempt: u32,
 }
 
-pub enum Errand {
+pub enum Task {
     Compute(Job),
     Fetch(Ticket, Box<WebRequest>),
     Resolve(Link, Address),
@@ -37,21 +37,21 @@ pub struct Done {
     pub sender: Sender,
     pub submitted: Moment,
     pub finished: Moment,
-    /// How long the web threads were too busy to look, while this errand was with them.
+    /// How long the web threads were too busy to look, while this task was with them.
     pub lag: Duration,
     pub outcome: Outcome,
 }
 
-pub trait Errands {
+pub trait BackgroundTasks {
     /// The addresses of a name that was looked up before.
     fn known(&self, address: &Address) -> Option<Arc<Candidates>>;
-    fn start(&mut self, sender: Sender, now: Moment, errand: Errand);
+    fn start(&mut self, sender: Sender, now: Moment, task: Task);
     fn take(&mut self) -> Option<Done>;
     fn is_idle(&self) -> bool;
 }
 
 /// The threads that all workers share.
-pub struct Pool {
+pub struct ThreadPools {
     /// Only `drop` takes them.
     runtimes: Option<[Runtime; 2]>,
     directory: Arc<Directory>,
@@ -60,7 +60,7 @@ pub struct Pool {
     heartbeat: Once,
 }
 
-impl Pool {
+impl ThreadPools {
     pub fn new(guard: Guard) -> io::Result<Self> {
         let runtime = |name: &str, niceness: i32| {
             let mut builder = Builder::new_multi_thread();
@@ -96,9 +96,9 @@ impl Pool {
     }
 
     /// One worker's way in. `origin` is the start of the run.
-    pub(super) fn desk(self: &Arc<Self>, origin: Instant) -> impl Errands + use<> {
+    pub(super) fn task_queue(self: &Arc<Self>, origin: Instant) -> impl BackgroundTasks + use<> {
         let (post, inbox) = mpsc::channel();
-        Desk {
+        TaskQueue {
             pool: Arc::clone(self),
             origin,
             post,
@@ -122,7 +122,7 @@ impl Pool {
     }
 }
 
-impl Drop for Pool {
+impl Drop for ThreadPools {
     /// A name look-up cannot be cancelled, and must not hold up the end of the command.
     fn drop(&mut self) {
         self.runtimes
@@ -142,20 +142,20 @@ fn yield_to_workers(niceness: i32) {
     let _ = niceness;
 }
 
-struct Desk {
-    pool: Arc<Pool>,
+struct TaskQueue {
+    pool: Arc<ThreadPools>,
     origin: Instant,
     post: mpsc::Sender<Done>,
     inbox: mpsc::Receiver<Done>,
     pending: usize,
 }
 
-impl Errands for Desk {
+impl BackgroundTasks for TaskQueue {
     fn known(&self, address: &Address) -> Option<Arc<Candidates>> {
         self.pool.directory.known(address)
     }
 
-    fn start(&mut self, sender: Sender, submitted: Moment, errand: Errand) {
+    fn start(&mut self, sender: Sender, submitted: Moment, task: Task) {
         self.pending += 1;
         let (pool, post, origin) = (&self.pool, self.post.clone(), self.origin);
         let lag_nanos = Arc::clone(&pool.lag_nanos);
@@ -171,18 +171,18 @@ impl Errands for Desk {
             });
         };
         let [web_threads, compute_threads] = pool.runtimes();
-        match errand {
-            Errand::Compute(job) => {
+        match task {
+            Task::Compute(job) => {
                 compute_threads.spawn(async move { deliver(Outcome::Computed(job())) })
             }
-            Errand::Fetch(ticket, request) => {
+            Task::Fetch(ticket, request) => {
                 pool.heartbeat.call_once(|| pool.watch_lag());
                 let web = pool.web.clone();
                 web_threads.spawn(async move {
                     deliver(Outcome::Fetched(ticket, web.fetch(*request).await))
                 })
             }
-            Errand::Resolve(link, address) => {
+            Task::Resolve(link, address) => {
                 let directory = Arc::clone(&pool.directory);
                 web_threads.spawn(async move {
                     let found = directory.find(&address).await;

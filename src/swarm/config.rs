@@ -10,7 +10,7 @@ use crate::model::{Catalog, Failure, Identity, Metric, Moment, ServerFacts, Sess
 use crate::profile::{Load, Network};
 
 /// One group of bots.
-pub struct Cast {
+pub struct GroupConfig {
     pub name: String,
     pub role: Role,
     pub factory: Arc<dyn SessionFactory>,
@@ -20,12 +20,12 @@ pub struct Cast {
 
 /// Every `count`th bot, from `index`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Share {
+pub struct Partition {
     pub index: u64,
     pub count: u64,
 }
 
-impl Share {
+impl Partition {
     pub const ALL: Self = Self { index: 0, count: 1 };
 
     pub fn of(self, bots: u64) -> impl Iterator<Item = u64> {
@@ -41,11 +41,11 @@ impl Share {
     }
 }
 
-pub struct Mission {
+pub struct RunConfig {
     pub plan: Arc<Plan>,
-    pub shard: Share,
+    pub shard: Partition,
     pub load: Load,
-    pub casts: Vec<Cast>,
+    pub groups: Vec<GroupConfig>,
     pub catalog: Catalog,
     /// A bot on its first attempt, by its global number.
     pub identity: Box<dyn Fn(u64) -> Identity + Send + Sync>,

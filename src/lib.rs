@@ -14,6 +14,7 @@ mod practice;
 mod profile;
 mod protocol;
 mod report;
+mod scenario;
 #[cfg(test)]
 mod simulation;
 mod store;

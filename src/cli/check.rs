@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::scenario::Scenario;
 use super::source::Source;
 use super::target::{Target, lack_of_room};
 use super::{Exit, Stop, interrupt, terminal};
@@ -13,6 +12,7 @@ use crate::model::{Failure, Metric, Moment, ServerFacts, printable};
 use crate::profile::Override;
 use crate::profile::thresholds::Unit;
 use crate::report::text::amount;
+use crate::scenario::Scenario;
 use crate::swarm::{Note, SwarmEvent};
 
 /// Between the logins: well inside the usual connection throttle of 3 or 4 seconds.
@@ -115,18 +115,22 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
         line("ok", &figure, words);
     }
     warnings.extend(lack_of_room(&survey, scenario.plan.bots()));
-    for probes in scenario.parts.iter_mut().map(|part| &mut part.group.probes) {
+    for probes in scenario
+        .groups
+        .iter_mut()
+        .map(|group| &mut group.settings.probes)
+    {
         probes.rate = if probes.rate > 0.0 { 1.0 } else { 0.0 };
     }
     let bots = scenario
-        .parts
+        .groups
         .len()
         .max(2)
         .min(scenario.plan.bots() as usize);
-    let mut config = scenario.rehearsal(&factories, bots as u64, LOGIN_GAP);
+    let mut config = scenario.trial(&factories, bots as u64, LOGIN_GAP);
     config.traced = arguments.trace;
     let mut walk = Walk::new(&scenario, bots);
-    let exit = target.rehearse(config, |event| walk.follow(event))?;
+    let exit = target.run_trial(config, |event| walk.follow(event))?;
     for (key, value) in factories[0].learned() {
         line("", key, printable(&value));
     }
@@ -186,7 +190,7 @@ impl<'a> Walk<'a> {
         }
         let (stay, probes) = (
             self.ready_since?.elapsed(),
-            &self.scenario.parts[0].group.probes,
+            &self.scenario.groups[0].settings.probes,
         );
         let is_probed = probes.rate == 0.0 || self.shown.contains(&Metric::ACTION);
         let has_stayed =
@@ -236,8 +240,8 @@ impl<'a> Walk<'a> {
             line("none", "action", "this server gave the bot nothing to time");
         }
         for (index, outcome) in self.others.iter().flatten().enumerate() {
-            let step = match self.scenario.parts.get(index + 1) {
-                Some(part) => format!("group {}", part.group.name),
+            let step = match self.scenario.groups.get(index + 1) {
+                Some(group) => format!("group {}", group.settings.name),
                 None => "second login".to_owned(),
             };
             match outcome {

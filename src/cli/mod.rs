@@ -11,7 +11,6 @@ mod merge;
 mod profiles;
 mod report;
 pub(crate) mod run;
-pub(crate) mod scenario;
 mod series;
 mod serve;
 mod source;

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::scenario::{Scenario, Survey};
 use super::source::Practice;
 use super::{Exit, Stop, interrupt};
 use crate::model::{Address, Failure, Identity, Session, SessionFactory, printable};
 use crate::net::{Candidates, Guard, find_service};
 use crate::protocol::Protocol;
+use crate::scenario::{Scenario, Survey};
 use crate::swarm::scraper::{Obstacle, preview};
 use crate::swarm::{Note, RunConfig, Swarm, SwarmEvent, ThreadPools};
 
@@ -86,8 +86,8 @@ impl Target {
         }
     }
 
-    /// Runs a rehearsal, and shows `watch` each event until that returns a result.
-    pub fn rehearse<T>(
+    /// Runs a trial, and shows `watch` each event until that returns a result.
+    pub fn run_trial<T>(
         &self,
         config: RunConfig,
         mut watch: impl FnMut(SwarmEvent) -> Option<T>,
@@ -105,7 +105,7 @@ impl Target {
 
     /// Asks the server about itself. With `trace`, that is told of each packet.
     pub fn survey(&self, scenario: &Scenario, trace: Option<fn(&str)>) -> Result<Survey, Stop> {
-        let protocol = &scenario.parts[0].protocol;
+        let protocol = &scenario.groups[0].protocol;
         if let Err(failure) = &self.found {
             return Ok(Some(Err(failure.clone())));
         }
@@ -113,9 +113,9 @@ impl Target {
             return Ok(None);
         }
         let surveyor = Arc::new(Surveyor(Arc::clone(protocol), self.address.clone()));
-        let mut config = scenario.rehearsal(&[surveyor], 1, Duration::ZERO);
+        let mut config = scenario.trial(&[surveyor], 1, Duration::ZERO);
         config.traced = trace.is_some();
-        self.rehearse(config, |event| match event {
+        self.run_trial(config, |event| match event {
             SwarmEvent::Note(_, _, Note::Described(facts)) => Some(Some(Ok(*facts))),
             SwarmEvent::Note(_, _, Note::Ended(_, failure)) => Some(Some(Err(failure))),
             SwarmEvent::Note(_, _, Note::Traced(line)) => {

@@ -5,7 +5,6 @@ use std::cell::LazyCell;
 
 use super::visit::{FarEnd, Step, Visit, scenario, serve};
 use super::{Target, repository, seed};
-use crate::cli::scenario::Scenario;
 use crate::model::{Failure, Moment};
 use crate::practice::kcp::{Kcp, Portal, Settings};
 use crate::protocol::kcp::built_in::{PRACTICE_PRIVATE_KEY, PRACTICE_PUBLIC_KEY};
@@ -13,6 +12,7 @@ use crate::protocol::kcp::wire::arq::{Mode, Tuning};
 use crate::protocol::kcp::wire::channel::{self, Exchange, Progress};
 use crate::protocol::kcp::wire::header::{ByteOrder, Coverage, Head, Layout, NOTICE, REPLY};
 use crate::protocol::kcp::wire::{Aes, Connection, Delivery, Lane, Stack, Wrapping};
+use crate::scenario::Scenario;
 
 pub const KCP: Target = Target { run, seeds };
 

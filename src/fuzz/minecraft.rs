@@ -11,12 +11,12 @@ use rsa::pkcs8::EncodePublicKey;
 
 use super::Target;
 use super::visit::{FarEnd, Step, Visit, reads, scenario, serve};
-use crate::cli::scenario::Scenario;
 use crate::model::Moment;
 use crate::practice::minecraft::{Minecraft, Settings};
 use crate::practice::session::Sessions;
 use crate::protocol::minecraft::ids::Release;
 use crate::protocol::minecraft::wire::{Codec, Fields, Incoming, Put};
+use crate::scenario::Scenario;
 
 pub const MINECRAFT: Target = Target {
     run,

@@ -6,11 +6,11 @@ use std::sync::{Arc, LazyLock};
 
 use super::visit::{FarEnd, Step, Visit, reads, scenario, serve};
 use super::{Target, seed};
-use crate::cli::scenario::Scenario;
 use crate::model::{Computed, Failure, Job, Moment};
 use crate::practice::mms::{Kind, MmsServer, Options, ServerKey, Site};
 use crate::protocol::mms::cipher::{Encryptor, Offer, SessionKey};
 use crate::protocol::mms::{VERSION, frame};
+use crate::scenario::Scenario;
 
 pub const MMS: Target = Target { run, seeds };
 

@@ -7,7 +7,6 @@ use jiff::Timestamp;
 
 use super::scratch::Scratch;
 use crate::bot::{Player, Role, TickOutput};
-use crate::cli::scenario::Scenario;
 use crate::model::{
     Address, Computed, Failure, Identity, Input, Intent, Job, Link, Moment, Outbox, Output,
     Session, Ticket, WebResponse, printable,
@@ -16,6 +15,7 @@ use crate::practice::web::{Request, Response};
 use crate::practice::{Event, Replies, Reply, Service};
 use crate::profile::{Override, Profile};
 use crate::protocol;
+use crate::scenario::Scenario;
 
 const MOST_STEPS: usize = 200;
 const TICK: Duration = Duration::from_millis(50);
@@ -111,11 +111,11 @@ impl Visit {
     /// Each visit has sessions of its own, so that what bots share cannot carry over between inputs.
     pub fn new(scenario: &Scenario, is_survey: bool) -> Option<Self> {
         let (target, identity) = (Address::new("server.test", 1), scenario.identity(0));
-        let part = &scenario.parts[0];
-        let role = Role::new(&part.group, part.script.clone(), 1);
+        let group = &scenario.groups[0];
+        let role = Role::new(&group.settings, group.script.clone(), 1);
         Some(Self {
             session: Some(match is_survey {
-                true => part.protocol.survey(&target)?,
+                true => group.protocol.survey(&target)?,
                 false => scenario.prepare(&target, &None).ok()?[0].session(identity.clone()),
             }),
             player: Player::new(&role, &identity),

@@ -6,10 +6,10 @@ use super::scratch::Scratch;
 use super::visit::{FarEnd, Step, Visit, open};
 use super::{Target, parts, repository, seed};
 use crate::cli::run::shard;
-use crate::cli::scenario::Scenario;
 use crate::model::{Address, Moment};
 use crate::profile::{Node, Override, SHIPPED, Value};
 use crate::report::MinChange;
+use crate::scenario::Scenario;
 
 pub const WRITTEN: Target = Target { run, seeds };
 

@@ -15,13 +15,13 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::cli::scenario::Scenario;
 use crate::model::{Address, ErrorCount, Failure, Interval, Moment, WebRequest, WebResponse};
 use crate::net::{Candidates, Guard};
 use crate::practice::Service;
 use crate::profile::thresholds::Statistic;
 use crate::profile::{Problem, Profile};
 use crate::protocol;
+use crate::scenario::Scenario;
 use crate::store::{Record, Totals};
 use crate::swarm::{
     BackgroundTasks, Collector, Done, Halt, Message, Outcome, Partition, Sender, Task, Worker,

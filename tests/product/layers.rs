@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::support::repository;
 
-const MAY_IMPORT: [(&str, &str); 10] = [
+const MAY_IMPORT: [(&str, &str); 11] = [
     ("model", ""),
     ("profile", "model"),
     ("world", "model"),
@@ -12,6 +12,7 @@ const MAY_IMPORT: [(&str, &str); 10] = [
     ("protocol", "model profile world"),
     ("net", "model profile"),
     ("swarm", "model profile bot net"),
+    ("scenario", "model profile bot protocol swarm"),
     ("store", "model profile"),
     ("report", "model profile store"),
     ("practice", "model profile world net protocol"),

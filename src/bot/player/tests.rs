@@ -10,8 +10,8 @@ const SPAWN: Point = Point {
 };
 
 fn role(profile: &str) -> Role {
-    let part = scenario(profile, 0).unwrap().parts.remove(0);
-    Role::new(&part.group, part.script, 1)
+    let group = scenario(profile, 0).unwrap().groups.remove(0);
+    Role::new(&group.settings, group.script, 1)
 }
 
 fn at(position: Point) -> Pose {

@@ -7,13 +7,13 @@ use std::path::Path;
 use clap::builder::Resettable;
 
 use super::run::{self, Flags};
-use super::scenario::Scenario;
 use super::series::{self, Series, Turn, prepare};
 use super::{Exit, Stop, terminal};
 use crate::model::printable;
 use crate::profile::{Override, Share};
 use crate::report::text::counted;
 use crate::report::{Capacity, Outcome, Step};
+use crate::scenario::Scenario;
 use search::Search;
 
 /// The limits of a profile that has none: the built-in one alone would let any lag pass.
@@ -47,7 +47,7 @@ fn default_thresholds(scenario: &Scenario) -> Result<Vec<Override>, Stop> {
     if table.entries().iter().any(|(key, _)| key != "stop_after") {
         return Ok(Vec::new());
     }
-    if (scenario.parts.iter()).all(|part| part.group.probes.rate == 0.0) {
+    if (scenario.groups.iter()).all(|group| group.settings.probes.rate == 0.0) {
         let cause = "there are none, and no probes, so nothing would tell when the server is full";
         let remedy = "add one, such as tick.p50 = \"< 51ms\"";
         return Err(table.problem(format_args!("{cause}; {remedy}")).into());

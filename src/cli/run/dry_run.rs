@@ -3,11 +3,11 @@
 use jiff::Timestamp;
 
 use super::{Flags, limits};
-use crate::cli::scenario::Scenario;
 use crate::cli::{Exit, Stop, terminal};
 use crate::model::printable;
 use crate::profile::Time;
 use crate::report::text::{Table, counted, number};
+use crate::scenario::Scenario;
 
 pub fn execute(flags: &Flags) -> Result<Exit, Stop> {
     let (profile, _practice) = flags.source.open(&flags.overrides())?;
@@ -96,18 +96,18 @@ fn traffic(flags: &Flags, scenario: &Scenario) -> Table {
         ">probes/s",
         ">chats/s",
     ]);
-    for (index, part) in scenario.parts.iter().enumerate() {
+    for (index, group) in scenario.groups.iter().enumerate() {
         let bots = flags.share().of(scenario.plan.bots());
         let bots = bots
             .filter(|&bot| scenario.plan.group(bot) == index)
             .count() as f64;
         table.rows.push(vec![
-            part.group.name.clone(),
+            group.settings.name.clone(),
             number(bots),
-            format!("{:?}", part.group.movement.pattern).to_lowercase(),
-            number(bots * part.group.movement.tick_rate),
-            number(bots * part.group.probes.rate * 2.0),
-            number(bots * part.script.chats_per_second()),
+            format!("{:?}", group.settings.movement.pattern).to_lowercase(),
+            number(bots * group.settings.movement.tick_rate),
+            number(bots * group.settings.probes.rate * 2.0),
+            number(bots * group.script.chats_per_second()),
         ]);
     }
     table

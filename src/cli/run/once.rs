@@ -8,11 +8,11 @@ use jiff::Timestamp;
 
 use super::progress::Progress;
 use super::{Flags, limits, shard};
-use crate::cli::scenario::Scenario;
 use crate::cli::target::{Target, cannot_start, lack_of_room};
 use crate::cli::{Exit, Stop, interrupt, report, terminal};
 use crate::model::{ErrorCount, Failure, Interval, Moment, printable};
 use crate::profile::server::Sampling;
+use crate::scenario::Scenario;
 use crate::store::{self, Manifest, Status, Writer};
 use crate::swarm::scraper::Scraper;
 use crate::swarm::{GeneratorGauges, Partition, RunConfig, Swarm, SwarmEvent};

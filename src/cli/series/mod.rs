@@ -10,13 +10,13 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::run::{self, Flags, RunOverrides, run_once};
-use super::scenario::Scenario;
 use super::source::Practice;
 use super::target::Target;
 use super::{Exit, Stop, interrupt, terminal};
 use crate::model::printable;
 use crate::profile::Time;
 use crate::report::{self, RunReport};
+use crate::scenario::Scenario;
 use crate::store::{self, Status};
 
 const DISCARDED: &str = "discarded";

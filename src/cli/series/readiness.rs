@@ -64,8 +64,8 @@ fn try_out(prepared: &Prepared) -> Result<Result<(), Failure>, Stop> {
             ..failure
         }));
     }
-    let config = scenario.rehearsal(&factories, 1, Duration::ZERO);
-    target.rehearse(config, |event| match event {
+    let config = scenario.trial(&factories, 1, Duration::ZERO);
+    target.run_trial(config, |event| match event {
         SwarmEvent::Note(_, _, Note::Timed(Metric::JOIN, _) | Note::Ready) => Some(Ok(())),
         SwarmEvent::Note(_, _, Note::Ended(_, failure)) => Some(Err(failure)),
         _ => None,

@@ -23,7 +23,7 @@ pub struct Visit {
 }
 
 pub struct Plan {
-    legs: Vec<Leg>,
+    stages: Vec<TimedStage>,
     churn: Option<Churn>,
     churn_seed: u64,
     /// The group of each bot.
@@ -31,7 +31,7 @@ pub struct Plan {
 }
 
 /// A stage, placed in time.
-struct Leg {
+struct TimedStage {
     stage: Stage,
     start: Moment,
     bots_before: u64,
@@ -39,7 +39,7 @@ struct Leg {
     draws: Vec<f32>,
 }
 
-impl Leg {
+impl TimedStage {
     fn end(&self) -> Moment {
         self.start + self.stage.ramp + self.stage.hold
     }
@@ -62,9 +62,9 @@ impl Leg {
 impl Plan {
     pub fn new(stages: &[Stage], load: &Load, weights: &[f64], seed: u64) -> Self {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(derive_seed(!seed, 0));
-        let mut legs: Vec<Leg> = Vec::new();
+        let mut timed: Vec<TimedStage> = Vec::new();
         for stage in stages {
-            let bots_before = legs.last().map_or(0, |leg| leg.stage.bots);
+            let bots_before = timed.last().map_or(0, |it| it.stage.bots);
             // Given how many come in a span, the arrivals of a Poisson process are uniform in it.
             let mut draws: Vec<f32> = match load.arrivals {
                 Arrivals::Even => Vec::new(),
@@ -73,19 +73,19 @@ impl Plan {
                     .collect(),
             };
             draws.sort_unstable_by(f32::total_cmp);
-            legs.push(Leg {
+            timed.push(TimedStage {
                 stage: stage.clone(),
-                start: legs.last().map_or(Moment::START, Leg::end),
+                start: timed.last().map_or(Moment::START, TimedStage::end),
                 bots_before,
                 draws,
             });
         }
         let bots = stages.iter().map(|stage| stage.bots).max().unwrap_or(0);
         Self {
-            legs,
+            stages: timed,
             churn: load.churn.clone(),
             churn_seed: derive_seed(!seed, 1),
-            groups: deal(weights, bots),
+            groups: assign_groups(weights, bots),
         }
     }
 
@@ -100,24 +100,24 @@ impl Plan {
 
     /// Each stage with its start.
     pub fn stages(&self) -> impl Iterator<Item = (Moment, &Stage)> {
-        self.legs.iter().map(|leg| (leg.start, &leg.stage))
+        self.stages.iter().map(|it| (it.start, &it.stage))
     }
 
     pub fn stage_at(&self, moment: Moment) -> usize {
-        self.legs.partition_point(|leg| leg.start <= moment) - 1
+        self.stages.partition_point(|it| it.start <= moment) - 1
     }
 
     pub fn stage_end(&self, stage: usize) -> Moment {
-        self.legs[stage].end()
+        self.stages[stage].end()
     }
 
     pub fn end(&self) -> Moment {
-        self.stage_end(self.legs.len() - 1)
+        self.stage_end(self.stages.len() - 1)
     }
 
     pub fn full_load_at(&self) -> Moment {
-        let fullest = self.legs.iter().find(|leg| leg.stage.bots == self.bots());
-        fullest.map_or(Moment::START, |leg| leg.start + leg.stage.ramp)
+        let fullest = self.stages.iter().find(|it| it.stage.bots == self.bots());
+        fullest.map_or(Moment::START, |it| it.start + it.stage.ramp)
     }
 
     /// The bot's first visit, or the one after `previous`.
@@ -125,7 +125,7 @@ impl Plan {
         let left = previous.map_or(Moment::START, |visit| visit.until);
         let ordinal = previous.map_or(0, |visit| visit.ordinal + 1);
         let away = self.churn.as_ref().map_or(Duration::ZERO, |of| of.away.0);
-        let mut changes = self.legs.iter().filter_map(|leg| leg.change(bot));
+        let mut changes = self.stages.iter().filter_map(|it| it.change(bot));
         loop {
             let (comes, goes) = (changes.next()?, changes.next().unwrap_or(Moment::NEVER));
             let from = if comes >= left { comes } else { left + away };
@@ -165,13 +165,13 @@ impl Plan {
 
 /// Gives each next bot to the group that is furthest below its share (Sainte-Laguë), so that the
 /// mix holds at every point of a ramp.
-fn deal(weights: &[f64], bots: u64) -> Vec<u8> {
-    let mut dealt = vec![0.5; weights.len()];
+fn assign_groups(weights: &[f64], bots: u64) -> Vec<u8> {
+    let mut assigned = vec![0.5; weights.len()];
     let next = |_| {
-        let fullness = |group: usize| dealt[group] / weights[group];
+        let fullness = |group: usize| assigned[group] / weights[group];
         let group = (0..weights.len()).min_by(|&a, &b| fullness(a).total_cmp(&fullness(b)));
         let group = group.expect("a profile has at least one group");
-        dealt[group] += 1.0;
+        assigned[group] += 1.0;
         group as u8
     };
     (0..bots).map(next).collect()
@@ -250,7 +250,7 @@ mod tests {
 
     #[test]
     fn groups_keep_their_mix_through_a_ramp() {
-        let groups = deal(&[7.0, 2.0, 1.0], 1000);
+        let groups = assign_groups(&[7.0, 2.0, 1.0], 1000);
         for bots in [10, 50, 1000] {
             let count = |group| groups[..bots].iter().filter(|&&it| it == group).count();
             assert_eq!([0, 1, 2].map(count), [7, 2, 1].map(|it| it * bots / 10));

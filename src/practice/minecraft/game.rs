@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::chunks::Chunks;
 use super::land::Land;
-use super::login::{self, Guest};
+use super::login::{self, ClientInfo};
 use super::packets::play;
-use super::party::{self, Party, SEATS};
+use super::party::{self, Party, PARTY_SIZE};
 use super::player::Player;
 use super::{Figures, Peer, Settings};
 use crate::model::Moment;
@@ -21,7 +21,7 @@ const MOST_CHAT_CHARACTERS: usize = 256;
 const LEAST_VIEW_DISTANCE: u8 = 2;
 
 /// A player's place among all parties. The lowest free one is taken.
-pub type Seat = usize;
+pub type PlayerIndex = usize;
 
 /// What waits for the next tick.
 enum Request {
@@ -37,7 +37,7 @@ pub struct Game {
     land: Land,
     chunks: Chunks,
     parties: Vec<Party>,
-    requests: Vec<(Seat, Request)>,
+    requests: Vec<(PlayerIndex, Request)>,
     online: usize,
     entities: i32,
     age: u64,
@@ -73,38 +73,38 @@ impl Game {
     }
 
     /// The player enters the world on the next tick.
-    pub fn admit(&mut self, peer: Peer, guest: Guest) -> Seat {
+    pub fn add_player(&mut self, peer: Peer, info: ClientInfo) -> PlayerIndex {
         let free = self.parties.iter().flatten().position(Option::is_none);
-        let seat = free.unwrap_or_else(|| {
+        let index = free.unwrap_or_else(|| {
             self.parties.push(Party::default());
             self.online
         });
         self.online += 1;
         self.entities = self.entities.wrapping_add(1);
-        let player = Player::new(peer, self.entities, guest, self.land.spawn(peer));
-        self.parties[seat / SEATS][seat % SEATS] = Some(player);
-        seat
+        let player = Player::new(peer, self.entities, info, self.land.spawn(peer));
+        self.parties[index / PARTY_SIZE][index % PARTY_SIZE] = Some(player);
+        index
     }
 
-    pub fn dismiss(&mut self, seat: Seat) {
-        let party = &mut self.parties[seat / SEATS];
-        if let Some(player) = party[seat % SEATS].take() {
+    pub fn remove_player(&mut self, index: PlayerIndex) {
+        let party = &mut self.parties[index / PARTY_SIZE];
+        if let Some(player) = party[index % PARTY_SIZE].take() {
             self.online -= 1;
-            self.requests.retain(|&(asker, _)| asker != seat);
-            party::see_off(party, &player);
+            self.requests.retain(|&(asker, _)| asker != index);
+            party::announce_leave(party, &player);
         }
     }
 
     pub fn receive(
         &mut self,
-        seat: Seat,
+        index: PlayerIndex,
         packet: Serverbound,
         mut fields: Fields<'_>,
     ) -> Result<(), Malformed> {
-        let Some(player) = &mut self.parties[seat / SEATS][seat % SEATS] else {
+        let Some(player) = &mut self.parties[index / PARTY_SIZE][index % PARTY_SIZE] else {
             return Ok(());
         };
-        let mut ask = |request| self.requests.push((seat, request));
+        let mut ask = |request| self.requests.push((index, request));
         match packet {
             Serverbound::Position
             | Serverbound::PositionLook
@@ -122,7 +122,7 @@ impl Game {
             Serverbound::KeepAlive => player.answer_keep_alive(fields.i64()?),
             Serverbound::ChunkBatchReceived => player.view.acknowledge(),
             Serverbound::Settings => {
-                player.guest.view_distance = Some(login::view_distance(fields)?);
+                player.info.view_distance = Some(login::view_distance(fields)?);
             }
             Serverbound::ClientCommand if fields.varint()? == 1 => ask(Request::Statistics),
             Serverbound::TabComplete => ask(Request::Completion(fields.varint()?)),
@@ -140,10 +140,10 @@ impl Game {
         self.age += 1;
         let mut entered = 0;
         for (number, party) in (0..).zip(&mut self.parties) {
-            for seat in 0..SEATS {
-                if let Some(player) = party[seat].as_mut().filter(|new| new.shown.is_none()) {
+            for index in 0..PARTY_SIZE {
+                if let Some(player) = party[index].as_mut().filter(|new| new.shown.is_none()) {
                     player.enter(&self.settings, now);
-                    party::introduce(party, seat);
+                    party::announce_join(party, index);
                     entered += 1;
                 }
             }
@@ -152,16 +152,16 @@ impl Game {
                 party::relay_moves(party);
             }
         }
-        for (seat, request) in std::mem::take(&mut self.requests) {
-            self.answer(seat, request);
+        for (index, request) in std::mem::take(&mut self.requests) {
+            self.answer(index, request);
         }
         self.serve_players(now);
         entered
     }
 
-    fn answer(&mut self, seat: Seat, request: Request) {
-        let party = &mut self.parties[seat / SEATS];
-        let Some(Player { outbox, guest, .. }) = &mut party[seat % SEATS] else {
+    fn answer(&mut self, index: PlayerIndex, request: Request) {
+        let party = &mut self.parties[index / PARTY_SIZE];
+        let Some(Player { outbox, info, .. }) = &mut party[index % PARTY_SIZE] else {
             return;
         };
         match request {
@@ -171,7 +171,7 @@ impl Game {
             }),
             Request::Command(command) => party::write_chat(outbox, &format!("Ran /{command}")),
             Request::Chat(line) => {
-                let line = format!("<{}> {line}", guest.name);
+                let line = format!("<{}> {line}", info.name);
                 party::chat(party, &line);
             }
         }
@@ -181,7 +181,7 @@ impl Game {
         let (mut budget, mut sent) = (CHUNKS_A_TICK, 0);
         let (age, farthest) = (self.age.cast_signed(), self.settings.view_distance);
         for player in self.parties.iter_mut().flatten().flatten() {
-            let asked = player.guest.view_distance.unwrap_or(farthest);
+            let asked = player.info.view_distance.unwrap_or(farthest);
             let radius = asked.max(LEAST_VIEW_DISTANCE).min(farthest);
             let position = player.pose.position;
             let centre =
@@ -194,7 +194,7 @@ impl Game {
                     out.i64(age).i64(age)
                 });
             }
-            player.watch(self.settings.may_fly, now);
+            player.check(self.settings.may_fly, now);
         }
         self.figures.record_chunks(sent, self.chunks.generated);
     }

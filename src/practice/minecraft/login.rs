@@ -16,13 +16,13 @@ const VERIFY_TOKEN: &[u8] = b"tick";
 const FULL: &str = "The server is full!";
 
 /// What all logins share.
-pub struct Door {
+pub struct LoginConfig {
     /// With its public half as the wire has it.
     key: Option<(PrivateKey, Vec<u8>)>,
     max_players: usize,
 }
 
-impl Door {
+impl LoginConfig {
     pub fn new(settings: &Settings) -> Self {
         let key = settings.encrypted.then(|| {
             let key = PrivateKey::new_unchecked(&mut rand::rng(), KEY_BITS).expect("a usual size");
@@ -56,7 +56,7 @@ impl Door {
 
 /// Who is coming in.
 #[derive(Default)]
-pub struct Guest {
+pub struct ClientInfo {
     pub name: String,
     /// `None` until the client has told it.
     pub view_distance: Option<u8>,
@@ -70,7 +70,7 @@ pub fn view_distance(mut settings: Fields<'_>) -> Result<u8, Malformed> {
 
 pub enum Progress {
     Pending,
-    Entered(Guest),
+    Entered(ClientInfo),
     Ended,
 }
 
@@ -91,7 +91,7 @@ enum Awaiting {
 pub struct Login {
     awaiting: Awaiting,
     protocol: i32,
-    guest: Guest,
+    info: ClientInfo,
 }
 
 struct Speaker<'a> {
@@ -119,7 +119,7 @@ impl Speaker<'_> {
 impl Login {
     pub fn receive(
         &mut self,
-        door: &Door,
+        config: &LoginConfig,
         online: usize,
         id: i32,
         mut fields: Fields<'_>,
@@ -136,7 +136,7 @@ impl Login {
         self.awaiting = match (self.awaiting, packets::received(state, id)?) {
             (Awaiting::Handshake, Serverbound::SetProtocol) => self.shake_hands(fields)?,
             (Awaiting::Query, Serverbound::PingStart) => {
-                let status = door.status(online);
+                let status = config.status(online);
                 speaker.say(Clientbound::ServerInfo, |out| out.string(&status));
                 Awaiting::Query
             }
@@ -150,15 +150,15 @@ impl Login {
                 return Ok(speaker.refuse(&reason));
             }
             (Awaiting::Name, Serverbound::LoginStart) | (Awaiting::Finish, _)
-                if online >= door.max_players =>
+                if online >= config.max_players =>
             {
                 return Ok(speaker.refuse(FULL));
             }
             (Awaiting::Name, Serverbound::LoginStart) => {
-                self.greet(door, fields.string()?, &mut speaker)?
+                self.greet(config, fields.string()?, &mut speaker)?
             }
             (Awaiting::Secret, Serverbound::EncryptionBegin) => {
-                speaker.codec.encrypt_with(&door.shared_secret(fields)?);
+                speaker.codec.encrypt_with(&config.shared_secret(fields)?);
                 self.accept(&mut speaker)
             }
             (Awaiting::Acknowledgement, Serverbound::LoginAcknowledged) => {
@@ -177,10 +177,10 @@ impl Login {
                 Awaiting::Finish
             }
             (Awaiting::Finish, Serverbound::FinishConfiguration) => {
-                return Ok(Progress::Entered(std::mem::take(&mut self.guest)));
+                return Ok(Progress::Entered(std::mem::take(&mut self.info)));
             }
             (awaiting, Serverbound::Settings) => {
-                self.guest.view_distance = Some(view_distance(fields)?);
+                self.info.view_distance = Some(view_distance(fields)?);
                 awaiting
             }
             (awaiting, Serverbound::CustomPayload) => awaiting,
@@ -200,15 +200,15 @@ impl Login {
 
     fn greet(
         &mut self,
-        door: &Door,
+        config: &LoginConfig,
         name: &str,
         speaker: &mut Speaker<'_>,
     ) -> Result<Awaiting, Malformed> {
         if name.len() > 16 {
             return Err(Malformed("a name is too long"));
         }
-        self.guest.name = name.to_owned();
-        let Some((_, public_key)) = &door.key else {
+        self.info.name = name.to_owned();
+        let Some((_, public_key)) = &config.key else {
             return Ok(self.accept(speaker));
         };
         // The last field tells the client to call no session server.
@@ -219,7 +219,7 @@ impl Login {
     }
 
     fn accept(&self, speaker: &mut Speaker<'_>) -> Awaiting {
-        let (threshold, name) = (COMPRESS_FROM_BYTES.into(), &self.guest.name);
+        let (threshold, name) = (COMPRESS_FROM_BYTES.into(), &self.info.name);
         speaker.say(Clientbound::Compress, |out| out.varint(threshold));
         speaker.codec.compress_from(threshold);
         speaker.say(Clientbound::Success, |out| {

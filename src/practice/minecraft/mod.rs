@@ -25,9 +25,9 @@ use crate::model::Moment;
 use crate::protocol::minecraft::ids::{Clientbound, Serverbound, State};
 use crate::protocol::minecraft::wire::{Codec, Incoming, Malformed, Put};
 pub use figures::Figures;
-use game::{Game, Seat};
-use login::{Door, Login, Progress};
-use ticker::{Ticker, Turn};
+use game::{Game, PlayerIndex};
+use login::{LoginConfig, Login, Progress};
+use ticker::{Ticker, TickEvent};
 
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -61,8 +61,8 @@ impl Default for Settings {
 }
 
 enum Stage {
-    Entering(Box<Login>),
-    Playing(Seat),
+    Login(Box<Login>),
+    Playing(PlayerIndex),
 }
 
 struct Connection {
@@ -73,7 +73,7 @@ struct Connection {
 
 pub struct Minecraft {
     settings: Settings,
-    door: Door,
+    config: LoginConfig,
     connections: HashMap<Peer, Connection>,
     game: Game,
     ticker: Ticker,
@@ -85,7 +85,7 @@ impl Minecraft {
         let figures = Arc::<Figures>::default();
         Self {
             settings,
-            door: Door::new(&settings),
+            config: LoginConfig::new(&settings),
             connections: HashMap::new(),
             game: Game::new(settings, Arc::clone(&figures)),
             ticker: Ticker::new(settings.ticks_per_second),
@@ -110,23 +110,23 @@ impl Minecraft {
         let mut incoming = Incoming::new(bytes);
         while let Some((id, mut fields)) = codec.read(&mut incoming, |_, _| true)? {
             match stage {
-                Stage::Entering(login) => {
+                Stage::Login(login) => {
                     let online = self.game.online();
-                    match login.receive(&self.door, online, id, fields, codec, wire)? {
+                    match login.receive(&self.config, online, id, fields, codec, wire)? {
                         Progress::Pending => {}
                         Progress::Ended => return Ok(false),
-                        Progress::Entered(guest) => {
-                            *stage = Stage::Playing(self.game.admit(peer, guest));
+                        Progress::Entered(info) => {
+                            *stage = Stage::Playing(self.game.add_player(peer, info));
                         }
                     }
                 }
-                Stage::Playing(seat) => match packets::received(State::Play, id)? {
+                Stage::Playing(index) => match packets::received(State::Play, id)? {
                     Serverbound::PingRequest => {
                         let token = fields.i64()?;
                         let answer = packets::id(State::Play, Clientbound::PingResponse);
                         codec.write(wire, answer, |out| _ = out.i64(token));
                     }
-                    packet => self.game.receive(*seat, packet, fields)?,
+                    packet => self.game.receive(*index, packet, fields)?,
                 },
             }
         }
@@ -134,8 +134,8 @@ impl Minecraft {
     }
 
     fn forget(&mut self, peer: Peer) {
-        if let Some(Stage::Playing(seat)) = self.connections.remove(&peer).map(|gone| gone.stage) {
-            self.game.dismiss(seat);
+        if let Some(Stage::Playing(index)) = self.connections.remove(&peer).map(|gone| gone.stage) {
+            self.game.remove_player(index);
         }
     }
 
@@ -167,7 +167,7 @@ impl Minecraft {
         }
         if self.connections.len() > self.game.online() {
             let slow = self.connections.iter().filter(|(_, connection)| {
-                matches!(connection.stage, Stage::Entering(_))
+                matches!(connection.stage, Stage::Login(_))
                     && now - connection.opened > LOGIN_TIMEOUT
             });
             leaving.extend(slow.map(|(&peer, _)| peer));
@@ -185,7 +185,7 @@ impl Service for Minecraft {
             Event::Opened(peer) => {
                 let connection = Connection {
                     codec: Codec::default(),
-                    stage: Stage::Entering(Box::default()),
+                    stage: Stage::Login(Box::default()),
                     opened: now,
                 };
                 self.connections.insert(peer, connection);
@@ -198,10 +198,10 @@ impl Service for Minecraft {
                 }
             }
             Event::Closed(peer) => self.forget(peer),
-            Event::Timeout => match self.ticker.turn(now) {
+            Event::Timeout => match self.ticker.poll(now) {
                 None => {}
-                Some(Turn::Start) => self.start_tick(now, replies),
-                Some(Turn::Finish(work)) => {
+                Some(TickEvent::Start) => self.start_tick(now, replies),
+                Some(TickEvent::Finish(work)) => {
                     self.figures.record_tick(work, self.game.online());
                     self.finish_tick(now, replies);
                 }

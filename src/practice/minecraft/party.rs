@@ -1,4 +1,4 @@
-//! What players learn of each other. Each sees and hears only its party, the players in the seats
+//! What players learn of each other. Each sees and hears only its party, the players with indexes
 //! next to its own, so the server's work grows with their number and not with its square.
 
 use super::packets::{self, play};
@@ -8,11 +8,11 @@ use crate::protocol::minecraft::ids::Clientbound;
 use crate::protocol::minecraft::uuid;
 use crate::protocol::minecraft::wire::Put;
 
-pub const SEATS: usize = 16;
+pub const PARTY_SIZE: usize = 16;
 const PLAYER_ENTITY: i32 = 128;
 const STEPS_A_BLOCK: f64 = 4096.0;
 
-pub type Party = [Option<Player>; SEATS];
+pub type Party = [Option<Player>; PARTY_SIZE];
 
 /// A pose as the others have been told it.
 #[derive(Clone, Copy)]
@@ -26,11 +26,11 @@ fn angle(degrees: f32) -> u8 {
     (degrees * 256.0 / 360.0) as i32 as u8
 }
 
-/// Sends frames to those who are in the world, but for one seat.
-fn tell(party: &mut Party, but: Option<usize>, frames: &[u8]) {
-    for (seat, player) in party.iter_mut().enumerate() {
+/// Sends frames to those who are in the world, but for one of them.
+fn broadcast(party: &mut Party, but: Option<usize>, frames: &[u8]) {
+    for (index, player) in party.iter_mut().enumerate() {
         if let Some(player) = player.as_mut().filter(|player| player.shown.is_some())
-            && but != Some(seat)
+            && but != Some(index)
         {
             player.outbox.raw(frames);
         }
@@ -42,7 +42,7 @@ fn write_arrival(player: &Player, frames: &mut Vec<u8>) {
     let Some(Shown(pose)) = player.shown else {
         return;
     };
-    let (name, yaw) = (&player.guest.name, angle(pose.yaw));
+    let (name, yaw) = (&player.info.name, angle(pose.yaw));
     let uuid = uuid::offline(name);
     play(frames, Clientbound::PlayerInfo, |out| {
         out.u8(ADD_PLAYER)
@@ -63,28 +63,28 @@ fn write_arrival(player: &Player, frames: &mut Vec<u8>) {
 }
 
 /// Shows a newcomer and its party to each other.
-pub fn introduce(party: &mut Party, seat: usize) {
+pub fn announce_join(party: &mut Party, index: usize) {
     let (mut others, mut arrival) = (Vec::new(), Vec::new());
     for player in party.iter().flatten() {
         write_arrival(player, &mut others);
     }
-    if let Some(newcomer) = &mut party[seat] {
+    if let Some(newcomer) = &mut party[index] {
         newcomer.outbox.raw(&others);
         newcomer.shown = Some(Shown(newcomer.pose));
         write_arrival(newcomer, &mut arrival);
     }
-    tell(party, Some(seat), &arrival);
+    broadcast(party, Some(index), &arrival);
 }
 
-pub fn see_off(party: &mut Party, player: &Player) {
+pub fn announce_leave(party: &mut Party, player: &Player) {
     let mut frames = Vec::new();
     play(&mut frames, Clientbound::EntityDestroy, |out| {
         out.length(1).varint(player.entity)
     });
     play(&mut frames, Clientbound::PlayerRemove, |out| {
-        out.length(1).u128(uuid::offline(&player.guest.name))
+        out.length(1).u128(uuid::offline(&player.info.name))
     });
-    tell(party, None, &frames);
+    broadcast(party, None, &frames);
 }
 
 pub fn write_chat(frames: &mut Vec<u8>, line: &str) {
@@ -96,7 +96,7 @@ pub fn write_chat(frames: &mut Vec<u8>, line: &str) {
 pub fn chat(party: &mut Party, line: &str) {
     let mut frames = Vec::new();
     write_chat(&mut frames, line);
-    tell(party, None, &frames);
+    broadcast(party, None, &frames);
 }
 
 /// As in the game, a step is relative unless it is too long or the ground flag has changed.
@@ -123,11 +123,11 @@ fn write_move(player: &mut Player, frames: &mut Vec<u8>) {
 
 pub fn relay_moves(party: &mut Party) {
     let mut frames = Vec::new();
-    for seat in 0..SEATS {
-        if let Some(player) = &mut party[seat] {
+    for index in 0..PARTY_SIZE {
+        if let Some(player) = &mut party[index] {
             frames.clear();
             write_move(player, &mut frames);
-            tell(party, Some(seat), &frames);
+            broadcast(party, Some(index), &frames);
         }
     }
 }

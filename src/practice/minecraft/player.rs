@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::land::Land;
-use super::login::Guest;
+use super::login::ClientInfo;
 use super::packets::{self, OVERWORLD, play};
 use super::party::Shown;
 use super::rules::{self, MOST_FLOATING_TICKS, Verdict};
@@ -21,7 +21,7 @@ const KEPT_OUTBOX_BYTES: usize = 1024;
 pub struct Player {
     pub peer: Peer,
     pub entity: i32,
-    pub guest: Guest,
+    pub info: ClientInfo,
     pub pose: Pose,
     /// What the others know of the pose. `None` until the player's first tick.
     pub shown: Option<Shown>,
@@ -39,11 +39,11 @@ pub struct Player {
 }
 
 impl Player {
-    pub fn new(peer: Peer, entity: i32, guest: Guest, position: Point) -> Self {
+    pub fn new(peer: Peer, entity: i32, info: ClientInfo, position: Point) -> Self {
         Self {
             peer,
             entity,
-            guest,
+            info,
             pose: Pose {
                 position,
                 ..Pose::default()
@@ -164,7 +164,7 @@ impl Player {
     }
 
     /// The checks that the game makes on each tick.
-    pub fn watch(&mut self, may_fly: bool, now: Moment) {
+    pub fn check(&mut self, may_fly: bool, now: Moment) {
         self.floating_ticks = match self.is_floating && !may_fly {
             true => self.floating_ticks + 1,
             false => 0,

@@ -18,7 +18,7 @@ const REACH_BELOW: f64 = 0.55 + MARGIN;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    Sound,
+    Valid,
     Floating,
     SetBack,
 }
@@ -72,7 +72,7 @@ pub fn judge(land: &Land, from: Point, to: Point) -> Verdict {
     let support = floor(land, to.x, to.z, HALF_WIDTH + MARGIN).max(WATER_LEVEL.into());
     match up >= -LEAST_SINKING && to.y - REACH_BELOW >= support {
         true => Verdict::Floating,
-        false => Verdict::Sound,
+        false => Verdict::Valid,
     }
 }
 
@@ -97,15 +97,15 @@ mod tests {
             z: f64::from(z) + 0.5,
         };
         for (from, to, verdict) in [
-            (at(0.0, 0.0), at(0.2, 0.0), Verdict::Sound),
+            (at(0.0, 0.0), at(0.2, 0.0), Verdict::Valid),
             (at(0.0, 0.0), at(0.21, 0.0), Verdict::SetBack),
             (at(0.0, 0.0), at(2.0, 0.0), Verdict::SetBack),
             (at(2.0, 0.0), at(0.0, 0.0), Verdict::SetBack),
             (at(0.0, 0.0), at(0.0, -0.01), Verdict::SetBack),
-            (at(0.0, 0.0), at(0.0, 0.6), Verdict::Sound),
+            (at(0.0, 0.0), at(0.0, 0.6), Verdict::Valid),
             (at(0.0, 0.0), at(0.0, 0.62), Verdict::Floating),
-            (at(0.0, 2.0), at(0.0, 1.9), Verdict::Sound),
-            (at(0.0, 2.0), at(0.15, 2.0), Verdict::Sound),
+            (at(0.0, 2.0), at(0.0, 1.9), Verdict::Valid),
+            (at(0.0, 2.0), at(0.15, 2.0), Verdict::Valid),
             (at(0.0, 6.0), at(2.0, 6.0), Verdict::Floating),
             (at(0.0, 0.0), at(0.0, 10.1), Verdict::SetBack),
         ] {

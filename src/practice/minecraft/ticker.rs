@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::model::Moment;
 
-pub enum Turn {
+pub enum TickEvent {
     Start,
     /// With the time that the tick took.
     Finish(Duration),
@@ -33,20 +33,20 @@ impl Ticker {
         self.finish.unwrap_or(self.start)
     }
 
-    pub fn turn(&mut self, now: Moment) -> Option<Turn> {
+    pub fn poll(&mut self, now: Moment) -> Option<TickEvent> {
         if now < self.deadline() {
             return None;
         }
         if let Some(finish) = self.finish.take() {
             let work = now - self.start;
             self.start = finish.max(self.start + self.period);
-            return Some(Turn::Finish(work));
+            return Some(TickEvent::Finish(work));
         }
         // Ticks that a freeze has swallowed are not made up for.
         if now - self.start > self.period {
             self.start = now;
         }
-        Some(Turn::Start)
+        Some(TickEvent::Start)
     }
 
     /// Says what the tick that has just started costs.

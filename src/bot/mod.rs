@@ -12,4 +12,4 @@ mod wall_follower;
 pub use plan::{Plan, Visit};
 pub use player::{Player, Role};
 pub use script::Script;
-pub use tick_output::{Cue, LATE, TickOutput};
+pub use tick_output::{LATE, TickOutput};

@@ -6,12 +6,15 @@ mod tests;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use super::TickOutput;
 use super::schedule::Schedule;
 use super::script::{Body, Script, ScriptRunner};
 use super::steering::{Steering, distance};
 use super::walker::{Step, Stride, Walker};
-use super::{Cue, TickOutput};
-use crate::model::{Act, Ground, Identity, Moment, Placement, Point, Pose, Probe, derive_seed};
+use crate::model::{
+    Act, Counter, Ground, Identity, Moment, Output, Placement, Point, Pose, Probe, Steer,
+    derive_seed,
+};
 use crate::profile::{Group, Movement};
 
 /// Successive multiples of this fill a period evenly, for any number of bots and any shard.
@@ -90,12 +93,14 @@ impl Player {
         let awaited = (self.runner.as_mut())
             .is_some_and(|runner| runner.placed(&role.script, now, tick_output));
         if placement == Placement::Teleport && !awaited && !is_first {
-            tick_output.cues.push(Cue::SetBack);
+            tick_output
+                .outputs
+                .push(Output::Counted(Counter::SETBACKS, 1));
         }
         let far = distance(self.walker.pose().position, pose.position) > RELOCATION_BLOCKS;
         if is_first || awaited || far || placement == Placement::Spawn {
             placement = Placement::Spawn;
-            self.steering.settle(role, pose.position, None);
+            self.steering.recentre(role, pose.position, None);
         }
         self.walker.place(pose, placement);
         self.in_world = true;
@@ -112,7 +117,7 @@ impl Player {
         self.ready = true;
         let seed = derive_seed(self.seed, 2);
         self.probes = (role.probe_period).map(|period| Schedule::jittered(now, period, seed));
-        tick_output.cues.push(Cue::Ready);
+        tick_output.outputs.push(Output::Ready);
     }
 
     pub fn suspend(&mut self) {
@@ -127,6 +132,13 @@ impl Player {
         self.steering.may_fly = allowed;
     }
 
+    pub fn steer(&mut self, steer: Steer) {
+        match steer {
+            Steer::Sneak(on) => self.steering.sneaking = on,
+            Steer::Sprint(on) => self.steering.sprinting = on,
+        }
+    }
+
     pub fn hear(&mut self, role: &Role, now: Moment, text: &str, tick_output: &mut TickOutput) {
         if let Some(runner) = &mut self.runner {
             runner.hear(&role.script, now, text, tick_output);
@@ -136,7 +148,7 @@ impl Player {
     pub fn deadline(&self, role: &Role) -> Moment {
         let probes = self.probes.as_ref().filter(|_| !role.probes_share_ticks);
         let script = self.runner.as_ref().filter(|_| self.in_world);
-        let next = |beats: Option<&Schedule>| beats.map_or(Moment::NEVER, Schedule::next);
+        let next = |schedule: Option<&Schedule>| schedule.map_or(Moment::NEVER, Schedule::next);
         let script = script.map_or(Moment::NEVER, |runner| runner.deadline());
         next(self.ticks.as_ref()).min(next(probes)).min(script)
     }
@@ -152,7 +164,7 @@ impl Player {
         if let Some(missed) = self
             .ticks
             .as_mut()
-            .and_then(|ticks| ticks.beat(now, tick_output))
+            .and_then(|ticks| ticks.poll(now, tick_output))
         {
             tick_output.ticked = true;
             if self.in_world {
@@ -167,14 +179,14 @@ impl Player {
                 steering: &mut self.steering,
                 ready: self.ready,
             };
-            runner.play(now, &mut body, tick_output);
+            runner.run(now, &mut body, tick_output);
             if body.ready && !self.ready {
                 self.become_ready(role, now, tick_output);
             }
         }
         let is_due = self.probes.as_mut().is_some_and(|probes| {
             match (role.probes_share_ticks, tick_output.ticked) {
-                (false, _) => probes.beat(now, tick_output).is_some(),
+                (false, _) => probes.poll(now, tick_output).is_some(),
                 (true, true) => probes
                     .take(now)
                     .inspect(|it| tick_output.skipped += it.1)
@@ -204,7 +216,9 @@ impl Player {
             Step::Blocked => self.steering.turn(ground.is_some()),
             Step::BoxedIn => {
                 self.steering.turn(ground.is_some());
-                tick_output.cues.push(Cue::BoxedIn);
+                tick_output
+                    .outputs
+                    .push(Output::Counted(Counter::BOXED_IN, 1));
             }
         }
         tick_output.pose = Some(*self.walker.pose());

@@ -1,4 +1,4 @@
-//! A schedule fixed in advance: beats come on time whatever became of earlier ones, and a beat
+//! A schedule fixed in advance: events come on time whatever became of earlier ones, and one
 //! that was slept through is skipped and counted, never made up in a burst.
 
 use std::time::Duration;
@@ -8,16 +8,16 @@ use crate::model::{Moment, derive_seed};
 
 pub struct Schedule {
     period_nanos: u64,
-    /// The start of the period that holds the next beat.
+    /// The start of the period that holds the next event.
     window: Moment,
     next: Moment,
-    /// Puts each beat at a random point in its period.
+    /// Puts each event at a random point in its period.
     jitter_seed: Option<u64>,
     periods_passed: u64,
 }
 
 impl Schedule {
-    /// Beats at `phase` (0 to 1) of each period of the run, from `now` on.
+    /// An event at `phase` (0 to 1) of each period of the run, from `now` on.
     pub fn even(now: Moment, period: Duration, phase: f64) -> Self {
         let period_nanos = period.as_nanos() as u64;
         // Whole milliseconds, because that is when a worker wakes.
@@ -33,7 +33,7 @@ impl Schedule {
         }
     }
 
-    /// Beats once in each period from `now` on, so that it cannot lock to the server's tick.
+    /// An event in each period from `now` on, so that it cannot lock to the server's tick.
     pub fn jittered(now: Moment, period: Duration, seed: u64) -> Self {
         let mut schedule = Self {
             period_nanos: u64::try_from(period.as_nanos()).unwrap_or(u64::MAX),
@@ -42,7 +42,7 @@ impl Schedule {
             jitter_seed: Some(seed),
             periods_passed: 0,
         };
-        schedule.move_on(0);
+        schedule.advance(0);
         schedule
     }
 
@@ -50,24 +50,24 @@ impl Schedule {
         self.next
     }
 
-    /// Takes the beat that is due, if one is: gives when it was due, and the beats skipped before.
+    /// Takes the event that is due, if one is: gives when it was due, and the events skipped before.
     pub fn take(&mut self, now: Moment) -> Option<(Moment, u64)> {
         if now < self.next {
             return None;
         }
         let passed = (now - self.window).as_nanos() as u64 / self.period_nanos;
-        self.move_on(passed.saturating_sub(1));
+        self.advance(passed.saturating_sub(1));
         let (mut due, mut skipped) = (self.next, passed.saturating_sub(1));
-        self.move_on(1);
+        self.advance(1);
         if self.next <= now {
             (due, skipped) = (self.next, skipped + 1);
-            self.move_on(1);
+            self.advance(1);
         }
         Some((due, skipped))
     }
 
-    /// Like `take`, and notes the beat's timing. Gives the beats skipped.
-    pub fn beat(&mut self, now: Moment, tick_output: &mut TickOutput) -> Option<u64> {
+    /// Like `take`, and notes the event's timing. Gives the events skipped.
+    pub fn poll(&mut self, now: Moment, tick_output: &mut TickOutput) -> Option<u64> {
         let oldest = self.next;
         let (due, skipped) = self.take(now)?;
         tick_output.was_due(oldest, due);
@@ -75,7 +75,7 @@ impl Schedule {
         Some(skipped)
     }
 
-    fn move_on(&mut self, periods: u64) {
+    fn advance(&mut self, periods: u64) {
         self.window += Duration::from_nanos(periods.saturating_mul(self.period_nanos));
         self.periods_passed += periods;
         let jitter = |seed| derive_seed(seed, self.periods_passed) % self.period_nanos;
@@ -102,13 +102,17 @@ mod tests {
     }
 
     #[test]
-    fn a_jittered_beat_comes_once_a_period_or_is_counted() {
+    fn a_jittered_event_comes_once_a_period_or_is_counted() {
         for step in [1, 700, 3300] {
             let mut probes = Schedule::jittered(at(0), Duration::from_secs(1), 5);
             let looks = (0..330_000).step_by(step).chain([330_000]);
-            let beats: Vec<_> = looks.filter_map(|now| probes.take(at(now))).collect();
-            let skipped: u64 = beats.iter().map(|beat| beat.1).sum();
-            assert_eq!(beats.len() as u64 + skipped, 330, "looking every {step} ms");
+            let events: Vec<_> = looks.filter_map(|now| probes.take(at(now))).collect();
+            let skipped: u64 = events.iter().map(|event| event.1).sum();
+            assert_eq!(
+                events.len() as u64 + skipped,
+                330,
+                "looking every {step} ms"
+            );
         }
     }
 }

@@ -63,7 +63,7 @@ impl Steering {
     }
 
     /// Centres the pattern, or a new one, on this place.
-    pub fn settle(&mut self, role: &Role, here: Point, pattern: Option<Pattern>) {
+    pub fn recentre(&mut self, role: &Role, here: Point, pattern: Option<Pattern>) {
         self.pattern = pattern.unwrap_or(self.pattern);
         (self.home, self.seconds_left) = (here, 0.0);
         if self.pattern == Pattern::Crowd {

@@ -2,23 +2,10 @@
 
 use std::time::Duration;
 
-use crate::model::{Act, Failure, Metric, Moment, Pose, Ticket};
+use crate::model::{Act, Moment, Output, Pose};
 
 /// A send that is later than this, through our own fault, counts against the run's validity.
 pub const LATE: Duration = Duration::from_millis(25);
-
-/// What the driver is to record for a bot.
-pub enum Cue {
-    Asked(Metric, Ticket, Duration),
-    Answered(Metric, Ticket),
-    /// The bot now counts as online.
-    Ready,
-    SetBack,
-    BoxedIn,
-    Erred(Failure),
-    /// The bot cannot become ready.
-    GaveUp(Failure),
-}
 
 #[derive(Default)]
 pub struct TickOutput {
@@ -26,7 +13,7 @@ pub struct TickOutput {
     pub ticked: bool,
     pub pose: Option<Pose>,
     pub acts: Vec<Act>,
-    pub cues: Vec<Cue>,
+    pub outputs: Vec<Output>,
     /// When the oldest and the newest of the scheduled things that make up this send were due.
     pub due: Option<(Moment, Moment)>,
     /// Ticks, probes and rounds of a script that were skipped because we came too late.
@@ -40,7 +27,7 @@ impl TickOutput {
         self.due = Some((first.min(oldest), last.min(newest)));
     }
 
-    /// Forgets all but the cues, which the driver takes one by one.
+    /// Forgets all but the outputs, which the driver takes one by one.
     pub fn clear(&mut self) {
         (self.ticked, self.pose, self.due) = (false, None, None);
         (self.skipped, self.moves_missed) = (0, 0);

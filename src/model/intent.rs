@@ -1,5 +1,8 @@
 //! What a bot wants to do, in no protocol's terms. The protocol decides what goes on the wire.
 
+use std::any::Any;
+use std::sync::Arc;
+
 /// A place in the world, in the game's own units; `y` is up.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Point {
@@ -26,30 +29,62 @@ pub enum Probe {
     Action,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Gesture {
-    Swing,
-    Sneak(bool),
-    Sprint(bool),
-    SelectSlot(u8),
-    UseItem,
-    /// Breaks the block on the ground in front of the bot.
-    Dig,
-    /// Puts the held block on the ground in front of the bot.
-    Place,
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub enum Act {
     Probe(Probe),
     Chat(String),
     /// A command without its leading slash.
     Command(String),
-    Gesture(Gesture),
-    /// Sends the message of this name from the protocol's table of the profile.
-    Send(String),
-    /// Moves on to another server. The protocol fills in values that it took from replies.
-    Connect(String),
+    Verb(Call),
+}
+
+/// A script's step with one of the protocol's own verbs.
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// What the verb compiled its value into. Only the protocol knows the type.
+    effect: Arc<dyn Any + Send + Sync>,
+    pub texts: Vec<String>,
+    /// The protocol has further variables for the texts, and checks their names itself.
+    pub has_own_variables: bool,
+    /// A later wait does not match what the server said before this.
+    pub is_request: bool,
+}
+
+impl Call {
+    pub fn new<T: Any + Send + Sync>(effect: T) -> Self {
+        Self {
+            effect: Arc::new(effect),
+            texts: Vec::new(),
+            has_own_variables: false,
+            is_request: false,
+        }
+    }
+
+    pub fn with_texts(mut self, texts: impl IntoIterator<Item = String>) -> Self {
+        self.texts = Vec::from_iter(texts);
+        self
+    }
+
+    pub fn with_own_variables(mut self) -> Self {
+        self.has_own_variables = true;
+        self
+    }
+
+    pub fn request(mut self) -> Self {
+        self.is_request = true;
+        self
+    }
+
+    pub fn effect<T: Any>(&self) -> &T {
+        (self.effect.downcast_ref()).expect("a protocol is given only its own verbs")
+    }
+}
+
+/// How a verb changes the way in which the bot moves.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Steer {
+    Sneak(bool),
+    Sprint(bool),
 }
 
 /// All that a bot does at one moment, so that it can share one write.

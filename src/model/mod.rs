@@ -28,7 +28,7 @@ pub use catalog::{Catalog, Counter, Metric};
 pub use failure::Failure;
 pub use ground::{Block, Ground};
 pub use identity::Identity;
-pub use intent::{Act, Gesture, Intent, Point, Pose, Probe};
+pub use intent::{Act, Call, Intent, Point, Pose, Probe, Steer};
 pub use interval::{ErrorCount, Interval, Latencies};
 pub use outbox::Outbox;
 #[cfg(any(target_os = "linux", target_arch = "x86_64"))]

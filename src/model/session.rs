@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{
     Address, Counter, Failure, Ground, Identity, Intent, Metric, Moment, Outbox, Point, Pose,
-    ServerFacts, WebRequest, WebResponse,
+    ServerFacts, Steer, WebRequest, WebResponse,
 };
 
 /// One bot's life on a server, from its first step to its end. A rejoin is a new session.
@@ -80,6 +80,7 @@ pub enum Placement {
     Teleport,
 }
 
+/// What a session, or a player, asks of the driver.
 pub enum Output {
     /// Opens a link. The driver looks the name up, asks the guard, and times `connect`.
     Connect(Link, Carrier, Address),
@@ -102,6 +103,7 @@ pub enum Output {
     /// Knockback, in units a tick.
     Pushed(Point),
     MayFly(bool),
+    Steered(Steer),
     /// Text that a script may wait for: a chat line, or the name of a message that was pushed.
     Heard(String),
 
@@ -124,6 +126,13 @@ pub enum Output {
     /// A figure that the protocol worked out itself, such as a smoothed round trip.
     Sampled(Metric, Duration),
     Counted(Counter, u64),
+
+    /// From a player only: like `Asked`, with a step's own timeout.
+    AskedWithin(Metric, Ticket, Duration),
+    /// From a player only: the bot now counts as online.
+    Ready,
+    /// From a player only: a step of the script failed, and the bot goes on.
+    StepFailed(Failure),
 
     /// Something went wrong, and the bot goes on.
     Erred(Failure),

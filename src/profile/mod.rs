@@ -16,6 +16,7 @@ mod source;
 mod tests;
 pub mod thresholds;
 mod units;
+mod verb;
 mod whole;
 
 pub use accounts::{AccountSettings, Accounts};
@@ -29,4 +30,5 @@ pub use rules::{check_name, check_range};
 pub use script::{Repeat, ScriptSettings, Step};
 pub use source::{Override, SHIPPED, shipped};
 pub use units::{Bandwidth, Secret, Share, Time};
+pub use verb::Verb;
 pub use whole::{Profile, Settings};

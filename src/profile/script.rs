@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
+use serde_json::{Map, Value};
 
 use super::{Pattern, Time};
 
@@ -30,7 +31,7 @@ pub struct Repeat {
 
 /// One thing to do, or something to wait for, or both: the wait starts as the thing is done.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[schemars(deny_unknown_fields)]
 pub struct Step {
     /// Says this. With a list, says one of them at random.
     #[serde(
@@ -46,12 +47,10 @@ pub struct Step {
         serialize_with = "masked"
     )]
     pub command: Vec<String>,
-    /// KCP: sends the message of this name from the `[kcp]` table.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub send: Option<String>,
-    /// KCP: moves on to this `HOST:PORT`, which may hold values captured from replies.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub connect: Option<String>,
+    /// All other keys. The compiler checks them against the protocol's verbs.
+    #[serde(flatten)]
+    #[schemars(skip)]
+    pub verbs: Map<String, Value>,
     /// Does nothing for this long.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<Time>,
@@ -64,30 +63,9 @@ pub struct Step {
     /// From here the bot counts as online. Until then it stands still and sends no probes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ready: Option<bool>,
-    /// Minecraft: swings the arm.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub swing: Option<bool>,
-    /// Minecraft: starts or stops sneaking.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub sneak: Option<bool>,
-    /// Minecraft, MikuMikuSpace: starts or stops sprinting.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub sprint: Option<bool>,
     /// Jumps.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jump: Option<bool>,
-    /// Minecraft: selects this slot of the hotbar, 0 to 8.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub slot: Option<u8>,
-    /// Minecraft: uses the held item.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub use_item: Option<bool>,
-    /// Minecraft: digs the ground in front of the bot.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub dig: Option<bool>,
-    /// Minecraft: places the held block in front of the bot.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub place: Option<bool>,
 
     /// Waits for a message (in KCP, a push's type) that holds this text, in any letter case.
     /// `*` stands for anything.
@@ -105,6 +83,15 @@ pub struct Step {
     /// How long to wait; `probes.timeout` unless set. For `walk_to`, twice the straight walk and 10 s.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Time>,
+}
+
+impl Step {
+    /// The keys that every protocol has.
+    pub fn keys() -> Vec<String> {
+        let schema = schemars::schema_for!(Self);
+        let keys = schema.get("properties").and_then(Value::as_object);
+        keys.into_iter().flat_map(Map::keys).cloned().collect()
+    }
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]

@@ -10,7 +10,7 @@ use std::time::Duration;
 use crate::model::{
     Act, Address, Catalog, Failure, Identity, Moment, ServerFacts, Session, SessionFactory, Shared,
 };
-use crate::profile::{Node, Problem};
+use crate::profile::{Node, Problem, Verb};
 
 pub const ALL: &[Entry] = &[minecraft::ENTRY, kcp::ENTRY, mms::ENTRY];
 
@@ -22,8 +22,29 @@ pub struct Entry {
     pub service_record: Option<&'static str>,
     /// Reads and checks the protocol's table for one group of bots, before anything is sent.
     pub read: Read,
+    /// The steps that the protocol adds to scripts.
+    pub verbs: &'static [Verb],
     /// The JSON Schema of the protocol's table; the reference page of keys is made from it.
     pub schema: fn(&mut schemars::SchemaGenerator) -> schemars::Schema,
+}
+
+/// Two protocols have this verb, and the reference of keys has one row for it.
+const SPRINT_HELP: &str = "Minecraft, MikuMikuSpace: starts or stops sprinting.";
+
+/// The verbs of every protocol.
+pub fn all_verbs() -> impl Iterator<Item = &'static Verb> {
+    ALL.iter().flat_map(|entry| entry.verbs)
+}
+
+#[cfg(test)]
+impl Entry {
+    /// What a step with one of the protocol's verbs asks of a session.
+    pub fn step(&self, written: &str) -> Act {
+        let step = Node::parse(written, &Default::default()).unwrap();
+        let (key, node) = &step.entries()[0];
+        let verb = self.verbs.iter().find(|verb| verb.key == key).unwrap();
+        Act::Verb((verb.compile)(node).unwrap().unwrap())
+    }
 }
 
 type Read = fn(&Node, &Demands<'_>, &mut Catalog) -> Result<Box<dyn Protocol>, Problem>;

@@ -105,8 +105,14 @@ impl Scenario {
         (self.thresholds.rules).retain(|rule| !is_of_server(&rule.figure));
     }
 
-    fn compile_group(&mut self, group: Group) -> Result<CompiledGroup, Problem> {
-        let (script, samples) = Script::compile(&group, &self.identity(0), &mut self.catalog)?;
+    fn compile_group(&mut self, mut group: Group) -> Result<CompiledGroup, Problem> {
+        let (script, samples) = Script::compile(
+            &mut group,
+            self.entry.verbs,
+            protocol::all_verbs(),
+            &self.identity(0),
+            &mut self.catalog,
+        )?;
         let demands = Demands {
             ticks_per_second: group.movement.tick_rate,
             probes_per_second: group.probes.rate,

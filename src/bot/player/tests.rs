@@ -147,9 +147,9 @@ fn only_a_teleport_that_no_script_waits_for_is_a_set_back() {
             &mut tick_output,
         );
         tick_output
-            .cues
+            .outputs
             .iter()
-            .any(|cue| matches!(cue, Cue::SetBack))
+            .any(|it| matches!(it, Output::Counted(Counter::SETBACKS, 1)))
     });
     assert_eq!(set_backs, [false, true]);
 }

@@ -7,9 +7,9 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use super::{Instruction, Round, Script, Wait};
-use crate::model::{Act, Catalog, Gesture, Identity, Point, Template};
+use crate::model::{Act, Catalog, Identity, Point, Template};
 use crate::profile::{
-    Group, Node, Problem, Repeat, Step, Time, check_name, check_range, suggestion,
+    Group, Node, Problem, Repeat, Step, Time, Verb, check_name, check_range, suggestion,
 };
 
 /// Each step's act with the place where it was written, for the protocol to accept or refuse.
@@ -18,6 +18,9 @@ pub type Samples = Vec<(Node, Act)>;
 struct Compiler<'a> {
     script: Script,
     samples: Samples,
+    verbs: &'a [Verb],
+    /// Those of all protocols, to explain why one of them is refused.
+    all_verbs: Vec<&'a Verb>,
     catalog: &'a mut Catalog,
     /// One bot, for trying the templates on.
     identity: &'a Identity,
@@ -26,39 +29,44 @@ struct Compiler<'a> {
 }
 
 impl Script {
-    pub fn compile(
-        group: &Group,
+    /// Also puts the verbs' values in `group.script` into the form that `run.json` has.
+    pub fn compile<'a>(
+        group: &mut Group,
+        verbs: &'a [Verb],
+        all_verbs: impl Iterator<Item = &'a Verb>,
         identity: &Identity,
         catalog: &mut Catalog,
     ) -> Result<(Self, Samples), Problem> {
-        let (settings, node) = (&group.script, group.tables.at("script"));
+        let (settings, node) = (&mut group.script, group.tables.at("script"));
         let mut compiler = Compiler {
             script: Self::default(),
             samples: Vec::new(),
+            verbs,
+            all_verbs: all_verbs.collect(),
             catalog,
             identity,
             default_timeout: group.probes.timeout.0,
             repeating: false,
         };
         if !settings.join.is_empty() || !settings.repeat.is_empty() {
-            compiler.steps(&settings.join, &node.at("join"))?;
+            compiler.steps(&mut settings.join, &node.at("join"))?;
             compiler.emit(Instruction::End);
         }
         compiler.repeating = true;
-        for (index, repeat) in settings.repeat.iter().enumerate() {
-            compiler.repeat(repeat, &node.at(&format!("repeat.{index}")))?;
+        for (index, repeat) in settings.repeat.iter_mut().enumerate() {
+            compiler.repeat(repeat, &node.at("repeat").items()[index])?;
         }
         Ok((compiler.script, compiler.samples))
     }
 }
 
-impl Compiler<'_> {
+impl<'a> Compiler<'a> {
     fn emit(&mut self, instruction: Instruction) -> usize {
         self.script.instructions.push(instruction);
         self.script.instructions.len() - 1
     }
 
-    fn repeat(&mut self, repeat: &Repeat, node: &Node) -> Result<(), Problem> {
+    fn repeat(&mut self, repeat: &mut Repeat, node: &Node) -> Result<(), Problem> {
         let period = match (repeat.every, repeat.rate) {
             (Some(every), None) => {
                 check_range(
@@ -85,7 +93,7 @@ impl Compiler<'_> {
                 .problem("is empty; give it a step, or remove the repeat"));
         }
         let (start, samples_before) = (self.script.instructions.len(), self.samples.len());
-        self.steps(&repeat.steps, &node.at("steps"))?;
+        self.steps(&mut repeat.steps, &node.at("steps"))?;
         self.emit(Instruction::End);
         let lengths = self.samples[samples_before..]
             .iter()
@@ -109,10 +117,10 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    fn steps(&mut self, steps: &[Step], node: &Node) -> Result<(), Problem> {
-        for (index, step) in steps.iter().enumerate() {
-            let node = node.at(&index.to_string());
-            let mut tick_output = self.tick_output(step, &node)?;
+    fn steps(&mut self, steps: &mut [Step], node: &Node) -> Result<(), Problem> {
+        for (index, step) in steps.iter_mut().enumerate() {
+            let node = node.items()[index].clone();
+            let mut actions = self.actions(step, &node)?;
             let waits = [
                 step.wait_for.is_some(),
                 step.wait_for_teleport == Some(true),
@@ -120,7 +128,7 @@ impl Compiler<'_> {
             ];
             let waits = waits.into_iter().filter(|&is_set| is_set).count();
             let blocks = step.wait.is_some() || step.walk_to.is_some();
-            let complaint = match (tick_output.len(), waits) {
+            let complaint = match (actions.len(), waits) {
                 (0, 0) => "does nothing; give it a key such as `chat`, `command` or `wait`",
                 (2.., _) => "does several things, whose order is unclear; give each its own step",
                 (_, 2..) => "waits for several things; give each its own step, or use `either`",
@@ -136,7 +144,7 @@ impl Compiler<'_> {
             if !complaint.is_empty() {
                 return Err(node.problem(complaint));
             }
-            self.script.instructions.append(&mut tick_output);
+            self.script.instructions.append(&mut actions);
             if waits > 0 {
                 self.wait(step, &node)?;
             }
@@ -145,12 +153,9 @@ impl Compiler<'_> {
     }
 
     /// An instruction for each thing that the step does.
-    fn tick_output(&mut self, step: &Step, node: &Node) -> Result<Vec<Instruction>, Problem> {
-        let mut tick_output = Vec::new();
-        let commands = step
-            .command
-            .iter()
-            .map(|line| line.strip_prefix('/').unwrap_or(line));
+    fn actions(&mut self, step: &mut Step, node: &Node) -> Result<Vec<Instruction>, Problem> {
+        let mut actions = Vec::new();
+        let commands = (step.command.iter()).map(|line| line.strip_prefix('/').unwrap_or(line));
         let texts = [
             (
                 "chat",
@@ -158,50 +163,36 @@ impl Compiler<'_> {
                 step.chat.iter().map(String::as_str).collect::<Vec<_>>(),
             ),
             ("command", Act::Command, commands.collect()),
-            (
-                "connect",
-                Act::Connect,
-                step.connect.as_deref().into_iter().collect(),
-            ),
         ];
         for (key, make, lines) in texts.into_iter().filter(|text| !text.2.is_empty()) {
             let node = node.at(key);
             let mut templates = Vec::new();
             for line in lines {
-                // The protocol fills in what it captured from replies, and checks those names.
-                let template = self.template(line, &node, key == "connect")?;
-                let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
-                let sample = template.render(&mut random, |name| self.identity.variable(name));
-                self.samples.push((node.clone(), make(sample)));
+                let template = self.template(line, &node, false)?;
+                self.samples
+                    .push((node.clone(), make(self.sample(&template))));
                 templates.push(template);
             }
-            tick_output.push(Instruction::Say(make, templates));
+            actions.push(Instruction::Say(make, templates));
         }
-        check_range(node, "slot", step.slot.unwrap_or(0), 0..=8)?;
-        let when = |flag: Option<bool>, gesture| (flag == Some(true)).then_some(gesture);
-        let gestures = [
-            ("swing", when(step.swing, Gesture::Swing)),
-            ("sneak", step.sneak.map(Gesture::Sneak)),
-            ("sprint", step.sprint.map(Gesture::Sprint)),
-            ("slot", step.slot.map(Gesture::SelectSlot)),
-            ("use_item", when(step.use_item, Gesture::UseItem)),
-            ("dig", when(step.dig, Gesture::Dig)),
-            ("place", when(step.place, Gesture::Place)),
-        ];
-        let acts = gestures.map(|(key, gesture)| (key, gesture.map(Act::Gesture)));
-        for (key, act) in acts
-            .into_iter()
-            .chain([("send", step.send.clone().map(Act::Send))])
-        {
-            self.samples
-                .extend(act.clone().map(|act| (node.at(key), act)));
-            tick_output.extend(act.map(Instruction::Do));
+        for (key, value) in &mut step.verbs {
+            let node = node.get(key).expect("the key was read from this node");
+            let verb = self.verb(key, node)?;
+            *value = (verb.resolve)(node)?;
+            let Some(call) = (verb.compile)(node)? else {
+                continue;
+            };
+            let parse = |text: &String| self.template(text, node, call.has_own_variables);
+            let texts: Vec<_> = call.texts.iter().map(parse).collect::<Result<_, _>>()?;
+            let sample = (call.clone()).with_texts(texts.iter().map(|text| self.sample(text)));
+            self.samples.push((node.clone(), Act::Verb(sample)));
+            actions.push(Instruction::Call(call, texts));
         }
         if let Some([x, z]) = step.walk_to {
             check_range(node, "walk_to", x, -3e7..=3e7)?;
             check_range(node, "walk_to", z, -3e7..=3e7)?;
             let timeout = step.timeout.map(|time| time.0);
-            tick_output.push(Instruction::WalkTo(Point { x, y: 0.0, z }, timeout));
+            actions.push(Instruction::WalkTo(Point { x, y: 0.0, z }, timeout));
         }
         if step.ready == Some(true) {
             if self.repeating {
@@ -215,27 +206,27 @@ impl Compiler<'_> {
                     .problem("needs a step of its own, after the wait"));
             }
             self.script.ready_metric = Some(self.catalog.metric("ready"));
-            tick_output.push(Instruction::Ready);
+            actions.push(Instruction::Ready);
         }
-        tick_output.extend(step.wait.map(|time| Instruction::Pause(time.0)));
-        tick_output.extend(step.pattern.map(Instruction::Follow));
-        tick_output.extend((step.jump == Some(true)).then_some(Instruction::Jump));
-        Ok(tick_output)
+        actions.extend(step.wait.map(|time| Instruction::Pause(time.0)));
+        actions.extend(step.pattern.map(Instruction::Follow));
+        actions.extend((step.jump == Some(true)).then_some(Instruction::Jump));
+        Ok(actions)
     }
 
-    fn wait(&mut self, step: &Step, node: &Node) -> Result<(), Problem> {
+    fn wait(&mut self, step: &mut Step, node: &Node) -> Result<(), Problem> {
         let place = self.emit(Instruction::End);
         let (mut texts, mut written, mut exits) = (Vec::new(), Vec::new(), Vec::new());
         if let Some(text) = &step.wait_for {
             texts.push((self.template(text, &node.at("wait_for"), false)?, place + 1));
             written.push(format!("{text:?}"));
         }
-        for (index, alternative) in step.either.iter().enumerate() {
-            let node = node.at(&format!("either.{index}"));
+        for (index, alternative) in step.either.iter_mut().enumerate() {
+            let node = node.at("either").items()[index].clone();
             let template = self.template(&alternative.wait_for, &node.at("wait_for"), false)?;
             texts.push((template, self.script.instructions.len()));
             written.push(format!("{:?}", alternative.wait_for));
-            self.steps(&alternative.then, &node.at("then"))?;
+            self.steps(&mut alternative.then, &node.at("then"))?;
             exits.push(self.emit(Instruction::End));
         }
         let after = self.script.instructions.len();
@@ -267,12 +258,35 @@ impl Compiler<'_> {
             after,
             metric: step.metric.as_ref().map(|name| self.catalog.metric(name)),
             timeout: timeout.0,
-            description: match teleport {
-                true => "teleport".to_owned(),
-                false => format!("message with {}", written.join(" or ")),
+            description: if teleport {
+                "teleport".to_owned()
+            } else {
+                format!("message with {}", written.join(" or "))
             },
         });
         Ok(())
+    }
+
+    fn verb(&self, key: &str, node: &Node) -> Result<&'a Verb, Problem> {
+        self.verbs.iter().find(|it| it.key == key).ok_or_else(|| {
+            let own = Vec::from_iter(self.verbs.iter().map(|verb| verb.key.to_owned()));
+            node.problem(match self.all_verbs.iter().find(|it| it.key == key) {
+                Some(other) => format!(
+                    "is for {}; this protocol has chat, {}",
+                    other.protocols(),
+                    own.join(", ")
+                ),
+                None => format!(
+                    "unknown key; {}",
+                    suggestion(key, &[Step::keys(), own].concat())
+                ),
+            })
+        })
+    }
+
+    fn sample(&self, template: &Template) -> String {
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
+        template.render(&mut random, |name| self.identity.variable(name))
     }
 
     fn template(&self, text: &str, node: &Node, is_open: bool) -> Result<Template, Problem> {

@@ -5,7 +5,7 @@ mod runner;
 
 use std::time::Duration;
 
-use crate::model::{Act, Metric, Point, Template};
+use crate::model::{Act, Call, Metric, Point, Template};
 use crate::profile::Pattern;
 
 pub use runner::{Body, ScriptRunner};
@@ -29,7 +29,8 @@ struct Round {
 enum Instruction {
     /// One of the texts at random, filled in and made into an act.
     Say(fn(String) -> Act, Vec<Template>),
-    Do(Act),
+    /// A verb of the protocol, with its texts to fill in.
+    Call(Call, Vec<Template>),
     Jump,
     Follow(Pattern),
     Ready,

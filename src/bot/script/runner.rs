@@ -12,8 +12,8 @@ use super::{Instruction, Script, Wait};
 use crate::bot::schedule::Schedule;
 use crate::bot::steering::{Steering, distance};
 use crate::bot::walker::Walker;
-use crate::bot::{Cue, Role, TickOutput};
-use crate::model::{Act, Failure, Gesture, Identity, Moment, Point, Ticket, derive_seed};
+use crate::bot::{Role, TickOutput};
+use crate::model::{Act, Failure, Identity, Moment, Output, Point, Template, Ticket, derive_seed};
 use crate::profile::Time;
 
 const MOST_ROUNDS_AT_ONCE: usize = 1024;
@@ -88,8 +88,8 @@ impl Thread {
         };
         let Some(next) = next else { return false };
         tick_output
-            .cues
-            .extend(wait.metric.map(|metric| Cue::Answered(metric, *ticket)));
+            .outputs
+            .extend(wait.metric.map(|metric| Output::Answered(metric, *ticket)));
         (self.place, self.wake, self.state) = (next, now, State::Running);
         true
     }
@@ -145,7 +145,7 @@ impl ScriptRunner {
         rounds.chain(threads).min().unwrap_or(Moment::NEVER)
     }
 
-    pub fn play(&mut self, now: Moment, body: &mut Body<'_>, tick_output: &mut TickOutput) {
+    pub fn run(&mut self, now: Moment, body: &mut Body<'_>, tick_output: &mut TickOutput) {
         let script = &body.role.script;
         self.begin_rounds(script, now, tick_output);
         let mut threads = std::mem::take(&mut self.threads);
@@ -165,15 +165,15 @@ impl ScriptRunner {
     }
 
     fn begin_rounds(&mut self, script: &Script, now: Moment, tick_output: &mut TickOutput) {
-        for (index, beats) in self.rounds.iter_mut().flatten().enumerate() {
-            if beats.beat(now, tick_output).is_none() {
+        for (index, schedule) in self.rounds.iter_mut().flatten().enumerate() {
+            if schedule.poll(now, tick_output).is_none() {
                 continue;
             }
             if self.threads.len() == MOST_ROUNDS_AT_ONCE {
                 let message = format!("a round was skipped: {MOST_ROUNDS_AT_ONCE} were under way");
                 let hint = "Repeat less often, or shorten the round's waits and timeouts.";
                 let failure = Failure::new("script_backlog", message).with_hint(hint);
-                tick_output.cues.push(Cue::Erred(failure));
+                tick_output.outputs.push(Output::StepFailed(failure));
                 continue;
             }
             self.rounds_begun[index] += 1;
@@ -217,15 +217,15 @@ impl ScriptRunner {
         };
         if let State::Walking(_) = std::mem::replace(&mut thread.state, State::Running) {
             body.steering.head_for(None);
-            body.steering.settle(role, here, None);
+            body.steering.recentre(role, here, None);
         }
         if let Some(message) = missed {
             let hint = "See what the server sends with `tickswarm check --trace`, or raise the step's timeout.";
             let failure = Failure::new("script_timeout", message).with_hint(hint);
-            tick_output.cues.push(if body.ready {
-                Cue::Erred(failure)
+            tick_output.outputs.push(if body.ready {
+                Output::StepFailed(failure)
             } else {
-                Cue::GaveUp(failure)
+                Output::Ended(failure)
             });
             if !body.ready {
                 thread.wake = Moment::NEVER;
@@ -257,11 +257,22 @@ impl ScriptRunner {
             Instruction::Say(make, texts) => {
                 let text = texts.choose(&mut thread.random).expect("a step has a text");
                 let text = text.render(&mut thread.random, |name| self.identity.variable(name));
-                self.perform(make(text), body, tick_output);
+                // What was said before a request cannot be its reply.
+                self.unclaimed.clear();
+                tick_output.acts.push(make(text));
             }
-            Instruction::Do(act) => self.perform(act.clone(), body, tick_output),
+            Instruction::Call(call, texts) => {
+                let fill = |text: &Template| {
+                    text.render(&mut thread.random, |name| self.identity.variable(name))
+                };
+                if call.is_request {
+                    self.unclaimed.clear();
+                }
+                let call = call.clone().with_texts(texts.iter().map(fill));
+                tick_output.acts.push(Act::Verb(call));
+            }
             Instruction::Jump => body.walker.jump(),
-            Instruction::Follow(pattern) => body.steering.settle(body.role, here, Some(*pattern)),
+            Instruction::Follow(pattern) => body.steering.recentre(body.role, here, Some(*pattern)),
             Instruction::Ready => body.ready = true,
             Instruction::Pause(time) => thread.wake = now + *time,
             Instruction::WalkTo(goal, timeout) => {
@@ -280,17 +291,6 @@ impl ScriptRunner {
         thread.place = next;
     }
 
-    fn perform(&mut self, act: Act, body: &mut Body<'_>, tick_output: &mut TickOutput) {
-        match act {
-            Act::Gesture(Gesture::Sneak(on)) => body.steering.sneaking = on,
-            Act::Gesture(Gesture::Sprint(on)) => body.steering.sprinting = on,
-            Act::Gesture(_) => {}
-            // What was said before a request cannot be its reply.
-            _ => self.unclaimed.clear(),
-        }
-        tick_output.acts.push(act);
-    }
-
     fn begin_wait(
         &mut self,
         wait: &Wait,
@@ -300,8 +300,8 @@ impl ScriptRunner {
         tick_output: &mut TickOutput,
     ) {
         self.tickets = self.tickets.wrapping_add(1);
-        let asked = |metric| Cue::Asked(metric, self.tickets, wait.timeout);
-        tick_output.cues.extend(wait.metric.map(asked));
+        let asked = |metric| Output::AskedWithin(metric, self.tickets, wait.timeout);
+        tick_output.outputs.extend(wait.metric.map(asked));
         let texts = wait.texts.iter().map(|(text, _)| {
             let text = text.render(&mut thread.random, |name| self.identity.variable(name));
             text.to_lowercase()

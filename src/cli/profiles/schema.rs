@@ -28,6 +28,16 @@ pub fn schema() -> Value {
         group["properties"][name] = table.clone();
         root["properties"][name] = table;
     }
+    let mut verbs = serde_json::Map::new();
+    for verb in protocol::all_verbs() {
+        verbs.entry(verb.key).or_insert_with(|| {
+            let mut schema = (verb.schema)(generator);
+            schema.insert("description".into(), verb.help.into());
+            schema.into()
+        });
+    }
+    let step = &mut generator.definitions_mut()["Step"]["properties"];
+    (step.as_object_mut().expect("a step has keys")).extend(verbs);
     let keys = &mut root["properties"];
     keys["protocol"]["enum"] = json!(protocol_names());
     keys["groups"] = json!({ "type": "array", "items": group });

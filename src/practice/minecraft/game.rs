@@ -6,7 +6,7 @@ use super::chunks::Chunks;
 use super::land::Land;
 use super::login::{self, ClientInfo};
 use super::packets::play;
-use super::party::{self, Party, PARTY_SIZE};
+use super::party::{self, PARTY_SIZE, Party};
 use super::player::Player;
 use super::{Figures, Peer, Settings};
 use crate::model::Moment;

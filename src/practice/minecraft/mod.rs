@@ -26,8 +26,8 @@ use crate::protocol::minecraft::ids::{Clientbound, Serverbound, State};
 use crate::protocol::minecraft::wire::{Codec, Incoming, Malformed, Put};
 pub use figures::Figures;
 use game::{Game, PlayerIndex};
-use login::{LoginConfig, Login, Progress};
-use ticker::{Ticker, TickEvent};
+use login::{Login, LoginConfig, Progress};
+use ticker::{TickEvent, Ticker};
 
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(30);
 

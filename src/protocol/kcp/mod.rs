@@ -8,6 +8,7 @@ mod game;
 mod messages;
 mod session;
 mod settings;
+mod verbs;
 pub mod wire;
 
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use game::Game;
 use messages::Text;
 use session::Bot;
 use settings::Settings;
+use verbs::{Effect, VERBS};
 
 use super::{Demands, Entry, Protocol, Setup};
 use crate::model::{Act, Address, Catalog, Failure, Identity, Session, SessionFactory};
@@ -29,6 +31,7 @@ pub const ENTRY: Entry = Entry {
     default_port: DEFAULT_PORT,
     service_record: None,
     read,
+    verbs: VERBS,
     schema: |generator| generator.subschema_for::<Settings>(),
 };
 
@@ -106,15 +109,15 @@ impl Protocol for Kcp {
             Act::Chat(_) | Act::Command(_) => {
                 Err("needs [kcp.chat], a message with {text} in it".to_owned())
             }
-            Act::Send(name) => self.game.sendable(name).map(drop),
-            Act::Connect(address) => match Text::parse(address, &self.game.variables)?.constant() {
-                Some(address) => Address::split(&address.to_string()).map(drop),
-                None => Ok(()),
+            Act::Verb(call) => match call.effect() {
+                Effect::Send(name) => self.game.sendable(name).map(drop),
+                Effect::Connect => {
+                    match Text::parse(&call.texts[0], &self.game.variables)?.constant() {
+                        Some(address) => Address::split(&address.to_string()).map(drop),
+                        None => Ok(()),
+                    }
+                }
             },
-            Act::Gesture(_) => Err(
-                "is for Minecraft; in KCP, describe the message in [kcp.messages] and `send` it"
-                    .to_owned(),
-            ),
         }
     }
 

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::client::{Factory, Figures, Needs};
+use super::client::{Factory, Figures, Needs, VERBS};
 use super::ids::Release;
 use super::settings::{ActionProbe, Forwarding, Settings, known_releases};
 use super::survey::Survey;
 use super::{since, text, uuid};
-use crate::model::{Act, Address, Catalog, Failure, Gesture, Identity, Session, SessionFactory};
+use crate::model::{Act, Address, Catalog, Failure, Identity, Session, SessionFactory};
 use crate::profile::{Node, Problem};
 use crate::protocol::{Demands, Entry, Protocol, Setup};
 
@@ -16,6 +16,7 @@ pub const ENTRY: Entry = Entry {
     default_port: 25565,
     service_record: Some("_minecraft._tcp"),
     read,
+    verbs: VERBS,
     schema: |generator| generator.subschema_for::<Settings>(),
 };
 
@@ -106,10 +107,7 @@ impl Protocol for Minecraft {
         match act {
             Act::Chat(line) => text::check_chat(line, most),
             Act::Command(line) => text::check_chat(line, most - 1),
-            Act::Gesture(Gesture::SelectSlot(9..)) => Err("a slot is 0 to 8".to_owned()),
-            Act::Probe(_) | Act::Gesture(_) => Ok(()),
-            Act::Send(_) => Err("Minecraft has no named messages; use chat or command".to_owned()),
-            Act::Connect(_) => Err("a Minecraft bot changes server by a command".to_owned()),
+            Act::Probe(_) | Act::Verb(_) => Ok(()),
         }
     }
 

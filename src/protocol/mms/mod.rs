@@ -13,11 +13,11 @@ pub mod text;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Demands, Entry, Protocol, Setup};
+use super::{Demands, Entry, Protocol, SPRINT_HELP, Setup};
 use crate::model::{
-    Act, Catalog, Counter, Failure, Gesture, Identity, Metric, Moment, Session, SessionFactory,
+    Act, Call, Catalog, Counter, Failure, Identity, Metric, Moment, Session, SessionFactory,
 };
-use crate::profile::{Node, Problem, read_authority};
+use crate::profile::{Node, Problem, Verb, read_authority};
 use account::Account;
 use session::{MmsSession, Shared};
 use settings::Settings;
@@ -27,8 +27,14 @@ pub const ENTRY: Entry = Entry {
     default_port: 13939,
     service_record: None,
     read: Mms::read,
+    verbs: &[Verb::new::<bool>("sprint", SPRINT_HELP, |node| {
+        Ok(Some(Call::new(Sprint(node.read()?))))
+    })],
     schema: |generator| generator.subschema_for::<Settings>(),
 };
+
+/// The effect of the one verb.
+struct Sprint(bool);
 
 /// What the published server has built in.
 pub const VERSION: &str = "MikuMikuSpaceBeta1.0.0";
@@ -127,8 +133,8 @@ impl Protocol for Mms {
                 "the line is {} bytes long, and the server takes {MOST_CHAT_BYTES}; shorten it",
                 line.len()
             )),
-            Act::Probe(_) | Act::Chat(_) | Act::Gesture(Gesture::Sprint(_)) => Ok(()),
-            _ => Err(
+            Act::Probe(_) | Act::Chat(_) | Act::Verb(_) => Ok(()),
+            Act::Command(_) => Err(
                 "MikuMikuSpace has no message for this step; bots can chat, sprint, walk \
                 and wait"
                     .to_owned(),

@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::poll_gaps::{PollGaps, ReadBacklog};
 use super::recorder::Recorder;
 use super::{BackgroundTasks, Done, GroupConfig, Message, Note, Outcome, RunConfig, Sender, Task};
-use crate::bot::{Cue, Player, TickOutput};
+use crate::bot::{Player, TickOutput};
 use crate::model::{
     Counter, Failure, Identity, Input, Intent, Metric, Moment, Outbox, Output, Placement, Pose,
     Session, derive_seed, printable,
@@ -163,7 +163,7 @@ impl<'a> Driver<'a> {
             tick_output.skipped,
             tick_output.moves_missed,
         );
-        context.outbox.is_timed |= !tick_output.acts.is_empty() || !tick_output.cues.is_empty();
+        context.outbox.is_timed |= !tick_output.acts.is_empty() || !tick_output.outputs.is_empty();
         context.tick_output.clear();
         if let Some(due) = due {
             context.record_lateness(self.group, due, now, skipped);
@@ -213,7 +213,7 @@ impl<'a> Driver<'a> {
         }
     }
 
-    /// Carries out the outputs and cues of an input that reached this machine at `arrived`.
+    /// Carries out the outputs of an input that reached this machine at `arrived`.
     fn apply_outputs(&mut self, context: &mut WorkerContext<'a>, arrived: Moment) {
         // Taken before the write, because on loopback the answer can come before the write returns.
         let now = if context.outbox.is_timed {
@@ -237,11 +237,11 @@ impl<'a> Driver<'a> {
         outbox.wire.clear();
         outbox.is_timed = false;
         context.outbox = outbox;
-        let mut cues = std::mem::take(&mut context.tick_output.cues);
-        for cue in cues.drain(..) {
-            self.follow(context, now, arrived, cue);
+        let mut of_player = std::mem::take(&mut context.tick_output.outputs);
+        for output in of_player.drain(..) {
+            self.apply_output(context, now, arrived, output);
         }
-        context.tick_output.cues = cues;
+        context.tick_output.outputs = of_player;
     }
 
     fn apply_output(
@@ -253,7 +253,8 @@ impl<'a> Driver<'a> {
     ) {
         let (role, sender) = (&self.group_config.role, self.sender);
         match output {
-            Output::Transmit { .. } | Output::Counted(..) => unreachable!("the caller's"),
+            Output::Transmit { .. } => unreachable!("the caller has the bytes"),
+            Output::Counted(counter, amount) => self.count(context, counter, amount),
             Output::Connect(link, carrier, address) => {
                 self.connect(context, now, link, carrier, address)
             }
@@ -277,6 +278,7 @@ impl<'a> Driver<'a> {
             Output::Suspended => {}
             Output::Pushed(velocity) => self.player.push(velocity),
             Output::MayFly(allowed) => self.player.allow_flight(allowed),
+            Output::Steered(steer) => self.player.steer(steer),
             Output::Heard(text) => self.player.hear(role, now, &text, &mut context.tick_output),
             // A session's own heartbeats go on, and waiting for each would keep the bot for ever.
             Output::Asked(..) if self.is_retired && self.is_placed => {
@@ -291,6 +293,9 @@ impl<'a> Driver<'a> {
             Output::Lost(metric) => self.lose(context, metric, now),
             Output::Paced { since, ticks } => self.time_ticks(context, since, arrived, ticks),
             Output::Sampled(metric, value) => self.sample(context, metric, now, value),
+            Output::AskedWithin(metric, ticket, timeout) => self.ask(metric, ticket, now, timeout),
+            Output::Ready => self.become_ready(context, now, arrived),
+            Output::StepFailed(failure) => self.err(context, "script", failure),
             Output::Erred(failure) => self.err(context, self.phase, failure),
             Output::Ended(failure) => self.end(failure),
             Output::Described(facts) => context.note(self.bot, || Note::Described(facts)),
@@ -301,25 +306,15 @@ impl<'a> Driver<'a> {
         }
     }
 
-    fn follow(&mut self, context: &mut WorkerContext<'a>, now: Moment, arrived: Moment, cue: Cue) {
-        match cue {
-            Cue::Asked(metric, ticket, timeout) => self.ask(metric, ticket, now, timeout),
-            Cue::Answered(metric, ticket) => self.answer(context, metric, ticket, arrived),
-            Cue::Ready => {
-                if let Some(metric) = self.group_config.role.script.ready_metric {
-                    self.time_step(context, metric, self.began, arrived);
-                }
-                (self.is_online, self.phase) = (true, "play");
-                self.own_waits = Vec::new();
-                self.count(context, Counter::JOINS, 1);
-                context.recorder.admit(now, 1);
-                context.note(self.bot, || Note::Ready);
-            }
-            Cue::SetBack => self.count(context, Counter::SETBACKS, 1),
-            Cue::BoxedIn => self.count(context, Counter::BOXED_IN, 1),
-            Cue::Erred(failure) => self.err(context, "script", failure),
-            Cue::GaveUp(failure) => self.end(failure),
+    fn become_ready(&mut self, context: &mut WorkerContext<'a>, now: Moment, arrived: Moment) {
+        if let Some(metric) = self.group_config.role.script.ready_metric {
+            self.time_step(context, metric, self.began, arrived);
         }
+        (self.is_online, self.phase) = (true, "play");
+        self.own_waits = Vec::new();
+        self.count(context, Counter::JOINS, 1);
+        context.recorder.admit(now, 1);
+        context.note(self.bot, || Note::Ready);
     }
 
     fn place(

@@ -5,6 +5,7 @@ use crate::model::{Act, Address, Counter, Failure, Intent, Link, Output, Probe};
 use crate::profile::Time;
 use crate::protocol::kcp::game::{MessageId, Sendable, bad_address};
 use crate::protocol::kcp::messages::{Text, Variable};
+use crate::protocol::kcp::verbs::Effect;
 use crate::protocol::kcp::wire::Delivery;
 use crate::protocol::kcp::wire::header::Head;
 
@@ -57,9 +58,10 @@ impl Turn<'_> {
             Act::Probe(Probe::Action) => self.send_if_any(uses.action).map(drop),
             Act::Chat(line) => self.say(line),
             Act::Command(line) => self.say(&format!("/{line}")),
-            Act::Send(name) => self.send_named(name),
-            Act::Connect(address) => self.transfer(address),
-            Act::Gesture(_) => Ok(()),
+            Act::Verb(call) => match call.effect() {
+                Effect::Send(name) => self.send_named(name),
+                Effect::Connect => self.transfer(&call.texts[0]),
+            },
         }
     }
 

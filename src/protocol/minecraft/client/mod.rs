@@ -4,7 +4,6 @@ mod batches;
 mod chat;
 mod clock;
 mod factory;
-mod gestures;
 mod key_exchange;
 mod login;
 mod movement;
@@ -17,11 +16,13 @@ mod requests;
 #[cfg(test)]
 mod tests;
 mod travel;
+mod verbs;
 
 use std::sync::Arc;
 
 pub use factory::{Factory, Figures, Needs};
 pub use probes::COMMAND_GAP;
+pub use verbs::VERBS;
 
 use super::ids::State;
 use super::terrain::View;
@@ -45,7 +46,7 @@ struct Player {
     entity: i32,
     whereabouts: travel::Whereabouts,
     movement: movement::Movement,
-    hands: gestures::Hands,
+    hands: verbs::Hands,
     probes: probes::Probes,
     clock: clock::Clock,
     batches: batches::Batches,
@@ -80,7 +81,7 @@ impl Client {
             entity: 0,
             whereabouts: Default::default(),
             movement: Default::default(),
-            hands: gestures::Hands::new(identity.seed),
+            hands: verbs::Hands::new(identity.seed),
             probes: probes::Probes::new(identity.epoch),
             clock: Default::default(),
             batches: Default::default(),

@@ -122,8 +122,8 @@ impl Turn<'_> {
         match act {
             Act::Chat(text) => self.say(text),
             Act::Command(text) => self.say(&format!("/{text}")),
-            Act::Gesture(gesture) => self.gesture(*gesture),
-            Act::Probe(_) | Act::Send(_) | Act::Connect(_) => {}
+            Act::Verb(call) => self.call(call),
+            Act::Probe(_) => {}
         }
     }
 

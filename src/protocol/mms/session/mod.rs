@@ -20,8 +20,8 @@ use super::settings::FLOOD_REMEDY;
 use super::text;
 use super::{FRAMES_A_SECOND, Mms};
 use crate::model::{
-    Act, Address, Counter, Failure, Gesture, Identity, Input, Intent, Link, Moment, Outbox, Output,
-    Placement, Probe, RelayBoard, Session,
+    Act, Address, Counter, Failure, Identity, Input, Intent, Link, Moment, Outbox, Output,
+    Placement, Probe, RelayBoard, Session, Steer,
 };
 use chat::HeldChat;
 use inbound::Inbound;
@@ -153,7 +153,10 @@ impl MmsSession {
                 // Only the game loop answers anything, so there is no `ping`.
                 Act::Probe(Probe::Action) => self.outbound.queue(Message::Probe, outbox),
                 Act::Chat(line) => self.say(line, outbox),
-                Act::Gesture(Gesture::Sprint(runs)) => self.motion.runs = *runs,
+                Act::Verb(call) => {
+                    self.motion.runs = call.effect::<super::Sprint>().0;
+                    outbox.push(Output::Steered(Steer::Sprint(self.motion.runs)));
+                }
                 _ => {}
             }
         }

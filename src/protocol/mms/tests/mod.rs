@@ -8,6 +8,7 @@ mod table;
 
 use table::{Table, identity, options, read};
 
+use super::ENTRY;
 use crate::model::*;
 use crate::practice::mms::Kind;
 

@@ -79,7 +79,9 @@ fn a_bot_that_stops_says_so_twice_and_changes_its_animation() {
         (0.0, true),
     ] {
         table.bots[0].pace = pace;
-        table.bots[0].acts.push(Act::Gesture(Gesture::Sprint(runs)));
+        table.bots[0]
+            .acts
+            .push(ENTRY.step(&format!("sprint = {runs}")));
         table.pass(3000);
     }
     let bot = &table.bots[0];

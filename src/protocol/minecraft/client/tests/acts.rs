@@ -1,7 +1,7 @@
 //! Chat, gestures, and what is refused before a run.
 
 use super::*;
-use crate::model::{Gesture, ServerFacts};
+use crate::model::ServerFacts;
 use Serverbound::*;
 
 #[test]
@@ -22,7 +22,7 @@ fn sneaking_is_an_action_then_also_a_key_then_only_a_key() {
         ("1.21.5", &[EntityAction, PlayerInput, TickEnd]),
         ("1.21.6", &[PlayerInput, TickEnd]),
     ] {
-        let sneak = Act::Gesture(Gesture::Sneak(true));
+        let sneak = step("sneak = true");
         assert_eq!(standing(release).tick(&[sneak.clone(), sneak]), expected);
     }
 }
@@ -67,12 +67,7 @@ fn bad_names_and_steps_are_refused() {
         assert_eq!(protocol.check_account(&identity).is_ok(), fits, "{name}");
     }
     assert_eq!(protocol.check_act(&Act::Command("x".repeat(255))), Ok(()));
-    for act in [
-        Act::Command("x".repeat(256)),
-        Act::Chat("§c".into()),
-        Act::Gesture(Gesture::SelectSlot(9)),
-        Act::Send("Login".into()),
-    ] {
+    for act in [Act::Command("x".repeat(256)), Act::Chat("§c".into())] {
         assert!(protocol.check_act(&act).is_err(), "{act:?}");
     }
 }

@@ -53,6 +53,10 @@ fn read_table(table: &str, catalog: &mut Catalog) -> Result<Box<dyn Protocol>, S
     (ENTRY.read)(&node, &Demands::USUAL, catalog).map_err(|problem| problem.to_string())
 }
 
+fn step(written: &str) -> Act {
+    ENTRY.step(written)
+}
+
 struct Swarm {
     factory: Arc<dyn SessionFactory>,
     release: Release,

@@ -1,7 +1,6 @@
 //! Each rule of the vanilla client, on both sides of the release that changed it.
 
 use super::*;
-use crate::model::Gesture;
 use crate::protocol::minecraft::wire::Fields;
 use Serverbound::*;
 
@@ -58,7 +57,7 @@ fn using_an_item_repeats_the_position_from_1_17_to_1_20_6() {
     ] {
         let mut bot = standing(release);
         bot.pose.position.x += 0.2;
-        assert_eq!(bot.tick(&[Act::Gesture(Gesture::UseItem)]), expected);
+        assert_eq!(bot.tick(&[step("use_item = true")]), expected);
         assert_eq!(bot.total("moves_sent"), expected.len() as u64 - 1);
     }
 }

@@ -7,6 +7,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use super::{Exit, Stop, interrupt};
+use crate::model::secrets;
 
 /// How long a line is waited for. Waiting keeps the two streams in order on a terminal.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -93,9 +94,10 @@ impl Outlet {
             let thread = std::thread::Builder::new().name("output".into());
             thread.spawn(|| self.serve()).is_ok()
         };
+        let line = secrets::scrub(line);
         let was_busy = {
             let mut queue = self.queue();
-            queue.text.extend([line, "\n"]);
+            queue.text.extend([&line, "\n"]);
             std::mem::replace(&mut queue.is_busy, true)
         };
         self.changed.notify_all();

@@ -229,7 +229,7 @@ impl Visit {
                 }
                 Output::Described(_) => self.has_arrived = true,
                 Output::Erred(failure) | Output::Ended(failure) => {
-                    printable(&self.identity.anonymous(&failure.message));
+                    printable(&self.identity.secrets().hide(&failure.message));
                 }
                 Output::Suspended => self.player.suspend(),
                 Output::Pushed(velocity) => self.player.push(velocity),

@@ -6,7 +6,7 @@ use super::scratch::Scratch;
 use super::visit::{FarEnd, Step, Visit, open};
 use super::{Target, parts, repository, seed};
 use crate::cli::run::shard;
-use crate::model::{Address, Moment};
+use crate::model::{Address, Moment, secrets};
 use crate::profile::{Node, Override, SHIPPED, Value};
 use crate::report::MinChange;
 use crate::scenario::Scenario;
@@ -37,6 +37,7 @@ impl FarEnd for Silence {
 }
 
 fn run(input: &[u8]) -> bool {
+    secrets::forget_registered();
     let mut parts = parts(input);
     let [profile, lines, sheet, schema] = [(); 4].map(|()| parts.next().unwrap_or_default());
     let lines = String::from_utf8_lossy(lines);

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::Secrets;
+
 #[derive(Clone, Default)]
 pub struct Identity {
     /// The bot's number across all threads and shards, from 0.
@@ -34,21 +36,20 @@ impl Identity {
         }
     }
 
-    /// The text with `{column}` in place of each column's value. Short values other than a
-    /// password stay, since they would match by chance.
-    pub fn without_secrets(&self, text: &str) -> String {
-        let mut columns: Vec<_> = self.columns.iter().collect();
-        columns.retain(|(name, value)| value.len() >= if name.contains("pass") { 1 } else { 4 });
-        columns.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
-        let hide = |text: String, (name, value): &(Arc<str>, String)| {
-            text.replace(value, &format!("{{{name}}}"))
-        };
-        columns.into_iter().fold(text.to_owned(), hide)
+    /// The columns, each to be shown as `{column}`. Short values other than a password are left
+    /// out, since they would match by chance.
+    pub fn secrets(&self) -> Secrets {
+        let mut secrets = Secrets::default();
+        for (name, value) in &self.columns {
+            if value.len() >= 4 || name.contains("pass") {
+                secrets.add_as(format!("{{{name}}}"), value.as_bytes());
+            }
+        }
+        secrets
     }
 
-    /// Like `without_secrets`, and with `{name}` where the bot's name stands as a word.
-    pub fn anonymous(&self, text: &str) -> String {
-        let text = self.without_secrets(text);
+    /// The text with `{name}` where the bot's name stands as a word.
+    pub fn without_name(&self, text: &str) -> String {
         let in_word = |c: char| c.is_alphanumeric() || c == '_';
         let (mut clean, mut copied) = (String::new(), 0);
         // A name like `7` would match parts of addresses and times.
@@ -79,7 +80,7 @@ mod tests {
             ..Identity::default()
         };
         assert_eq!(
-            identity.anonymous("bot1, not bot12: pw or pw-bot1-xyz at 1"),
+            identity.without_name(&identity.secrets().hide("bot1, not bot12: pw or pw-bot1-xyz at 1")),
             "{name}, not bot12: {password} or {token} at 1"
         );
     }

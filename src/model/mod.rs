@@ -14,6 +14,7 @@ mod outbox;
 mod portable;
 mod prefetch;
 mod relay;
+pub mod secrets;
 mod seed;
 mod server;
 mod session;
@@ -35,6 +36,7 @@ pub use outbox::Outbox;
 pub use portable::portable_paths_only;
 pub use prefetch::prefetch;
 pub use relay::{Beacon, RelayBoard};
+pub use secrets::Secrets;
 pub use seed::derive_seed;
 pub use server::ServerFacts;
 pub use session::{

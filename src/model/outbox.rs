@@ -61,7 +61,7 @@ impl Outbox {
         self.wire.len() - before
     }
 
-    /// Describes a packet for `check --trace`; `line` runs only then. Keep secrets out of it.
+    /// Describes a packet for `check --trace`; `line` runs only then.
     pub fn trace(&mut self, line: impl FnOnce() -> String) {
         if self.tracing {
             self.push(Output::Traced(line()));

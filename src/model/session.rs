@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{
     Address, Counter, Failure, Ground, Identity, Intent, Metric, Moment, Outbox, Point, Pose,
-    ServerFacts, Steer, WebRequest, WebResponse,
+    Secrets, ServerFacts, Steer, WebRequest, WebResponse,
 };
 
 /// One bot's life on a server, from its first step to its end. A rejoin is a new session.
@@ -21,6 +21,10 @@ pub trait Session {
     fn ground(&self) -> Option<&dyn Ground> {
         None
     }
+
+    /// Adds the secrets that this bot has learned, such as a token. The driver takes them out of
+    /// each failure and trace, with the account's and the profile's.
+    fn add_secrets(&self, _: &mut Secrets) {}
 }
 
 /// Makes the sessions of one group of bots; all workers share it.

@@ -10,6 +10,7 @@ mod problem;
 mod reader;
 mod rules;
 mod script;
+mod secrets;
 pub mod server;
 mod source;
 #[cfg(test)]
@@ -28,7 +29,8 @@ pub use node::{Node, Origin, Value};
 pub use problem::{Problem, suggestion};
 pub use rules::{check_name, check_range};
 pub use script::{Repeat, ScriptSettings, Step};
+pub use secrets::{Secret, remove_typed};
 pub use source::{Override, SHIPPED, shipped};
-pub use units::{Bandwidth, Secret, Share, Time};
+pub use units::{Bandwidth, Share, Time};
 pub use verb::Verb;
 pub use whole::{Profile, Settings};

@@ -1,7 +1,7 @@
 //! The `[script]` table as it is written. `bot::Script` checks it and makes it runnable.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Pattern, Time};
@@ -34,18 +34,10 @@ pub struct Repeat {
 #[schemars(deny_unknown_fields)]
 pub struct Step {
     /// Says this. With a list, says one of them at random.
-    #[serde(
-        default,
-        skip_serializing_if = "Vec::is_empty",
-        serialize_with = "masked"
-    )]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub chat: Vec<String>,
     /// Runs this command, with or without its slash. With a list, one of them at random.
-    #[serde(
-        default,
-        skip_serializing_if = "Vec::is_empty",
-        serialize_with = "masked"
-    )]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub command: Vec<String>,
     /// All other keys. The compiler checks them against the protocol's verbs.
     #[serde(flatten)]
@@ -102,20 +94,4 @@ pub struct Alternative {
     /// The steps to run if it comes first.
     #[serde(default)]
     pub then: Vec<Step>,
-}
-
-/// Keeps a password that was typed straight into a login command out of the results.
-fn masked<S: Serializer>(lines: &[String], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(lines.iter().map(|line| {
-        let first = line.split_whitespace().next().unwrap_or_default();
-        let verb = first.trim_start_matches('/').to_lowercase();
-        let takes_password = ["l", "log", "reg"].contains(&verb.as_str())
-            || ["login", "register", "pass", "auth"]
-                .iter()
-                .any(|part| verb.contains(part));
-        match takes_password {
-            true => format!("{first} (hidden)"),
-            false => line.clone(),
-        }
-    }))
 }

@@ -1,17 +1,19 @@
 //! Values with a unit or a rule, as a profile or a flag spells them.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// Gives a type that has `FromStr` and `Display` its place in profiles, results and the schema.
 macro_rules! spelled {
-    ($type:ident) => {
+    ($type:ident) => { const _: () = {
+        use std::borrow::Cow;
+
+        use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+        use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
         impl<'de> Deserialize<'de> for $type {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 String::deserialize(deserializer)?
@@ -39,8 +41,9 @@ macro_rules! spelled {
                 json_schema!({ "type": ["string", "number"], "title": stringify!($type) })
             }
         }
-    };
+    }; };
 }
+pub(super) use spelled;
 
 /// A length of time: `250ms`, `30s`, `2m`, `1h30m`, or a bare number of seconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -156,53 +159,6 @@ impl fmt::Display for Bandwidth {
     }
 }
 
-/// Text that never reaches results or logs. `env:NAME` takes it from the environment.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Secret {
-    text: String,
-    pub is_from_environment: bool,
-}
-
-spelled!(Secret);
-
-impl Secret {
-    pub fn reveal(&self) -> &str {
-        &self.text
-    }
-}
-
-impl FromStr for Secret {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.strip_prefix("env:").map(str::trim) {
-            None => Ok(Self {
-                text: text.to_owned(),
-                is_from_environment: false,
-            }),
-            Some(name) => match std::env::var(name) {
-                Ok(text) if !text.is_empty() => Ok(Self {
-                    text,
-                    is_from_environment: true,
-                }),
-                _ => Err(format!("set the environment variable {name}")),
-            },
-        }
-    }
-}
-
-impl fmt::Display for Secret {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("(hidden)")
-    }
-}
-
-impl fmt::Debug for Secret {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, formatter)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -240,13 +196,5 @@ mod tests {
         assert_eq!(bytes("2Mbit/s"), Ok(250_000.0));
         assert_eq!(bytes("64 kB/s"), Ok(64_000.0));
         assert!(bytes("64kb").is_err() && bytes("64").is_err());
-    }
-
-    #[test]
-    fn a_secret_is_never_printed() {
-        let secret: Secret = "hunter2".parse().unwrap();
-        let shown = format!("{secret} {secret:?} {}", serde_json::json!(secret));
-        assert!(!shown.contains("hunter2"));
-        assert_eq!(secret.reveal(), "hunter2");
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::server::ServerSettings;
 use super::{
-    AccountSettings, Accounts, Group, Load, Node, Override, Problem, Stage, source, suggestion,
+    AccountSettings, Accounts, Group, Load, Node, Override, Problem, Stage, secrets, source, suggestion,
 };
 use crate::model::Address;
 
@@ -77,6 +77,7 @@ impl Profile {
     }
 
     fn read((name, root): (String, Node), protocols: &[&str]) -> Result<Self, Problem> {
+        secrets::register_typed(&root);
         let protocol = protocol(&root, protocols)?;
         let mut handed_on = [&Group::TABLES[..], &Self::OTHER_TABLES].concat();
         handed_on.push(protocol);

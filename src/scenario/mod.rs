@@ -12,7 +12,7 @@ use crate::bot::{Plan, Script};
 use crate::model::{Address, Catalog, Failure, Identity, ServerFacts};
 use crate::profile::server::Sampling;
 use crate::profile::thresholds::{Figure, Names, Thresholds};
-use crate::profile::{Accounts, Group, Problem, Profile};
+use crate::profile::{Accounts, Group, Problem, Profile, remove_typed};
 use crate::protocol::{self, Demands, Entry, Protocol};
 
 /// What a server said of itself, or why it did not; `None` where the protocol does not ask.
@@ -194,6 +194,7 @@ impl Scenario {
                 whole[name] = tables[name].clone();
             }
         }
+        remove_typed("", &mut whole);
         whole
     }
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::machine::Machine;
 use super::{Error, MANIFEST, replace_file};
 use crate::model::{Catalog, ServerFacts, printable};
-use crate::profile::read_text;
+use crate::profile::{read_text, remove_typed};
 use crate::profile::thresholds::{Figure, Names, Thresholds, with_groups};
 
 const FORMAT: u64 = 1;
@@ -174,11 +174,11 @@ impl Manifest {
 
     pub fn save(&self, folder: &Path) -> Result<(), Error> {
         let path = folder.join(MANIFEST);
-        let json = serde_json::to_string_pretty(self);
-        replace_file(
-            &path,
-            json.map_err(|error| Error::unwritable(&path, error))? + "\n",
-        )
+        let mut json = serde_json::to_value(self).map_err(|it| Error::unwritable(&path, it))?;
+        for free_text in ["warnings", "notices", "faults", "server", "learned"] {
+            remove_typed(free_text, &mut json[free_text]);
+        }
+        replace_file(&path, format!("{json:#}\n"))
     }
 
     /// The label, or else the profile's name; safe to print.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::record::StoredError;
 use crate::model::ErrorCount;
+use crate::model::secrets::{hide, scrub};
 
 /// A kick reason may hold a name or a time, and so differ for every bot.
 const MOST_OF_A_KIND: usize = 50;
@@ -13,11 +14,12 @@ const MOST_OF_A_KIND: usize = 50;
 pub struct Messages(BTreeMap<(String, String), BTreeSet<String>>);
 
 impl Messages {
-    /// The same counts, with the messages that find no room counted together.
+    /// The same counts, without secrets, and with the messages that find no room counted together.
     pub fn fold(&mut self, errors: impl IntoIterator<Item = StoredError>) -> Vec<StoredError> {
         let mut folded: Vec<StoredError> = Vec::new();
         let mut places = BTreeMap::new();
         for mut error in errors {
+            (error.message, error.hint) = (hide(&error.message), scrub(&error.hint));
             let kind = (error.phase.clone(), error.kind.clone());
             let kept = self.0.entry(kind.clone()).or_default();
             if kept.len() < MOST_OF_A_KIND && error.message != ErrorCount::OTHER_MESSAGES {

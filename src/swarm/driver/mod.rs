@@ -300,7 +300,7 @@ impl<'a> Driver<'a> {
             Output::Ended(failure) => self.end(failure),
             Output::Described(facts) => context.note(self.bot, || Note::Described(facts)),
             Output::Traced(line) => {
-                let line = (context.config.identity)(self.bot).without_secrets(&line);
+                let line = self.hide_secrets(&(context.config.identity)(self.bot), &line);
                 context.note(self.bot, || Note::Traced(line));
             }
         }
@@ -351,11 +351,19 @@ impl<'a> Driver<'a> {
         self.end(Failure::new("timeout", message).with_hint(hint));
     }
 
+    fn hide_secrets(&self, identity: &Identity, text: &str) -> String {
+        // A server can send megabytes, of which only the first lines are ever shown.
+        const MOST_BYTES: usize = 16 << 10;
+        let mut secrets = identity.secrets();
+        self.session.add_secrets(&mut secrets);
+        secrets.hide(&text[..text.floor_char_boundary(MOST_BYTES)])
+    }
+
     /// Takes the bot's secrets out, and its name, so that the same failure of many bots is one row.
     fn clean(&self, context: &WorkerContext<'a>, failure: Failure) -> Failure {
         let identity = (context.config.identity)(self.bot);
         Failure {
-            message: printable(&identity.anonymous(&failure.message)),
+            message: printable(&identity.without_name(&self.hide_secrets(&identity, &failure.message))),
             ..failure
         }
     }

@@ -12,7 +12,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
 use super::ThreadPools;
-use crate::model::{ErrorCount, Failure, Interval, printable};
+use crate::model::{ErrorCount, Failure, Interval, printable, secrets};
 use crate::profile::Problem;
 use crate::profile::server::{SCRAPED, Sampling};
 use page::{Page, Reading};
@@ -183,7 +183,8 @@ impl Scraper {
             let (failed, all) = (self.failed_scrapes, self.scrapes);
             return Some(printable(&format!(
                 "the server's own figures have gaps: {failed} of {all} scrapes failed, the first \
-                 with: {message}. {hint}"
+                 with: {}. {hint}",
+                secrets::hide(&message)
             )));
         }
         let silent = Vec::from_iter(self.silent.iter().map(|name| format!("server.{name}")));

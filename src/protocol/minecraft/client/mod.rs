@@ -121,12 +121,7 @@ impl Session for Client {
         let outcome = turn.take(input);
         let mut line = turn.line;
         line.count(Counter::PACKETS_SENT, line.packets_sent);
-        if let Err(mut failure) = outcome {
-            // A kick may repeat the handshake, and BungeeGuard's token with it.
-            let secret = self.shared.settings.secret();
-            if !secret.is_empty() {
-                failure.message = failure.message.replace(secret, "(hidden)");
-            }
+        if let Err(failure) = outcome {
             line.outbox.push(Output::Ended(*failure));
         }
     }

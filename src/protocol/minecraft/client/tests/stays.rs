@@ -142,17 +142,6 @@ fn thirty_seconds_of_silence_end_the_stay() {
 }
 
 #[test]
-fn a_kick_that_repeats_the_forwarding_secret_does_not_show_it() {
-    let table = "forwarding = 'bungeecord'\nforwarding_secret = 'SESAME'";
-    let mut bot = Swarm::new("1.12.2", table).standing(1);
-    bot.receive(
-        Clientbound::KickDisconnect,
-        Vec::new().string("\"no SESAME\""),
-    );
-    assert!(bot.failure().message.ends_with("no (hidden)"));
-}
-
-#[test]
 fn each_batch_of_chunks_is_acknowledged_and_never_more_than_two_wait() {
     let mut bot = standing("1.21.1");
     let acknowledged = |bot: &mut Bot| {

@@ -2,6 +2,7 @@
 
 mod capacity;
 mod check;
+mod command;
 mod compare;
 mod completions;
 mod examples;

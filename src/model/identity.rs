@@ -80,7 +80,11 @@ mod tests {
             ..Identity::default()
         };
         assert_eq!(
-            identity.without_name(&identity.secrets().hide("bot1, not bot12: pw or pw-bot1-xyz at 1")),
+            identity.without_name(
+                &identity
+                    .secrets()
+                    .hide("bot1, not bot12: pw or pw-bot1-xyz at 1")
+            ),
             "{name}, not bot12: {password} or {token} at 1"
         );
     }

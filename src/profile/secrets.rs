@@ -80,7 +80,8 @@ fn is_scheme(word: &str) -> bool {
 fn register_value(text: &str) {
     let text = text.trim();
     let is_variable = text.starts_with('{')
-        && Template::parse(text).is_ok_and(|it| it.pieces.len() == 1 && it.variables().count() == 1);
+        && Template::parse(text)
+            .is_ok_and(|it| it.pieces.len() == 1 && it.variables().count() == 1);
     let is_small = text.len() < 4 && text.parse::<f64>().is_ok();
     if !(is_variable || is_small || ["*", "true", "false"].contains(&text)) {
         secrets::register(text);
@@ -99,7 +100,10 @@ fn register_assignments(text: &str) {
         let pattern = r#"([\w.-]+)(?:=([^&;\s]+)|"\s*:\s*("(?:[^"\\]|\\.)*"|\d+))"#;
         Regex::new(pattern).expect("it is a valid pattern")
     });
-    for found in ASSIGNMENT.captures_iter(text).filter(|it| sounds_secret(&it[1])) {
+    for found in ASSIGNMENT
+        .captures_iter(text)
+        .filter(|it| sounds_secret(&it[1]))
+    {
         match found.get(2) {
             Some(value) => register_value(&percent_decode_str(value.as_str()).decode_utf8_lossy()),
             None => register_value(&serde_json::from_str(&found[3]).unwrap_or(found[3].to_owned())),

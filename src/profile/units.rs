@@ -8,40 +8,42 @@ use jiff::SignedDuration;
 
 /// Gives a type that has `FromStr` and `Display` its place in profiles, results and the schema.
 macro_rules! spelled {
-    ($type:ident) => { const _: () = {
-        use std::borrow::Cow;
+    ($type:ident) => {
+        const _: () = {
+            use std::borrow::Cow;
 
-        use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-        use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+            use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+            use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-        impl<'de> Deserialize<'de> for $type {
-            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                String::deserialize(deserializer)?
-                    .parse()
-                    .map_err(de::Error::custom)
-            }
-        }
-
-        impl Serialize for $type {
-            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_str(self)
-            }
-        }
-
-        impl JsonSchema for $type {
-            fn inline_schema() -> bool {
-                true
+            impl<'de> Deserialize<'de> for $type {
+                fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                    String::deserialize(deserializer)?
+                        .parse()
+                        .map_err(de::Error::custom)
+                }
             }
 
-            fn schema_name() -> Cow<'static, str> {
-                stringify!($type).into()
+            impl Serialize for $type {
+                fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                    serializer.collect_str(self)
+                }
             }
 
-            fn json_schema(_: &mut SchemaGenerator) -> Schema {
-                json_schema!({ "type": ["string", "number"], "title": stringify!($type) })
+            impl JsonSchema for $type {
+                fn inline_schema() -> bool {
+                    true
+                }
+
+                fn schema_name() -> Cow<'static, str> {
+                    stringify!($type).into()
+                }
+
+                fn json_schema(_: &mut SchemaGenerator) -> Schema {
+                    json_schema!({ "type": ["string", "number"], "title": stringify!($type) })
+                }
             }
-        }
-    }; };
+        };
+    };
 }
 pub(super) use spelled;
 

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::server::ServerSettings;
 use super::{
-    AccountSettings, Accounts, Group, Load, Node, Override, Problem, Stage, secrets, source, suggestion,
+    AccountSettings, Accounts, Group, Load, Node, Override, Problem, Stage, secrets, source,
+    suggestion,
 };
 use crate::model::Address;
 

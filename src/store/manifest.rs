@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::machine::Machine;
 use super::{Error, MANIFEST, replace_file};
 use crate::model::{Catalog, ServerFacts, printable};
-use crate::profile::{read_text, remove_typed};
 use crate::profile::thresholds::{Figure, Names, Thresholds, with_groups};
+use crate::profile::{read_text, remove_typed};
 
 const FORMAT: u64 = 1;
 const MOST_MEBIBYTES: u64 = 16;

@@ -25,7 +25,7 @@ const DISCARDED: &str = "discarded";
 #[group(id = "series")]
 pub struct Options {
     /// A shell command that deploys or resets the server before each run
-    #[arg(long, value_name = "COMMAND", value_parser = before::parse)]
+    #[arg(long, value_name = "COMMAND", value_parser = super::command::parse)]
     pub before: Option<String>,
     /// How long to keep trying, before each run, until the server lets a bot in
     #[arg(long, value_name = "TIME", default_value = "2m")]

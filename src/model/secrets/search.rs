@@ -19,7 +19,10 @@ const MOST_ESCAPINGS: usize = 3;
 
 /// The secret first. A key that is written in hex or Base64 is sent as the bytes that it stands for.
 pub fn forms(secret: &[u8]) -> Vec<Vec<u8>> {
-    let unpadded = &secret[..secret.iter().rposition(|&it| it != b'=').map_or(0, |it| it + 1)];
+    let unpadded = &secret[..secret
+        .iter()
+        .rposition(|&it| it != b'=')
+        .map_or(0, |it| it + 1)];
     let decoded = [
         hex::decode(secret).ok(),
         STANDARD_NO_PAD.decode(unpadded).ok(),
@@ -89,7 +92,9 @@ fn find_plain(text: &[u8], form: &[u8]) -> impl Iterator<Item = Range<usize>> {
             .count();
         let rest = &text[start + length..];
         let is_found = if length < SHORTEST_IN_A_WORD {
-            length == form.len() && !is_in_word(start.wrapping_sub(1)) && !is_in_word(start + length)
+            length == form.len()
+                && !is_in_word(start.wrapping_sub(1))
+                && !is_in_word(start + length)
         } else {
             let is_cut = rest.starts_with("…".as_bytes()) || rest.starts_with(b"...");
             length == form.len() || is_cut || (is_token && length >= SHORTEST_START)
@@ -106,7 +111,8 @@ struct Escaping {
 
 static ESCAPINGS: LazyLock<[Escaping; 3]> = LazyLock::new(|| {
     let escaping = |pattern, decode| Escaping {
-        sequence: (RegexBuilder::new(pattern).unicode(false).build()).expect("it is a valid pattern"),
+        sequence: (RegexBuilder::new(pattern).unicode(false).build())
+            .expect("it is a valid pattern"),
         decode,
     };
     [
@@ -133,7 +139,8 @@ impl Escaping {
         for found in self.sequence.find_iter(text) {
             if let Some(decoded) = str::from_utf8(found.as_bytes()).ok().and_then(self.decode) {
                 plain.extend(text[copied..found.start()].iter().chain(&decoded));
-                origins.extend((copied..found.start()).chain(decoded.iter().map(|_| found.start())));
+                origins
+                    .extend((copied..found.start()).chain(decoded.iter().map(|_| found.start())));
                 copied = found.end();
             }
         }

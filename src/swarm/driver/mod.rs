@@ -363,7 +363,9 @@ impl<'a> Driver<'a> {
     fn clean(&self, context: &WorkerContext<'a>, failure: Failure) -> Failure {
         let identity = (context.config.identity)(self.bot);
         Failure {
-            message: printable(&identity.without_name(&self.hide_secrets(&identity, &failure.message))),
+            message: printable(
+                &identity.without_name(&self.hide_secrets(&identity, &failure.message)),
+            ),
             ..failure
         }
     }

@@ -1,6 +1,8 @@
 //! Decides which addresses the swarm may send to. Every connection and web request asks here.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::model::{Address, Failure};
 
@@ -8,10 +10,14 @@ use crate::model::{Address, Failure};
 pub struct Guard {
     allow_public: bool,
     named_hosts: Vec<String>,
+    /// Whether a public address has been let through. A server out there must not be able to send
+    /// bots, and their tokens, to whatever listens on this machine or in its network.
+    has_public_host: Arc<AtomicBool>,
 }
 
-/// Most are link-local, but Alibaba's and the IPv6 one of AWS lie in private ranges.
+/// Most are link-local, but Alibaba's and those for IPv6 lie in private ranges.
 const METADATA: &str = "a cloud's metadata";
+const LIST_IT: &str = "If that server is yours too, list it in `hosts` in the profile.";
 
 enum Reach {
     Private,
@@ -26,10 +32,11 @@ impl Guard {
         Self {
             allow_public,
             named_hosts,
+            has_public_host: Arc::default(),
         }
     }
 
-    /// Whether to send to `address`, which `host` resolved to.
+    /// Whether to send to `address`, which `host` resolved to. Check all named hosts before any other.
     pub fn check(&self, host: &str, address: IpAddr) -> Result<(), Failure> {
         let shown = match address.to_string() {
             address if address == plain(host) => address,
@@ -37,8 +44,19 @@ impl Guard {
         };
         let named = self.named_hosts.contains(&plain(host));
         let (message, hint) = match reach(address) {
-            Reach::Private => return Ok(()),
-            Reach::Public if named && self.allow_public => return Ok(()),
+            Reach::Private if named || !self.has_public_host.load(Ordering::Relaxed) => {
+                return Ok(());
+            }
+            Reach::Private => (
+                format!(
+                    "the bots were sent on from a public server to {shown}, a private host that you did not name"
+                ),
+                LIST_IT,
+            ),
+            Reach::Public if named && self.allow_public => {
+                self.has_public_host.store(true, Ordering::Relaxed);
+                return Ok(());
+            }
             Reach::Public if named => (
                 format!("{shown} is a public address"),
                 "tickswarm is for servers that you run. If this one is yours, add --allow-public.",
@@ -47,7 +65,11 @@ impl Guard {
                 format!(
                     "the server sent the bots on to {shown}, a public host that you did not name"
                 ),
-                "If that server is yours too, list it in `hosts` in the profile and add --allow-public.",
+                if self.allow_public {
+                    LIST_IT
+                } else {
+                    "If that server is yours too, list it in `hosts` in the profile and add --allow-public."
+                },
             ),
             Reach::Forbidden(class) => (
                 format!("{shown} is {class} address"),
@@ -60,7 +82,9 @@ impl Guard {
 }
 
 fn plain(host: &str) -> String {
-    Address::new(host.trim().trim_end_matches('.'), 0).host
+    let host = Address::new(host.trim().trim_end_matches('.'), 0).host;
+    host.parse()
+        .map_or(host, |ip: IpAddr| ip.to_canonical().to_string())
 }
 
 fn reach(address: IpAddr) -> Reach {
@@ -84,12 +108,15 @@ fn reach_v4(address: Ipv4Addr) -> Reach {
 }
 
 fn reach_v6(address: Ipv6Addr) -> Reach {
-    match address {
+    match address.segments() {
         _ if address.is_unicast_link_local() => Reach::Forbidden("a link-local"),
         _ if address.is_multicast() => Reach::Forbidden("a multicast"),
-        _ if address.segments() == [0xfd00, 0xec2, 0, 0, 0, 0, 0, 0x254] => {
-            Reach::Forbidden(METADATA)
-        }
+        // AWS, with all its local services; Google; Oracle; Akamai; Scaleway.
+        [0xfd00, 0xec2, 0, 0, 0, 0, 0, _]
+        | [0xfd20, 0xce, 0, 0, 0, 0, 0, 0x254]
+        | [0xfd00, 0xc1, 0, 0, 0, 0, 0xa9fe, 0xa9fe]
+        | [0xfd00, 0xa9fe, 0xa9fe, 0, 0, 0, 0, 1]
+        | [0xfd00, 0x42, 0, 0, 0, 0, 0, 0x42] => Reach::Forbidden(METADATA),
         _ if address.is_unspecified() => Reach::Forbidden("an unspecified"),
         _ if address.is_loopback() || address.is_unique_local() => Reach::Private,
         _ => Reach::Public,
@@ -128,9 +155,39 @@ mod tests {
     #[test]
     fn some_addresses_are_refused_whatever_the_flag() {
         let addresses = "169.254.1.1 224.0.0.1 255.255.255.255 0.0.0.0 fe80::1 ff02::1 :: \
-                         ::ffff:169.254.1.1 100.100.100.200 fd00:ec2::254";
+                         ::ffff:169.254.1.1 100.100.100.200 fd00:ec2::254 fd00:ec2::23 \
+                         fd20:ce::254 fd00:c1::a9fe:a9fe fd00:a9fe:a9fe::1 fd00:42::42";
         for address in addresses.split_whitespace() {
             assert!(!allowed(true, "mine.example", address), "{address}");
+        }
+    }
+
+    #[test]
+    fn a_public_server_leads_to_no_private_host_but_those_named() {
+        let guard = Guard::new(
+            true,
+            ["mine.example", "10.0.0.5", "FD12:0::1"].map(String::from),
+        );
+        let check = |host: &str, address: &str| guard.clone().check(host, address.parse().unwrap());
+        assert_eq!(
+            check("10.0.0.6", "10.0.0.6"),
+            Ok(()),
+            "the flag alone changes nothing"
+        );
+        assert_eq!(check("mine.example", "203.0.113.5"), Ok(()));
+        for address in [
+            "10.0.0.6",
+            "127.0.0.1",
+            "::1",
+            "::ffff:127.0.0.1",
+            "203.0.113.6",
+        ] {
+            for host in [address, "stranger.example"] {
+                assert_eq!(check(host, address).unwrap_err().hint, LIST_IT, "{address}");
+            }
+        }
+        for address in ["10.0.0.5", "fd12::1"] {
+            assert_eq!(check(address, address), Ok(()));
         }
     }
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, io};
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::redirect::{Attempt, Policy};
+use reqwest::redirect::Policy;
 use reqwest::{Client, Method, Url};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
@@ -44,10 +44,12 @@ impl Web {
             .map_err(|error| bad_request(format!("a URL cannot be read: {error}")))?;
         check_url(&self.guard, &url)?;
         let site = url.origin().ascii_serialization();
-        let explain = |error| explain(&site, error);
+        let has_authority = request.private_authority.is_some();
+        let explain = |error| explain(&site, has_authority, error);
         let method = Method::from_bytes(request.method.as_bytes())
             .map_err(|_| bad_request(format!("{:?} is not an HTTP method", request.method)))?;
-        let has_credentials = !request.body.is_empty() || !request.headers.is_empty();
+        let has_credentials =
+            !request.body.is_empty() || (request.headers.iter()).any(|(name, _)| name != "accept");
         let client = self.client((request.private_authority, has_credentials))?;
         let mut builder = client.request(method, url).timeout(request.timeout);
         for (name, value) in request.headers {
@@ -86,7 +88,7 @@ impl Web {
             .tls_backend_preconfigured(tls(authority.as_deref())?)
             .dns_resolver(GuardedResolver(Arc::clone(&self.guard)))
             .redirect(Policy::custom(move |attempt| {
-                match check_redirect(&guard, &attempt, has_credentials) {
+                match check_redirect(&guard, attempt.previous(), attempt.url(), has_credentials) {
                     Ok(()) => attempt.follow(),
                     Err(failure) => attempt.error(Carried(failure)),
                 }
@@ -147,24 +149,20 @@ fn check_url(guard: &Guard, url: &Url) -> Result<(), Failure> {
 
 fn check_redirect(
     guard: &Guard,
-    attempt: &Attempt<'_>,
+    previous: &[Url],
+    next: &Url,
     has_credentials: bool,
 ) -> Result<(), Failure> {
-    let was_secure = attempt.previous().iter().any(|url| url.scheme() == "https");
-    let problem = if attempt.previous().len() > MOST_REDIRECTS {
+    let was_secure = previous.iter().any(|url| url.scheme() == "https");
+    let problem = if previous.len() > MOST_REDIRECTS {
         format!("more than {MOST_REDIRECTS} redirects in a row")
-    } else if was_secure && attempt.url().scheme() != "https" {
+    } else if was_secure && next.scheme() != "https" {
         "a redirect from HTTPS to an unprotected URL".to_owned()
+    } else if has_credentials && previous.iter().any(|url| url.origin() != next.origin()) {
+        let site = next.origin().ascii_serialization();
+        format!("a redirect would take the request's body and headers to {site}")
     } else {
-        check_url(guard, attempt.url())?;
-        let stays = attempt
-            .previous()
-            .iter()
-            .all(|url| url.host() == attempt.url().host());
-        if stays || !has_credentials {
-            return Ok(());
-        }
-        "a redirect would take the request's body and headers to another host".to_owned()
+        return check_url(guard, next);
     };
     Err(Failure::new("web_redirect", problem).with_hint("Put the final URL in the profile."))
 }
@@ -210,7 +208,7 @@ fn bad_request(message: impl Into<String>) -> Failure {
         .without_retry()
 }
 
-fn explain(site: &str, error: reqwest::Error) -> Failure {
+fn explain(site: &str, has_authority: bool, error: reqwest::Error) -> Failure {
     let error = error.without_url();
     let causes: Vec<_> = std::iter::successors(Some(&error as &dyn Error), |&cause| {
         // An I/O error's `source` skips the error that it wraps.
@@ -233,6 +231,10 @@ fn explain(site: &str, error: reqwest::Error) -> Failure {
     }
     let system_error = root.downcast_ref().and_then(io::Error::raw_os_error);
     let (kind, hint) = match root.downcast_ref::<rustls::Error>() {
+        Some(rustls::Error::InvalidCertificate(_)) if has_authority => (
+            "web_certificate",
+            "The certificate must be current, name this host, and come from the profile's authority.",
+        ),
         Some(rustls::Error::InvalidCertificate(_)) => (
             "web_certificate",
             "The certificate must be current and name this host. If a private authority signed it, \

@@ -187,3 +187,16 @@ async fn credentials_follow_no_redirect_to_another_host() {
     request.headers = vec![("x-token".to_owned(), "hunter2".to_owned())];
     assert_eq!(kind(request).await, "web_redirect");
 }
+
+#[test]
+fn credentials_follow_no_redirect_to_another_port_or_scheme() {
+    let first = [Url::parse("http://a.test/login").unwrap()];
+    let follows = |next, has_credentials| {
+        let next = Url::parse(next).unwrap();
+        check_redirect(&Guard::default(), &first, &next, has_credentials).is_ok()
+    };
+    assert!(follows("http://A.test:80/v2/login", true));
+    for next in ["http://a.test:81/", "https://a.test:80/", "https://a.test/"] {
+        assert!(follows(next, false) && !follows(next, true), "{next}");
+    }
+}

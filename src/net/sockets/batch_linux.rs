@@ -7,7 +7,7 @@ use std::io;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 
-use io_uring::{IoUring, Probe, opcode, squeue, types};
+use io_uring::{EnterFlags, IoUring, Probe, opcode, squeue, types};
 use smallvec::SmallVec;
 
 use super::Reading;
@@ -72,7 +72,7 @@ impl Batch {
             let send = opcode::Send::new(*descriptor, bytes.as_ptr(), bytes.len() as u32);
             send.flags(libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL).build()
         });
-        // SAFETY: each send points into `self.bytes`, and does not wait.
+        // SAFETY: each send points into `self.bytes`.
         let results = unsafe { perform(&mut self.ring, sends) };
         for ((number, _, part), result) in self.sends.drain(..).zip(results) {
             done(number, &self.bytes[part], result.map(outcome));
@@ -108,7 +108,7 @@ impl Batch {
                 let read = opcode::RecvMsg::new(descriptor(endpoint), header);
                 read.flags(libc::MSG_DONTWAIT as u32).build()
             });
-        // SAFETY: each read points at its own header and its parts, which stay put, and does not wait.
+        // SAFETY: each read points at its own header and its parts, which stay put.
         let results = unsafe { perform(&mut self.ring, reads) };
         for (place, (&(number, endpoint), header)) in wanted.iter().zip(&headers).enumerate() {
             match (results[place], self.reads.back_mut()) {
@@ -167,11 +167,12 @@ fn outcome(code: i32) -> io::Result<usize> {
     usize::try_from(code).map_err(|_| io::Error::from_raw_os_error(-code))
 }
 
-/// Gives each operation's result. If the kernel does not take them all, as when it is short of
-/// memory, the rest have none, and the ring is dropped so that they can never run.
+/// Gives each operation's result, and returns only once the kernel has finished all that it took. If
+/// it does not take them all, as when it is short of memory, the rest have none, and the ring is
+/// dropped so that they can never run.
 ///
 /// # Safety
-/// All that the operations point at is valid during the call, and none of them waits.
+/// All that the operations point at is valid during the call.
 unsafe fn perform(
     slot: &mut Option<IoUring>,
     operations: impl Iterator<Item = squeue::Entry>,
@@ -186,11 +187,52 @@ unsafe fn perform(
     }
     let count = queue.len();
     drop(queue);
-    // Whatever it returns, the completions tell which were made.
-    let _ = ring.submit_and_wait(count);
-    for completion in ring.completion() {
-        results[completion.user_data() as usize] = Some(completion.result());
+    // It fails only if it took nothing. A signal, or taking only some, ends its wait early.
+    let taken = ring.submit_and_wait(count).unwrap_or(0);
+    let mut open = taken;
+    loop {
+        for completion in ring.completion() {
+            results[completion.user_data() as usize] = Some(completion.result());
+            open -= 1;
+        }
+        if open == 0 {
+            break;
+        }
+        let wait = EnterFlags::GETEVENTS.bits();
+        // SAFETY: this submits nothing and passes no pointer.
+        if unsafe { (ring.submitter()).enter::<libc::sigset_t>(0, open as u32, wait, None) }
+            .is_err()
+        {
+            // The kernel may still write to the caller's memory, so there is no giving up.
+            std::thread::yield_now();
+        }
     }
-    slot.take_if(|_| results[..count].contains(&None));
+    slot.take_if(|_| taken < count);
     results
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_submit_that_stops_halfway_is_waited_for_and_the_rest_never_runs() {
+        // Where the kernel allows no ring, the product does not come here either.
+        let Some(mut batch) = Batch::new() else {
+            return;
+        };
+        let pause = types::Timespec::new().nsec(30_000_000);
+        let operations = [
+            opcode::Timeout::new(&pause).build(),
+            opcode::Timeout::new(std::ptr::null()).build(),
+            opcode::Nop::new().build(),
+        ];
+        // SAFETY: `pause` outlives the call, and the kernel refuses the null pointer.
+        let results = unsafe { perform(&mut batch.ring, operations.into_iter()) };
+        assert_eq!(
+            results[..3],
+            [Some(-libc::ETIME), Some(-libc::EFAULT), None]
+        );
+        assert!(batch.ring.is_none());
+    }
 }

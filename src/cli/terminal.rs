@@ -1,6 +1,7 @@
 //! Prints without panicking or standing still: a pipe that is closed, or that nobody reads, must
 //! not cost a run its load, its results or its exit code.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write, stderr, stdout};
 use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -29,8 +30,14 @@ pub fn note(text: impl Display) {
     }
 }
 
+/// Once in a command, though a run meets it before its load, in its report and in each repeat.
 pub fn warn(text: impl Display) {
-    note(format_args!("warning: {text}"));
+    static GIVEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let line = format!("warning: {text}");
+    let is_new = (GIVEN.lock().unwrap_or_else(PoisonError::into_inner)).insert(line.clone());
+    if is_new {
+        note(line);
+    }
 }
 
 /// Ends a command's output, and gives its exit. The reader of the results, such as a pager, is

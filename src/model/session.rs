@@ -22,6 +22,11 @@ pub trait Session {
         None
     }
 
+    /// What a join that times out now was still waiting for, such as "the server's key".
+    fn awaited(&self) -> Option<String> {
+        None
+    }
+
     /// Adds the secrets that this bot has learned, such as a token. The driver takes them out of
     /// each failure and trace, with the account's and the profile's.
     fn add_secrets(&self, _: &mut Secrets) {}

@@ -157,3 +157,13 @@ fn only_an_answer_to_a_lost_probe_is_late() {
         assert_eq!(results.total("actions_late"), lost, "{game:?}");
     }
 }
+
+#[test]
+fn a_join_that_times_out_names_its_step_and_blames_the_port_only_for_silence() {
+    for (writes, blames_port) in [(Vec::new(), true), (vec![b"AU".to_vec()], false)] {
+        let results = Game::Mms.run(3, Mangling::Impostor(writes));
+        let error = results.errors()[0];
+        assert!(error.message.ends_with("`handshake` was waiting for KEY"));
+        assert_eq!(error.hint.contains("the game's port"), blames_port);
+    }
+}

@@ -21,6 +21,7 @@ pub struct Connection {
     /// Kept until the server has shown that it is there.
     opening: Option<Box<Opening>>,
     is_open: bool,
+    has_received: bool,
 }
 
 struct Opening {
@@ -39,6 +40,11 @@ impl<'a> Driver<'a> {
         if let Some(socket) = self.links.first().and_then(|it| it.socket) {
             transport.prefetch(socket);
         }
+    }
+
+    /// Whether the server that the bot turned to last has yet to send a byte.
+    pub(super) fn is_unanswered(&self) -> bool {
+        self.links.last().is_some_and(|link| !link.has_received)
     }
 
     fn place_of(&self, link: Link) -> Option<usize> {
@@ -72,6 +78,7 @@ impl<'a> Driver<'a> {
             socket: None,
             opening: Some(opening.into()),
             is_open: false,
+            has_received: false,
         });
         if let Some(candidates) = known {
             let first = candidates.preferred();
@@ -202,6 +209,7 @@ impl<'a> Driver<'a> {
         match event.happening {
             Happening::Received(length) => {
                 self.links[place].opening = None;
+                self.links[place].has_received = true;
                 self.count(context, Counter::BYTES_RECEIVED, length as u64);
                 let bytes = &mut buffer[..length];
                 self.feed(

@@ -346,8 +346,17 @@ impl<'a> Driver<'a> {
     }
 
     fn time_out_join(&mut self, timeout: Duration) {
-        let message = format!("the server did not let the bot in within {}", Time(timeout));
-        let hint = "Check that this is the game's port. For a server that is only slow, raise load.join_timeout.";
+        let (phase, timeout) = (self.phase, Time(timeout));
+        let cause = match self.session.awaited() {
+            Some(awaited) => format!("the step `{phase}` was waiting for {awaited}"),
+            None => format!("the step `{phase}` did not end"),
+        };
+        let message = format!("the server did not let the bot in within {timeout}: {cause}");
+        let hint = if self.is_unanswered() {
+            "It sent nothing, so check that this is the game's port. For a server that is only slow, raise load.join_timeout."
+        } else {
+            "See the server's log, and `tickswarm check --trace`. For a server that is only slow, raise load.join_timeout."
+        };
         self.end(Failure::new("timeout", message).with_hint(hint));
     }
 

@@ -20,6 +20,19 @@ pub enum Step {
     Playing,
 }
 
+impl Step {
+    pub fn awaited(self) -> Option<&'static str> {
+        match self {
+            Self::Connecting | Self::MakingKey | Self::Playing => None,
+            Self::AwaitingKey => Some("KEY"),
+            Self::AwaitingSignature => Some("SIGN"),
+            Self::Registering => Some("the answer to REGST"),
+            Self::LoggingIn => Some("the answer to LOGIN"),
+            Self::Spawning => Some("SETPOS"),
+        }
+    }
+}
+
 impl MmsSession {
     pub(super) fn connect(&mut self, outbox: &mut Outbox) {
         self.handshaking = Some(self.shared.company.begin_handshake());
@@ -130,8 +143,12 @@ impl MmsSession {
                 ));
             }
             (Some(b"FAILURE"), _) => {
-                let hint = "Check the e-mail and password, and that the account is not online. \
-                    mms.register = true creates accounts that do not exist.";
+                let hint = if self.shared.mms.settings.register {
+                    "The account exists already. Check its password, and that it is not online."
+                } else {
+                    "Check the e-mail and password, and that the account is not online. \
+                     mms.register = true creates accounts that do not exist."
+                };
                 let failure = Failure::new("wrong_password", "the server refused the login");
                 return Err(failure.with_hint(hint).without_retry());
             }

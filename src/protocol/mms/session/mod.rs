@@ -95,6 +95,10 @@ impl Session for MmsSession {
         ];
         all.into_iter().flatten().min()
     }
+
+    fn awaited(&self) -> Option<String> {
+        self.step.awaited().map(str::to_owned)
+    }
 }
 
 impl MmsSession {

@@ -9,7 +9,7 @@ mod tests;
 
 use std::time::Duration;
 
-use crate::model::{Block, Ground, Placement, Point, Pose};
+use crate::model::{Block, Column, Ground, Placement, Point, Pose};
 use footprint::{Footprint, HEIGHT, Way, cell, stops};
 
 const GAME_TICK_SECONDS: f64 = 0.05;
@@ -119,6 +119,12 @@ impl Walker {
     pub fn step(&mut self, stride: Stride, tick: Duration, ground: Option<&dyn Ground>) -> Step {
         self.pose.yaw = stride.yaw;
         self.pose.flying = stride.fly;
+        let Point { x, z, .. } = self.pose.position;
+        // A bot walks only into ground that it has, so only a placement leaves it without any.
+        if self.as_placed && ground.is_some_and(|it| it.request(cell(x), cell(z)) != Column::Ready)
+        {
+            return Step::Walked;
+        }
         let game_ticks = tick.as_secs_f64() / GAME_TICK_SECONDS;
         // A long tick is cut up, so that a jump is as high at any tick rate.
         let parts = (game_ticks + 0.99).max(1.0) as u32;
@@ -205,6 +211,11 @@ impl Walker {
         if let Some(ground) = ground {
             let (old, new) = (Footprint::at(from.x, from.z), Footprint::at(x, z));
             if old != new {
+                match old.request_way_to(new, ground) {
+                    Column::Ready => {}
+                    Column::Awaited => return true,
+                    Column::Evicted => return false,
+                }
                 let careful = (!knocked && !stride.fly).then(|| cell(self.footing));
                 match old.way_to(new, ground, from.y, careful) {
                     Way::Open

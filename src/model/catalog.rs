@@ -28,6 +28,7 @@ built_in! { Metric, MetricOrder:
     ACTION = "action",
     RELAY = "relay",
     TICK = "tick",
+    CHUNK_WAIT = "chunk_wait",
     LATENESS = "lateness",
 }
 

@@ -13,7 +13,6 @@ mod outbox;
 #[cfg(any(target_os = "linux", target_arch = "x86_64"))]
 mod portable;
 mod prefetch;
-mod relay;
 pub mod secrets;
 mod seed;
 mod server;
@@ -27,7 +26,7 @@ mod web;
 pub use address::Address;
 pub use catalog::{Catalog, Counter, Metric};
 pub use failure::Failure;
-pub use ground::{Block, Ground};
+pub use ground::{Block, Column, Ground};
 pub use identity::Identity;
 pub use intent::{Act, Call, Intent, Point, Pose, Probe, Steer};
 pub use interval::{ErrorCount, Interval, Latencies};
@@ -35,7 +34,6 @@ pub use outbox::Outbox;
 #[cfg(any(target_os = "linux", target_arch = "x86_64"))]
 pub use portable::portable_paths_only;
 pub use prefetch::prefetch;
-pub use relay::{Beacon, RelayBoard};
 pub use secrets::Secrets;
 pub use seed::derive_seed;
 pub use server::ServerFacts;

@@ -127,6 +127,9 @@ pub enum Output {
     Measured(Metric, Moment),
     /// Something that `Measured` would have timed never ended.
     Lost(Metric),
+    /// The same, for something that began at the given moment and has had its time. It is not
+    /// blamed on the server if we were frozen for most of that.
+    TimedOut(Metric, Moment),
     /// Between an earlier arrival and this one, the server's clock gained this many ticks.
     Paced {
         since: Moment,

@@ -1,5 +1,6 @@
 //! The protocols that bots speak. Each is one folder of pure state machines, and one line in `ALL`.
 
+pub mod common;
 pub mod kcp;
 pub mod minecraft;
 pub mod mms;

@@ -1,6 +1,7 @@
 //! Every chunk that the process knows, of every world, within a bound on memory.
 
 use std::collections::{HashMap, VecDeque};
+use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -14,6 +15,32 @@ const BYTES_AN_ENTRY: usize = 384;
 /// Changes reach us only while some bot has the chunk in view, so an older copy is decoded afresh
 /// when a server sends it again.
 const TRUSTED_FOR: Duration = Duration::from_secs(60);
+
+/// Past this many worlds, what is known of their supply is forgotten, and found out again.
+const MOST_WORLDS: usize = 4096;
+
+/// Whether the server sends chunks in a world, by what any bot has seen there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Supply {
+    Unknown,
+    /// A bot has waited in vain, as in a limbo.
+    None,
+    Chunks,
+}
+
+#[derive(Default)]
+pub(super) struct SharedSupply(AtomicU8);
+
+impl SharedSupply {
+    pub fn get(&self) -> Supply {
+        [Supply::Unknown, Supply::None, Supply::Chunks][usize::from(self.0.load(Ordering::Relaxed))]
+    }
+
+    /// One chunk outweighs any number of waits.
+    pub fn note(&self, supply: Supply) {
+        self.0.fetch_max(supply as u8, Ordering::Relaxed);
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Key {
@@ -33,6 +60,7 @@ struct Shelves {
     entries: HashMap<Key, Entry>,
     oldest_first: VecDeque<Key>,
     bytes: usize,
+    supplies: HashMap<u64, Arc<SharedSupply>>,
 }
 
 pub struct Atlas {
@@ -47,7 +75,7 @@ impl Default for Atlas {
 }
 
 impl Atlas {
-    pub(super) fn bounded(most_bytes: usize) -> Self {
+    pub fn bounded(most_bytes: usize) -> Self {
         Self {
             shelves: Mutex::default(),
             most_bytes,
@@ -56,6 +84,14 @@ impl Atlas {
 
     fn shelves(&self) -> MutexGuard<'_, Shelves> {
         self.shelves.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn supply(&self, world: u64) -> Arc<SharedSupply> {
+        let supplies = &mut self.shelves().supplies;
+        if supplies.len() >= MOST_WORLDS {
+            supplies.clear();
+        }
+        Arc::clone(supplies.entry(world).or_default())
     }
 
     /// Whether a chunk that a server is sending can be skipped.

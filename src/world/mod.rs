@@ -5,8 +5,9 @@
 
 mod atlas;
 mod chunk;
+mod chunk_set;
 mod surroundings;
 
-pub use atlas::Atlas;
+pub use atlas::{Atlas, Supply};
 pub use chunk::{Cells, ChunkPosition};
 pub use surroundings::{Extent, Surroundings};

@@ -1,11 +1,13 @@
-//! One bot's window on the atlas: the world that it is in, and the four chunks nearest to it.
+//! One bot's window on the atlas: the world that it is in, the chunks that it was sent, and the four
+//! nearest to it.
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use super::atlas::{Atlas, Key};
+use super::atlas::{Atlas, Key, SharedSupply, Supply};
 use super::chunk::{Cells, Chunk, ChunkPosition};
+use super::chunk_set::ChunkSet;
 use crate::model::{Block, Ground, Moment};
 
 /// How far a world reaches up and down.
@@ -24,6 +26,9 @@ pub struct Surroundings {
     atlas: Arc<Atlas>,
     world: u64,
     extent: Extent,
+    supply: Arc<SharedSupply>,
+    received: ChunkSet,
+    has_received: bool,
     /// By the lowest bits of a chunk's coordinates, so the chunks around a corner never collide.
     nearest: RefCell<[Slot; 4]>,
 }
@@ -37,9 +42,13 @@ impl Surroundings {
     pub fn new(atlas: Arc<Atlas>, name: impl Hash, extent: Extent) -> Self {
         let mut hasher = DefaultHasher::new();
         (name, extent).hash(&mut hasher);
+        let world = hasher.finish();
         Self {
+            supply: atlas.supply(world),
+            received: ChunkSet::default(),
+            has_received: false,
             atlas,
-            world: hasher.finish(),
+            world,
             extent,
             nearest: RefCell::default(),
         }
@@ -47,6 +56,53 @@ impl Surroundings {
 
     pub fn extent(&self) -> Extent {
         self.extent
+    }
+
+    pub fn is_same_world(&self, other: &Self) -> bool {
+        self.world == other.world
+    }
+
+    pub fn supply(&self) -> Supply {
+        self.supply.get()
+    }
+
+    pub fn note_vain_wait(&self) {
+        self.supply.note(Supply::None);
+    }
+
+    /// Whether this bot has been sent any chunk of this world.
+    pub fn has_received_any(&self) -> bool {
+        self.has_received
+    }
+
+    pub fn has_received(&self, position: ChunkPosition) -> bool {
+        self.received.contains(position)
+    }
+
+    pub fn note_received(&mut self, position: ChunkPosition) {
+        if !std::mem::replace(&mut self.has_received, true) {
+            self.supply.note(Supply::Chunks);
+        }
+        self.received.insert(position);
+    }
+
+    /// The chunk stays in the atlas, since other bots may stand on it.
+    pub fn note_unloaded(&mut self, position: ChunkPosition) {
+        self.received.remove(position);
+    }
+
+    pub fn is_stored(&self, position: ChunkPosition) -> bool {
+        self.chunk(position).is_some()
+    }
+
+    #[inline]
+    fn chunk(&self, position: ChunkPosition) -> RefMut<'_, Option<Arc<Chunk>>> {
+        RefMut::map(self.nearest.borrow_mut(), |nearest| {
+            let slot = &mut nearest[slot_of(position)];
+            slot.take_if(|(held, _)| *held != position);
+            let visit = || (position, self.atlas.visit(self.key(position)));
+            &mut slot.get_or_insert_with(visit).1
+        })
     }
 
     fn key(&self, position: ChunkPosition) -> Key {
@@ -61,10 +117,15 @@ impl Surroundings {
         y.wrapping_sub(self.extent.floor) as u32 as usize
     }
 
-    /// Tells that the server is sending this chunk. True if it must be decoded and stored.
+    /// Tells that the server is sending this chunk. True if it must be decoded and stored; else
+    /// the bot has it now.
     pub fn arrives(&mut self, position: ChunkPosition, now: Moment) -> bool {
         self.nearest.get_mut()[slot_of(position)].take_if(|(held, _)| *held == position);
-        !self.atlas.is_current(self.key(position), now)
+        let is_current = self.atlas.is_current(self.key(position), now);
+        if is_current {
+            self.note_received(position);
+        }
+        !is_current
     }
 
     /// A whole chunk, from the floor up. Sections that are left out are free.
@@ -100,12 +161,7 @@ impl Surroundings {
 
 impl Ground for Surroundings {
     fn block(&self, x: i32, y: i32, z: i32) -> Option<Block> {
-        let position = ChunkPosition::of_block(x, z);
-        let slot = &mut self.nearest.borrow_mut()[slot_of(position)];
-        let (_, chunk) = match slot {
-            Some(held) if held.0 == position => held,
-            _ => slot.insert((position, self.atlas.visit(self.key(position)))),
-        };
+        let chunk = self.chunk(ChunkPosition::of_block(x, z));
         Some(chunk.as_ref()?.block(x, self.height(y), z))
     }
 }

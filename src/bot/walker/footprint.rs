@@ -1,6 +1,6 @@
 //! The columns of blocks that a body stands in, and what it would meet in the next ones.
 
-use crate::model::{Block, Ground};
+use crate::model::{Block, Column, Ground};
 
 pub const HEIGHT: f64 = 1.8;
 /// A hair over the game's 0.3, which it holds as a float: rounding must not put us inside a wall.
@@ -53,6 +53,13 @@ impl Footprint {
 
     fn holds(self, x: i32, z: i32) -> bool {
         (self.west..=self.east).contains(&x) && (self.north..=self.south).contains(&z)
+    }
+
+    /// Asks for the columns that `next` adds, and gives the worst answer.
+    pub fn request_way_to(self, next: Self, ground: &dyn Ground) -> Column {
+        let entered = next.columns().filter(|&(x, z)| !self.holds(x, z));
+        let answers = entered.map(|(x, z)| ground.request(x, z));
+        answers.max().unwrap_or(Column::Ready)
     }
 
     /// Whether a known block of this layer is of the wanted kind.

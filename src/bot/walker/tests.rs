@@ -300,3 +300,27 @@ fn on_any_ground_it_stays_out_of_blocks_and_comes_to_no_harm() {
         "{travelled}"
     );
 }
+
+#[test]
+fn a_bot_waits_before_ground_that_has_not_come_and_turns_at_ground_that_was_evicted() {
+    struct Edge(Column);
+    impl Ground for Edge {
+        fn request(&self, _: i32, z: i32) -> Column {
+            if z < 3 { Column::Ready } else { self.0 }
+        }
+        fn block(&self, _: i32, y: i32, z: i32) -> Option<Block> {
+            solid_if(y < 64).filter(|_| z < 3)
+        }
+    }
+    for (column, last) in [
+        (Column::Awaited, Step::Walked),
+        (Column::Evicted, Step::Blocked),
+    ] {
+        let mut walker = placed(64.0);
+        assert_eq!(
+            walk(&mut walker, SOUTH, 40, &Edge(column)).pop(),
+            Some(last)
+        );
+        assert!((2.4..2.7).contains(&walker.pose().position.z));
+    }
+}

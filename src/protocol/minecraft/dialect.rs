@@ -58,6 +58,14 @@ pub enum BlockPlace {
     HandFirst { flags: usize },
 }
 
+/// How the moves of other players are told.
+#[derive(Clone, Copy, PartialEq)]
+pub enum EntityMoves {
+    /// Positions are in 32nds of a block, and steps are bytes.
+    Coarse,
+    Fine,
+}
+
 pub struct Dialect {
     pub release: Release,
     pub received: Ids<Clientbound>,
@@ -98,8 +106,7 @@ pub struct Dialect {
     pub most_chat_characters: usize,
     pub player_chat: PlayerChat,
 
-    /// Entity positions are in 32nds of a block, and steps are bytes.
-    pub entities_are_coarse: bool,
+    pub entity_moves: EntityMoves,
     pub velocity_is_packed: bool,
     pub announces_achievements: bool,
     pub clock_has_day_time: bool,
@@ -186,7 +193,10 @@ impl Dialect {
                 _ => PlayerChat::TwoIndexes,
             },
 
-            entities_are_coarse: number < V1_9,
+            entity_moves: match number {
+                ..V1_9 => EntityMoves::Coarse,
+                _ => EntityMoves::Fine,
+            },
             velocity_is_packed: number >= V1_21_9,
             announces_achievements: number < V1_12,
             clock_has_day_time: number < V26_1,

@@ -13,6 +13,7 @@ pub mod text;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::common::relay::{self, Channel, Tolerance};
 use super::{Demands, Entry, Protocol, SPRINT_HELP, Setup};
 use crate::model::{
     Act, Call, Catalog, Counter, Failure, Identity, Metric, Moment, Session, SessionFactory,
@@ -143,10 +144,12 @@ impl Protocol for Mms {
     }
 
     fn prepare(&self, setup: &Setup<'_>) -> Result<Arc<dyn SessionFactory>, Failure> {
+        let (timeout, exact) = (self.probe_timeout, Tolerance::default());
         Ok(Arc::new(Factory(Arc::new(Shared {
             mms: self.clone(),
             target: setup.target.clone(),
-            relay: setup.shared.get(),
+            moves: Channel::new(setup.shared, Metric::RELAY, timeout, exact),
+            chat: Channel::new(setup.shared, self.figures.chat_relay, timeout, exact),
             company: setup.shared.get(),
         }))))
     }
@@ -157,5 +160,9 @@ struct Factory(Arc<Shared>);
 impl SessionFactory for Factory {
     fn session(&self, identity: Identity) -> Box<dyn Session> {
         Box::new(MmsSession::new(Arc::clone(&self.0), &identity))
+    }
+
+    fn learned(&self) -> Vec<(&'static str, String)> {
+        vec![relay::definition()]
     }
 }

@@ -291,6 +291,7 @@ impl<'a> Driver<'a> {
             Output::Withdrawn(metric, ticket) => self.withdraw(context, metric, ticket),
             Output::Measured(metric, since) => self.time_step(context, metric, since, arrived),
             Output::Lost(metric) => self.lose(context, metric, now),
+            Output::TimedOut(metric, since) => self.time_out(context, metric, since, now),
             Output::Paced { since, ticks } => self.time_ticks(context, since, arrived, ticks),
             Output::Sampled(metric, value) => self.sample(context, metric, now, value),
             Output::AskedWithin(metric, ticket, timeout) => self.ask(metric, ticket, now, timeout),

@@ -181,6 +181,22 @@ impl<'a> Driver<'a> {
         context.note(self.bot, || Note::Lost(metric));
     }
 
+    pub(super) fn time_out(
+        &self,
+        context: &mut WorkerContext<'a>,
+        metric: Metric,
+        start: Moment,
+        now: Moment,
+    ) {
+        match context
+            .poll_gaps
+            .date(start, now, self.read_backlog.since(now))
+        {
+            Some(_) => self.lose(context, metric, start),
+            None => self.leave_undated(context, metric, start, now),
+        }
+    }
+
     pub(super) fn note_own_wait(&mut self, from: Moment, until: Moment) {
         if self.own_waits.len() == MOST_OWN_WAITS {
             self.own_waits.remove(0);

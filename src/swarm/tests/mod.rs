@@ -1,6 +1,7 @@
 //! The whole engine on a virtual clock, with Minecraft bots and the practice server.
 
 mod errors;
+mod freezes;
 mod load;
 mod scripts;
 mod truth;

@@ -5,9 +5,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::Client;
-use crate::model::{
-    Address, Catalog, Counter, Identity, Metric, RelayBoard, Session, SessionFactory,
-};
+use crate::model::{Address, Catalog, Counter, Identity, Metric, Point, Session, SessionFactory};
+use crate::protocol::common::relay::{self, Channel};
 use crate::protocol::minecraft::dialect::Dialect;
 use crate::protocol::minecraft::ids::Release;
 use crate::protocol::minecraft::settings::{ActionProbe, Settings};
@@ -67,11 +66,13 @@ pub struct Shared {
     pub figures: Figures,
     pub target: Address,
     pub terrain: Option<Arc<Terrain>>,
-    pub relay: Arc<RelayBoard>,
+    pub relay: Channel<Point>,
     /// Pinned by the profile, or else settled by the first answer that any bot gets.
     pub first_action_probe: OnceLock<ActionProbe>,
     /// A command was answered first, but only because something in front of the game answers it.
     pub statistics_came_late: AtomicBool,
+    /// Some bot has seen that clock updates come every 20 ticks.
+    pub has_usual_clock: AtomicBool,
 }
 
 impl Shared {
@@ -105,7 +106,13 @@ impl Factory {
             figures,
             target: setup.target.clone(),
             terrain: (needs.terrain).then(|| Arc::new(Terrain::new(release, setup.shared.get()))),
-            relay: setup.shared.get(),
+            relay: Channel::new(
+                setup.shared,
+                Metric::RELAY,
+                needs.probe_timeout,
+                super::relay::TOLERANCE,
+            ),
+            has_usual_clock: AtomicBool::new(false),
         }))
     }
 }
@@ -121,6 +128,7 @@ impl SessionFactory for Factory {
             ActionProbe::Command => ("action_probe", "command".to_owned()),
             _ => ("action_probe", "statistics".to_owned()),
         }));
+        learned.push(relay::definition());
         learned
     }
 }

@@ -154,7 +154,9 @@ impl Turn<'_> {
             true => uuid::parse(fields.string()?).unwrap_or(self.player.papers.uuid),
             false => fields.u128()?,
         };
-        self.player.relay.enrol(shown, self.line.shared);
+        if self.line.shared.needs.relay {
+            self.player.relay.enrol(&self.line.shared.relay, shown);
+        }
         if self.line.send_raw(Serverbound::LoginAcknowledged, &[]) {
             self.line.connection.state = State::Configuration;
             self.reach("configuration");

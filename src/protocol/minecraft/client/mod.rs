@@ -5,6 +5,7 @@ mod chat;
 mod clock;
 mod factory;
 mod key_exchange;
+mod loading;
 mod login;
 mod movement;
 mod packet_writer;
@@ -29,8 +30,9 @@ use super::terrain::View;
 use super::{refusal, uuid};
 use crate::model::{
     Act, Address, Counter, Failure, Ground, Identity, Input, Link, Metric, Moment, Outbox, Output,
-    Session,
+    Point, Session,
 };
+use crate::protocol::common::relay::Relay;
 use factory::Shared;
 use packet_writer::{Connection, PacketWriter};
 
@@ -50,7 +52,8 @@ struct Player {
     probes: probes::Probes,
     clock: clock::Clock,
     batches: batches::Batches,
-    relay: relay::Relay,
+    relay: Relay<Point>,
+    loading: loading::Loading,
     terrain: Option<View>,
     /// What the script did while the bot was between worlds.
     postponed: Vec<Act>,
@@ -86,6 +89,7 @@ impl Client {
             clock: Default::default(),
             batches: Default::default(),
             relay: Default::default(),
+            loading: Default::default(),
             terrain: None,
             postponed: Vec::new(),
             unacknowledged_chats: 0,
@@ -119,11 +123,27 @@ impl Session for Client {
         let player = &mut self.player;
         let mut turn = Turn { line, player };
         let outcome = turn.take(input);
+        if outcome
+            .as_ref()
+            .is_err_and(|it| it.kind != Failure::OWN_LIMIT)
+        {
+            turn.end_chunk_waits(Output::TimedOut);
+        }
         let mut line = turn.line;
         line.count(Counter::PACKETS_SENT, line.packets_sent);
         if let Err(failure) = outcome {
             line.outbox.push(Output::Ended(*failure));
         }
+    }
+
+    fn deadline(&self) -> Option<Moment> {
+        let (player, timeout) = (&self.player, self.shared.needs.probe_timeout);
+        let chunk = player.terrain.as_ref().and_then(View::oldest_wait);
+        let oldest = chunk
+            .unwrap_or(Moment::NEVER)
+            .min(player.clock.oldest_owed());
+        let due = (oldest + timeout).min(player.relay.deadline().unwrap_or(Moment::NEVER));
+        (due != Moment::NEVER).then_some(due)
     }
 
     fn ground(&self) -> Option<&dyn Ground> {
@@ -147,7 +167,15 @@ impl Turn<'_> {
             Input::Computed(computed) => return self.key_sealed(computed),
             Input::Fetched(_, response) => return self.authenticated(response),
             Input::Closed(_, failure) => return Err(self.explain_close(failure).into()),
-            Input::Timeout | Input::Leave => {}
+            Input::Timeout => {
+                let (line, player) = (&mut self.line, &mut *self.player);
+                player
+                    .relay
+                    .expire(&line.shared.relay, line.now, line.outbox);
+                player.clock.expire(line);
+                self.expire_chunk_waits();
+            }
+            Input::Leave => self.end_chunk_waits(Output::Measured),
         }
         Ok(())
     }

@@ -26,7 +26,6 @@ pub struct Movement {
     told: Pose,
     told_keys: u8,
     ticks_since_position: u8,
-    has_ticked: bool,
     abilities: u8,
 }
 
@@ -92,7 +91,7 @@ impl Movement {
         }
         line.send_raw(Serverbound::TickEnd, &[]);
         let held_back = self.told.position;
-        (self.told, self.pose, self.has_ticked) = (*pose, *pose, true);
+        (self.told, self.pose) = (*pose, *pose);
         match position {
             true => self.ticks_since_position = 0,
             false => self.told.position = held_back,
@@ -130,12 +129,12 @@ impl Movement {
         send(&self.pose, true, true, line);
     }
 
-    /// Obeys a teleport. Gives the new pose, and whether it only repeats the spawn.
+    /// Follows a teleport, and gives the new pose.
     pub fn teleport(
         &mut self,
         mut fields: Fields<'_>,
         line: &mut PacketWriter<'_>,
-    ) -> Result<(Pose, bool), Malformed> {
+    ) -> Result<Pose, Malformed> {
         let layout = line.dialect.teleport;
         let has_velocity = layout == Teleport::IdFirstWithVelocity;
         let mut id = if has_velocity { fields.varint()? } else { 0 };
@@ -177,6 +176,6 @@ impl Movement {
         if !moves_first {
             self.repeat_position(line);
         }
-        Ok((self.pose, !self.has_ticked && self.pose == old))
+        Ok(self.pose)
     }
 }

@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use super::receive::Fault;
-use super::{Outcome, Turn};
+use super::{Outcome, Turn, relay};
 use crate::model::{Act, Failure, Intent, Moment, Output, Point};
 use crate::protocol::minecraft::ids::{Clientbound, Serverbound, State};
 use crate::protocol::minecraft::wire::{Fields, Malformed};
@@ -24,13 +24,19 @@ impl Turn<'_> {
         use Clientbound::*;
         let (line, player) = (&mut self.line, &mut *self.player);
         match packet {
-            RelEntityMove | EntityMoveLook => player.relay.stepped(fields, line)?,
-            EntityTeleport | SyncEntityPosition => player.relay.jumped(fields, line)?,
-            NamedEntitySpawn | SpawnEntity => player.relay.appeared(packet, fields, line)?,
-            EntityDestroy | DestroyEntity => player.relay.vanished(packet, fields)?,
+            RelEntityMove | EntityMoveLook => relay::stepped(&mut player.relay, fields, line)?,
+            EntityTeleport | SyncEntityPosition => relay::jumped(&mut player.relay, fields, line)?,
+            NamedEntitySpawn | SpawnEntity => {
+                relay::appeared(&mut player.relay, packet, fields, arrived, line)?
+            }
+            EntityDestroy | DestroyEntity => relay::vanished(&mut player.relay, packet, fields)?,
             UpdateTime => player.clock.update(fields, arrived, line)?,
             PingResponse => player.probes.ponged(fields.i64()?, line),
-            Statistics => player.probes.got_statistics(fields, line),
+            Statistics => {
+                player.clock.note_game_loop(arrived);
+                player.probes.got_statistics(fields, line);
+            }
+            CustomPayload => self.read_brand(fields),
             KeepAlive => _ = line.send_raw(Serverbound::KeepAlive, fields.0),
             Ping => _ = line.send_raw(Serverbound::Pong, fields.take(4)?),
             ChunkBatchFinished => player
@@ -50,7 +56,7 @@ impl Turn<'_> {
                 return Err(refusal::kicked(reason, player.whereabouts.has_joined).into());
             }
             Chat | SystemChat | ProfilelessChat | PlayerChat => self.hear(packet, fields)?,
-            Position => self.teleported(fields)?,
+            Position => self.teleported(fields, arrived)?,
             Login | Respawn => {
                 self.entered_world(packet, fields)?;
                 self.learn_terrain(packet, fields, arrived);
@@ -103,10 +109,11 @@ impl Turn<'_> {
         };
         self.player.batches.acknowledge(&mut self.line);
         self.player.probes.follow_up(&mut self.line);
+        self.report_loading();
         self.use_item_when_due();
         let (line, player) = (&mut self.line, &mut *self.player);
         if player.movement.tick(pose, line) {
-            player.relay.publish(pose.position, line);
+            (player.relay).publish(&line.shared.relay, line.now, pose.position, line.outbox);
         }
         // Counted in ticks, which a frozen generator skips, so that its freeze is not silence.
         player.silent_ticks += 1;

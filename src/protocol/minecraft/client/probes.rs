@@ -41,6 +41,11 @@ impl Open {
         self.0.end - 1
     }
 
+    /// Leaves them to time out.
+    fn abandon(&mut self) {
+        self.0.start = self.0.end;
+    }
+
     fn withdraw(&mut self, metric: Metric, mark: Ticket, line: &mut PacketWriter<'_>) {
         self.0.start = self.0.start.max(self.0.end.saturating_sub(MOST_IN_FLIGHT));
         for ticket in &mut self.0 {
@@ -55,6 +60,8 @@ pub struct Probes {
     statistics: Open,
     commands: Open,
     settled_at: Moment,
+    /// Since when an `action` has been open with no answer to any.
+    unanswered_since: Option<Moment>,
     /// Statistics that were withdrawn but may still come, and until when they hold up new requests.
     owed: (usize, Moment),
     is_action_waiting: bool,
@@ -117,6 +124,9 @@ impl Probes {
     fn ask_action(&mut self, line: &mut PacketWriter<'_>) {
         const REQUEST_STATISTICS: u8 = 1;
         let known = line.shared.action_probe();
+        if known.is_some() && self.statistics.0.is_empty() && self.commands.0.is_empty() {
+            self.unanswered_since = Some(line.now);
+        }
         if known == Some(ActionProbe::Command) {
             return self.ask_command(line);
         }
@@ -165,6 +175,7 @@ impl Probes {
 
     fn answered(&mut self, by: ActionProbe, ticket: Ticket, line: &mut PacketWriter<'_>) {
         line.outbox.push(Output::Answered(Metric::ACTION, ticket));
+        self.unanswered_since = Some(line.now);
         if self.doubt_at.is_some() {
             line.shared.first_action_probe.get_or_init(|| by);
             self.adopt(line.shared.action_probe().unwrap_or(by), line);
@@ -235,6 +246,15 @@ impl Probes {
         };
         if is_reply && let Some(ticket) = self.commands.0.next() {
             self.answered(ActionProbe::Command, ticket | COMMAND, line);
+        }
+    }
+
+    /// The bot is leaving the server that was asked. If that one has long been silent, as before a
+    /// proxy's fail-over, its open probes are lost.
+    pub fn abandon_if_stalled(&mut self, now: Moment) {
+        if (self.unanswered_since.take()).is_some_and(|since| now - since > DOUBT) {
+            self.statistics.abandon();
+            self.commands.abandon();
         }
     }
 

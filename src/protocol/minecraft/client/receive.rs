@@ -1,7 +1,7 @@
 //! Sorts what the server sends: most is only counted, from its first bytes, and never read.
 
 use super::packet_writer::describe;
-use super::{Outcome, Player, Turn};
+use super::{Outcome, Player, Turn, relay};
 use crate::model::{Counter, Failure, Moment};
 use crate::protocol::minecraft::dialect::Dialect;
 use crate::protocol::minecraft::ids::{Clientbound, State};
@@ -37,6 +37,7 @@ impl Turn<'_> {
         self.player.silent_ticks = 0;
         let mut tally = Tally::default();
         let outcome = self.read_packets(&mut Incoming::new(bytes), arrived, &mut tally);
+        self.check_chunk_waits();
         let chunks_received = self.line.shared.figures.chunks_received;
         self.line.count(Counter::PACKETS_RECEIVED, tally.packets);
         self.line.count(chunks_received, tally.chunks);
@@ -63,7 +64,7 @@ impl Turn<'_> {
                 return Ok(());
             }
             let (player, outbox) = (&mut *self.player, &mut *self.line.outbox);
-            let (may_watch, mut ignored) = (player.relay.may_watch(), 0);
+            let (may_watch, mut ignored) = (relay::may_watch(&mut player.relay.watched()), 0);
             let may_ignore = state == State::Play && !outbox.tracing;
             let ignores = |id: u8, start: &dyn Fn() -> Option<[u8; 3]>| {
                 let is_ignored =
@@ -119,10 +120,11 @@ impl Player {
     ) -> bool {
         use Clientbound::*;
         match packet {
-            _ if is_entity_move(packet) => self.relay.watches(head),
-            EntityDestroy | DestroyEntity => self.relay.is_watching(),
+            _ if is_entity_move(packet) => relay::watches(&self.relay, head),
+            EntityDestroy | DestroyEntity => self.relay.watched().len() > 0,
             NamedEntitySpawn => self.relay.has_room(),
             SpawnEntity => dialect.configures && self.relay.has_room(),
+            CustomPayload => head.bytes() == Ok(dialect.brand_channel.as_bytes()),
             EntityVelocity => head.varint() == Ok(self.entity),
             Chat | SystemChat | ProfilelessChat => listens || self.probes.awaits_reply(),
             PlayerChat => listens || super::chat::is_signed(dialect, head),

@@ -1,8 +1,9 @@
 //! Leaving a world and arriving in one: the spawn, death, another dimension, another server.
 
 use super::Turn;
+use super::loading::Loading;
 use super::packet_writer::Connection;
-use crate::model::{Address, Link, Output, Placement};
+use crate::model::{Address, Link, Moment, Output, Placement};
 use crate::protocol::minecraft::ids::{Clientbound, Serverbound, State};
 use crate::protocol::minecraft::wire::{Fields, Malformed};
 
@@ -22,6 +23,8 @@ pub struct Whereabouts {
     place: Place,
     pub has_joined: bool,
     pub is_switching: bool,
+    /// The world has changed since the server last named its brand.
+    has_changed_world: bool,
 }
 
 impl Whereabouts {
@@ -34,6 +37,8 @@ impl Whereabouts {
 impl Turn<'_> {
     fn leave_world(&mut self, to: Place) {
         std::mem::take(&mut self.player.batches).acknowledge(&mut self.line);
+        self.end_chunk_waits(Output::Measured);
+        self.player.clock.restart();
         let whereabouts = &mut self.player.whereabouts;
         if whereabouts.is_in_world() {
             self.line.outbox.push(Output::Suspended);
@@ -43,7 +48,9 @@ impl Turn<'_> {
 
     fn begin_switch(&mut self) {
         self.leave_world(Place::Nowhere);
+        self.player.probes.abandon_if_stalled(self.line.now);
         self.player.probes.withdraw(&mut self.line);
+        self.player.relay.retain(|_| false);
         self.player.unacknowledged_chats = 0;
         if !self.player.whereabouts.is_switching {
             self.player.whereabouts.is_switching = true;
@@ -71,6 +78,8 @@ impl Turn<'_> {
             }
         } else if place == Place::InWorld {
             if self.line.dialect.respawn_may_be_switch {
+                self.player.whereabouts.has_changed_world = true;
+                self.player.probes.abandon_if_stalled(self.line.now);
                 self.player.probes.doubt_statistics(&mut self.line);
                 self.player.probes.withdraw(&mut self.line);
             }
@@ -78,36 +87,55 @@ impl Turn<'_> {
         }
         self.leave_world(Place::Arriving);
         self.player.movement.start_afresh();
-        self.player.clock = Default::default();
-        self.player.relay.look_away();
+        self.player.relay.retain(|_| false);
         Ok(())
     }
 
-    pub fn teleported(&mut self, fields: Fields<'_>) -> Result<(), Malformed> {
+    pub fn teleported(&mut self, fields: Fields<'_>, arrived: Moment) -> Result<(), Malformed> {
         let (line, player) = (&mut self.line, &mut *self.player);
-        let (pose, is_repeat) = player.movement.teleport(fields, line)?;
-        player.relay.retract();
+        let old = player.movement.pose;
+        let pose = player.movement.teleport(fields, line)?;
+        (player.relay).placed(&line.shared.relay, line.now, pose.position);
         match player.whereabouts.place {
             Place::Dead if player.whereabouts.has_joined => {}
-            // Some servers say where the bot spawns several times over.
-            Place::InWorld if is_repeat => {}
-            Place::InWorld => line.outbox.push(Output::Placed(pose, Placement::Teleport)),
+            Place::InWorld if player.loading.is_resync(pose.position, line.now) => {
+                if pose.position != old.position {
+                    line.outbox.push(Output::Placed(pose, Placement::Spawn));
+                }
+            }
+            Place::InWorld => {
+                line.outbox.push(Output::Placed(pose, Placement::Teleport));
+                self.need_ground(Some(old.position), pose.position, arrived);
+            }
             _ => {
-                line.send_raw(Serverbound::PlayerLoaded, &[]);
                 player.probes.settle(line.now);
-                if player.whereabouts.is_switching {
+                player.loading = Loading::begin(pose.position);
+                let whereabouts = &mut player.whereabouts;
+                if std::mem::take(&mut whereabouts.is_switching) {
                     let switch = line.shared.figures.switch;
                     line.outbox.push(Output::Answered(switch, 0));
                 }
-                player.whereabouts = Whereabouts {
-                    place: Place::InWorld,
-                    has_joined: true,
-                    is_switching: false,
-                };
+                (whereabouts.place, whereabouts.has_joined) = (Place::InWorld, true);
                 line.outbox.push(Output::Placed(pose, Placement::Spawn));
+                self.need_ground(None, pose.position, arrived);
             }
         }
         Ok(())
+    }
+
+    /// A server names its brand once for each player. So before 1.16, where BungeeCord switches with
+    /// only a change of world, a second brand after one shows that it was a switch.
+    pub fn read_brand(&mut self, mut fields: Fields<'_>) {
+        let brand = fields.bytes().and_then(|_channel| fields.bytes());
+        let brand = String::from_utf8_lossy(brand.unwrap_or_default());
+        self.player.clock.set_brand(&brand);
+        if std::mem::take(&mut self.player.whereabouts.has_changed_world) {
+            if self.player.whereabouts.is_in_world() {
+                self.line.count(self.line.shared.figures.server_switches, 1);
+            } else {
+                self.begin_switch();
+            }
+        }
     }
 
     pub fn health_changed(&mut self, health: f32) {
@@ -119,8 +147,11 @@ impl Turn<'_> {
 
     pub fn game_changed(&mut self, event: u8) {
         const LEFT_THE_END: u8 = 4;
-        if event == LEFT_THE_END {
-            self.ask_to_respawn();
+        const CHUNKS_FOLLOW: u8 = 13;
+        match event {
+            LEFT_THE_END => self.ask_to_respawn(),
+            CHUNKS_FOLLOW => self.note_chunks_announced(),
+            _ => {}
         }
     }
 

@@ -16,6 +16,26 @@ fn is_whole(protocol: i32, fields: &mut Fields<'_>) -> Result<bool, Malformed> {
     Ok(protocol >= since::V1_17 || fields.bool()?)
 }
 
+/// 1.8 unloads a chunk by sending it whole, with no section.
+fn is_unload(protocol: i32, mut after_flag: Fields<'_>) -> bool {
+    protocol < since::V1_9 && after_flag.u16() == Ok(0)
+}
+
+pub fn unload(
+    protocol: i32,
+    mut fields: Fields<'_>,
+    surroundings: &mut Surroundings,
+) -> Result<(), Malformed> {
+    let ChunkPosition { x, z } = position(&mut fields)?;
+    let (x, z) = if protocol < since::V1_20_2 {
+        (x, z)
+    } else {
+        (z, x)
+    };
+    surroundings.note_unloaded(ChunkPosition { x, z });
+    Ok(())
+}
+
 pub fn is_news(
     protocol: i32,
     mut head: Fields<'_>,
@@ -23,7 +43,8 @@ pub fn is_news(
     now: Moment,
 ) -> Result<bool, Malformed> {
     let position = position(&mut head)?;
-    Ok(!is_whole(protocol, &mut head)? || surroundings.arrives(position, now))
+    let is_whole = is_whole(protocol, &mut head)?;
+    Ok(!is_whole || is_unload(protocol, head) || surroundings.arrives(position, now))
 }
 
 pub fn read(
@@ -36,15 +57,17 @@ pub fn read(
     let protocol = terrain.protocol;
     let position = position(&mut fields)?;
     let is_whole = is_whole(protocol, &mut fields)?;
-    // Another bot may have stored it while this one's copy was still on its way.
-    if is_whole && !surroundings.arrives(position, now) {
+    if is_whole && is_unload(protocol, fields) {
+        surroundings.note_unloaded(position);
         return Ok(());
+    } else if is_whole {
+        surroundings.note_received(position);
+        // Another bot may have stored it while this one's copy was still on its way.
+        if !surroundings.arrives(position, now) {
+            return Ok(());
+        }
     }
     let present = present(protocol, surroundings.extent().sections, &mut fields)?;
-    if protocol < since::V1_9 && present.is_empty() {
-        // This is how 1.8 unloads a chunk, which other bots may still stand on.
-        return Ok(());
-    }
     skip_heightmaps(protocol, &mut fields)?;
     match protocol {
         since::V1_15..since::V1_16_2 if is_whole => _ = fields.take(4 * 1024)?,
@@ -144,6 +167,7 @@ pub fn read_bulk(
     for _ in 0..count {
         let (position, present) = (position(&mut headers)?, marked(headers.u16()?));
         let mut chunk = Fields(data.take(present.len() * section_bytes + BIOME_BYTES)?);
+        surroundings.note_received(position);
         if surroundings.arrives(position, now) {
             let sections = sections(terrain, has_sky, present, &mut chunk)?;
             surroundings.store(position, &sections, now);

@@ -7,6 +7,7 @@ mod dimension;
 mod section;
 #[cfg(test)]
 mod tests;
+mod waits;
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Arc;
@@ -14,10 +15,11 @@ use std::sync::Arc;
 use super::ids::{Clientbound, Release};
 use super::since;
 use super::wire::{Fields, Malformed};
-use crate::model::{Address, Block, Ground, Moment};
-use crate::world::{Atlas, Surroundings};
+use crate::model::{Address, Block, Column, Ground, Moment};
+use crate::world::{Atlas, ChunkPosition, Surroundings};
 use blocks::BlockTable;
 use dimension::DimensionTypes;
+pub use waits::Waits;
 
 /// What all sessions of one release share.
 pub struct Terrain {
@@ -48,6 +50,7 @@ pub struct View {
     dimension_types: DimensionTypes,
     has_sky: bool,
     surroundings: Option<Surroundings>,
+    waits: Waits,
 }
 
 impl View {
@@ -58,7 +61,19 @@ impl View {
             dimension_types: DimensionTypes::default(),
             has_sky: true,
             surroundings: None,
+            waits: Waits::default(),
         }
+    }
+
+    /// `None` outside a world.
+    #[inline]
+    pub fn waits(&mut self) -> Option<(&mut Waits, &Surroundings)> {
+        Some((&mut self.waits, self.surroundings.as_ref()?))
+    }
+
+    #[inline]
+    pub fn oldest_wait(&self) -> Option<Moment> {
+        self.waits.oldest()
     }
 
     /// Whether `receive` needs this packet, judging by its first bytes. It must see every chunk.
@@ -75,6 +90,11 @@ impl View {
             }
             (Clientbound::MapChunkBulk, Some(surroundings)) => {
                 chunk::bulk_is_news(head, surroundings, now).unwrap_or(true)
+            }
+            (Clientbound::UnloadChunk, Some(_)) => true,
+            (Clientbound::UpdateViewPosition | Clientbound::ChunkBatchStart, _) => {
+                self.waits.is_announced = true;
+                false
             }
             _ => false,
         }
@@ -96,9 +116,14 @@ impl View {
             }
             (Clientbound::MapChunk, Some(surroundings)) => {
                 chunk::read(terrain, self.has_sky, fields, surroundings, now)
+                    .inspect_err(|_| self.waits.has_unreadable = true)
             }
             (Clientbound::MapChunkBulk, Some(surroundings)) => {
                 chunk::read_bulk(terrain, fields, surroundings, now)
+                    .inspect_err(|_| self.waits.has_unreadable = true)
+            }
+            (Clientbound::UnloadChunk, Some(surroundings)) => {
+                chunk::unload(terrain.protocol, fields, surroundings)
             }
             (Clientbound::BlockChange, Some(surroundings)) => {
                 changes::read_one(terrain, fields, surroundings)
@@ -111,7 +136,8 @@ impl View {
     }
 
     fn enter(&mut self, packet: Clientbound, fields: Fields<'_>) -> Result<(), Malformed> {
-        self.surroundings = None;
+        let old = self.surroundings.take();
+        let has_unreadable = std::mem::take(&mut self.waits).has_unreadable;
         let (types, protocol) = (&mut self.dimension_types, self.terrain.protocol);
         let world = match packet {
             Clientbound::Login => types.read_login(protocol, fields)?,
@@ -121,12 +147,21 @@ impl View {
         let atlas = Arc::clone(&self.terrain.atlas);
         // ViaVersion shows one world to two releases, with other blocks for what the older lacks.
         let name = (self.server, protocol, world.name, world.seed);
-        self.surroundings = Some(Surroundings::new(atlas, name, world.extent));
+        let new = Surroundings::new(atlas, name, world.extent);
+        // A client keeps its chunks through a respawn in the same world, so they need not come again.
+        let kept = old.filter(|old| packet == Clientbound::Respawn && old.is_same_world(&new));
+        self.waits.has_unreadable = has_unreadable;
+        self.surroundings = Some(kept.unwrap_or(new));
         Ok(())
     }
 }
 
 impl Ground for View {
+    fn request(&self, x: i32, z: i32) -> Column {
+        let request = |it| self.waits.request(it, ChunkPosition::of_block(x, z));
+        self.surroundings.as_ref().map_or(Column::Ready, request)
+    }
+
     fn block(&self, x: i32, y: i32, z: i32) -> Option<Block> {
         self.surroundings.as_ref()?.block(x, y, z)
     }

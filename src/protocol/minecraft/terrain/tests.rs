@@ -9,7 +9,7 @@ use rand::{RngExt, SeedableRng};
 use serde::Deserialize;
 
 use super::*;
-use crate::protocol::minecraft::ids::{Ids, State};
+use crate::protocol::minecraft::ids::{Ids, Packet, State};
 use crate::protocol::minecraft::wire::Put;
 
 /// Both sides of every change in a layout that we read.
@@ -122,8 +122,10 @@ fn a_known_chunk_is_not_wanted_but_one_of_another_server_is() {
                 .filter(|packet| chunks.contains(packet))
                 .count()
         });
-        let changed_sections = usize::from(recording.release().number() < since::V1_17);
-        let expected = [1, 0, 1].map(|whole| whole + changed_sections);
+        let number = recording.release().number();
+        let (changed_sections, unloads) = (number < since::V1_17, number < since::V1_9);
+        let expected =
+            [1, 0, 1].map(|whole| whole + usize::from(changed_sections) + usize::from(unloads));
         assert_eq!(chunks, expected, "{}", recording.version);
     }
 }
@@ -181,4 +183,39 @@ fn more_changes_than_a_chunk_has_blocks_are_refused() {
         view.receive(packet, Fields(&body), Moment::START).is_ok()
     });
     assert_eq!(is_taken, [true, false]);
+}
+
+#[test]
+fn a_chunk_is_ready_for_the_bots_that_were_sent_it_until_it_is_unloaded_or_evicted() {
+    for recording in RECORDINGS.iter() {
+        let request = |view: &View| view.request(recording.x * 16, recording.z * 16);
+        let atlas = Arc::default();
+        let [mut first, mut second] = [0, 1].map(|_| recording.view(&atlas, "a"));
+        let is_chunk = |it| recording.open(it).0.name().starts_with("map_chunk");
+        let packets = &recording.packets[..=recording.packets.iter().position(is_chunk).unwrap()];
+        recording.play(&mut first, packets);
+        recording.play(&mut second, packets);
+        let (x, z) = (recording.x, recording.z);
+        let (packet, body) = match recording.release().number() {
+            ..since::V1_9 => (
+                Clientbound::MapChunk,
+                Vec::new().i32(x).i32(z).u8(1).u16(0).clone(),
+            ),
+            since::V1_9..since::V1_20_2 => {
+                (Clientbound::UnloadChunk, Vec::new().i32(x).i32(z).clone())
+            }
+            _ => (Clientbound::UnloadChunk, Vec::new().i32(z).i32(x).clone()),
+        };
+        assert!(first.wants(packet, Fields(&body), Moment::START));
+        first.receive(packet, Fields(&body), Moment::START).unwrap();
+        let mut starved = recording.view(&Arc::new(Atlas::bounded(0)), "a");
+        recording.play(&mut starved, packets);
+        let expected = [Column::Awaited, Column::Ready, Column::Evicted];
+        assert_eq!(
+            [&first, &second, &starved].map(request),
+            expected,
+            "{}",
+            recording.version
+        );
+    }
 }

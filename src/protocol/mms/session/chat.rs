@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::{Message, MmsSession};
 use crate::model::{Failure, Moment, Outbox, Output, derive_seed};
+use crate::protocol::common::relay::Checksum;
 use crate::protocol::mms::MOST_CHAT_BYTES;
 use crate::protocol::mms::settings::MOST_HELD_CHATS;
 use crate::protocol::mms::text::PlayerId;
@@ -67,8 +68,8 @@ impl MmsSession {
     pub(super) fn hear(&mut self, player: PlayerId, line: &[u8], outbox: &mut Outbox) {
         let mms = &self.shared.mms;
         outbox.count(mms.figures.chats_received, 1);
-        self.neighbours
-            .said(player, line, mms.figures.chat_relay, outbox);
+        let mark = || Some(Checksum::of(line));
+        (self.neighbours.chat).told(&self.shared.chat, player.into(), mark, outbox);
         if mms.listens {
             let line = String::from_utf8_lossy(line);
             outbox.push(Output::Heard(format!("{player} {line}")));

@@ -21,8 +21,9 @@ use super::text;
 use super::{FRAMES_A_SECOND, Mms};
 use crate::model::{
     Act, Address, Counter, Failure, Identity, Input, Intent, Link, Moment, Outbox, Output,
-    Placement, Probe, RelayBoard, Session, Steer,
+    Placement, Point, Probe, Session, Steer,
 };
+use crate::protocol::common::relay::{Channel, Checksum};
 use chat::HeldChat;
 use inbound::Inbound;
 use login::Step;
@@ -42,7 +43,8 @@ const MOST_SILENT_SECONDS: f64 = 30.0;
 pub struct Shared {
     pub mms: Mms,
     pub target: Address,
-    pub relay: Arc<RelayBoard>,
+    pub moves: Channel<Point>,
+    pub chat: Channel<Checksum>,
     pub company: Arc<Company>,
 }
 
@@ -92,6 +94,8 @@ impl Session for MmsSession {
             self.outbound.deadline(),
             self.frame_due,
             self.downloads.deadline(),
+            self.neighbours.moves.deadline(),
+            self.neighbours.chat.deadline(),
         ];
         all.into_iter().flatten().min()
     }
@@ -145,7 +149,11 @@ impl MmsSession {
             Input::Timeout if self.frame_due.is_some_and(|due| due <= now) => {
                 return Err(unterminated("sent nothing more"));
             }
-            Input::Timeout => self.expire_download(now, outbox),
+            Input::Timeout => {
+                self.expire_download(now, outbox);
+                (self.neighbours.moves).expire(&self.shared.moves, now, outbox);
+                (self.neighbours.chat).expire(&self.shared.chat, now, outbox);
+            }
             Input::Leave => self.leave(outbox),
         }
         Ok(())
@@ -236,7 +244,8 @@ impl MmsSession {
             (b"POS", Step::Playing) if data == b"OK" => self.positions.answer(arrived, outbox),
             (b"POS", Step::Playing) => {
                 let (player, rest) = sender()?;
-                self.neighbours.moved(player, rest, outbox);
+                let mark = || text::read_point(rest);
+                (self.neighbours.moves).told(&self.shared.moves, player.into(), mark, outbox);
             }
             (b"DIR" | b"STATE", Step::Playing) => drop(sender()?),
             (b"LIST", Step::Playing) => {

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::{GAME, MmsSession, describe};
 use crate::model::{Counter, Failure, Moment, Outbox, Output};
+use crate::protocol::common::relay::Checksum;
 use crate::protocol::mms::cipher::Encryptor;
 use crate::protocol::mms::frame::{self, Bytes};
 use crate::protocol::mms::text::{self, ModelId};
@@ -114,13 +115,14 @@ impl MmsSession {
                 self.positions
                     .ask(now, matches!(message, Message::Probe), outbox);
                 self.neighbours
-                    .publish_move(now, self.motion.pose.position, outbox);
+                    .publish_move(&self.shared, now, self.motion.pose.position, outbox);
                 ("POS", text::position(&self.motion.pose))
             }
             Message::Animation(name) => ("STATE", bytes(name)),
             Message::Chat(line) => {
                 outbox.count(Counter::CHATS_SENT, 1);
-                self.neighbours.publish_chat(now, line.as_bytes(), outbox);
+                let mark = Checksum::of(line.as_bytes());
+                (self.neighbours.chat).publish(&self.shared.chat, now, mark, outbox);
                 ("RES", bytes(&line))
             }
             Message::Download(model) => ("DL", bytes(&format!("{{\"model_id\" :{model}}}"))),

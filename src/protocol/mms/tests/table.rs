@@ -323,7 +323,9 @@ impl Table {
                 Output::Measured(metric, began) if *metric == wanted => {
                     Some(Some((*at - *began).as_millis()))
                 }
-                Output::Lost(metric) if *metric == wanted => Some(None),
+                Output::Lost(metric) | Output::TimedOut(metric, _) if *metric == wanted => {
+                    Some(None)
+                }
                 _ => None,
             });
         samples.collect()

@@ -1,6 +1,7 @@
 //! Drives one session on a virtual clock, with the test in the server's place.
 
 mod acts;
+mod clock;
 mod hostile;
 mod movement;
 mod probes;
@@ -43,6 +44,7 @@ enum Event {
     Answered(Metric, Ticket),
     Withdrawn(Metric, Ticket),
     Measured(Metric, Duration),
+    TimedOut(Metric),
     Paced(Duration, u32),
     Erred(&'static str),
     Ended(Failure),
@@ -166,6 +168,7 @@ impl Bot {
             Output::Answered(metric, ticket) => Event::Answered(metric, ticket),
             Output::Withdrawn(metric, ticket) => Event::Withdrawn(metric, ticket),
             Output::Measured(metric, since) => Event::Measured(metric, self.now - since),
+            Output::TimedOut(metric, _) => Event::TimedOut(metric),
             Output::Paced { since, ticks } => Event::Paced(self.now - since, ticks),
             Output::Erred(failure) => Event::Erred(failure.kind),
             Output::Ended(failure) => Event::Ended(failure),
@@ -245,6 +248,16 @@ impl Bot {
     fn act(&mut self, act: Act) {
         let (pose, acts) = (None, &[act]);
         self.input(Input::Act(Intent { pose, acts }));
+    }
+
+    /// Lets time pass without a tick.
+    fn pass(&mut self, time: Duration) {
+        let end = self.now + time;
+        while let Some(due) = self.session.deadline().filter(|&due| due <= end) {
+            self.now = self.now.max(due);
+            self.input(Input::Timeout);
+        }
+        self.now = end;
     }
 
     fn packets(&mut self) -> Vec<Serverbound> {

@@ -171,13 +171,13 @@ fn from_1_21_4_each_spawn_says_that_the_player_has_loaded() {
         let mut bot = Swarm::new(release, "").connected(1);
         bot.log_in(1);
         bot.spawn();
+        let mut packets = bot.tick(&[]);
         bot.teleport(point(1.0, 2.0, 3.0), 0, 2);
+        packets.extend(bot.tick(&[]));
         bot.receive(Clientbound::Respawn, &[]);
         bot.teleport(SPAWN, 0, 3);
-        let loaded = bot
-            .packets()
-            .into_iter()
-            .filter(|&packet| packet == PlayerLoaded);
+        packets.extend(bot.tick(&[]));
+        let loaded = packets.into_iter().filter(|&packet| packet == PlayerLoaded);
         assert_eq!(loaded.count(), expected);
     }
 }

@@ -147,24 +147,6 @@ fn a_pinned_probe_is_the_only_one() {
 }
 
 #[test]
-fn the_pace_comes_from_the_age_or_else_from_the_time_of_day() {
-    for readings in [
-        [(100, 5), (120, 5), (120, 5), (40, 5), (80, 5)],
-        [(0, 100), (0, 120), (0, 120), (0, 18000), (0, 18040)],
-    ] {
-        let mut bot = standing("1.21.1");
-        for (age, day_time) in readings {
-            bot.now += TICK * 40;
-            bot.receive(Clientbound::UpdateTime, Vec::new().i64(age).i64(day_time));
-        }
-        assert_eq!(
-            bot.events(),
-            [20, 40].map(|ticks| Event::Paced(TICK * 40, ticks))
-        );
-    }
-}
-
-#[test]
 fn a_command_that_a_proxy_answers_is_given_up_when_the_statistics_come() {
     let swarm = Swarm::new("1.12.2", "");
     let mut bot = swarm.standing(1);

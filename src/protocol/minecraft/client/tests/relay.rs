@@ -32,7 +32,7 @@ fn late_by(millis: u64) -> Event {
 }
 
 #[test]
-fn merged_steps_are_timed_from_the_move_that_they_end_at() {
+fn each_of_the_steps_that_were_merged_is_timed() {
     for release in ["1.8", "1.20.1", "1.20.2"] {
         let (_walker, mut watcher) = pair(release, 0.2);
         for (coarse, fine) in [(12, 1638), (13, 1639)] {
@@ -43,7 +43,11 @@ fn merged_steps_are_timed_from_the_move_that_they_end_at() {
             };
             watcher.receive(Clientbound::RelEntityMove, &fields);
         }
-        assert_eq!(watcher.events(), [late_by(110), late_by(10)], "{release}");
+        assert_eq!(
+            watcher.events(),
+            [160, 110, 60, 10].map(late_by),
+            "{release}"
+        );
     }
 }
 
@@ -55,7 +59,7 @@ fn slow_steps_are_told_apart_and_a_repeated_position_is_not_timed_again() {
         fields.point(walker.pose.position);
         watcher.receive(Clientbound::SyncEntityPosition, &fields);
     }
-    assert_eq!(watcher.events(), [late_by(10)]);
+    assert_eq!(watcher.events(), [160, 110, 60, 10].map(late_by));
 }
 
 #[test]
@@ -87,18 +91,8 @@ fn a_player_out_of_view_is_forgotten() {
 }
 
 #[test]
-fn a_move_that_was_set_back_is_not_matched() {
-    let (mut walker, mut watcher) = pair("1.20.1", 0.25);
-    walker.teleport(SPAWN, 0, 2);
-    walker.pose.position = Point {
-        x: SPAWN.x + 0.25,
-        ..SPAWN
-    };
-    walker.tick(&[]);
-    watcher.now = walker.now + TICK / 5;
-    watcher.receive(
-        Clientbound::EntityTeleport,
-        vec![WALKER].point(walker.pose.position),
-    );
-    assert_eq!(watcher.events(), [late_by(10)]);
+fn moves_that_never_arrive_are_lost() {
+    let (_walker, mut watcher) = pair("1.21.1", 0.25);
+    watcher.pass(Duration::from_secs(20));
+    assert_eq!(watcher.events(), vec![Event::TimedOut(Metric::RELAY); 4]);
 }

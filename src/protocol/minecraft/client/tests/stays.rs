@@ -164,3 +164,30 @@ fn each_batch_of_chunks_is_acknowledged_and_never_more_than_two_wait() {
         [ChunkBatchReceived, ConfigurationAcknowledged]
     );
 }
+
+#[test]
+fn a_fail_over_from_a_silent_server_loses_the_open_actions() {
+    let mut bot = Swarm::new("1.21.1", "action_probe = 'statistics'").standing(1);
+    bot.probe();
+    bot.now += SECOND * 5;
+    bot.receive(Clientbound::StartConfiguration, &[]);
+    assert!(!bot.events().contains(&Withdrawn(Metric::ACTION, 0)));
+}
+
+#[test]
+fn before_1_16_a_new_brand_in_a_new_world_is_a_switch() {
+    let brand = |bot: &mut Bot| bot.receive(Clientbound::CustomPayload, b"\x08MC|Brand\x01a");
+    for comes_before_the_teleport in [true, false] {
+        let mut bot = standing("1.12.2");
+        brand(&mut bot);
+        (0..2).for_each(|_| bot.receive(Clientbound::Respawn, &[]));
+        if comes_before_the_teleport {
+            brand(&mut bot);
+        }
+        bot.teleport(SPAWN, 0, 2);
+        brand(&mut bot);
+        assert_eq!(bot.total("server_switches"), 1);
+        let timed = bot.switch().1;
+        assert_eq!(bot.events().contains(&timed), comes_before_the_teleport);
+    }
+}

@@ -1,0 +1,3 @@
+//! What several protocols do alike.
+
+pub mod relay;

@@ -14,7 +14,8 @@ claim() {
 
 # bundle FOLDER COMMAND LEAD PROFILE [FLAGS OF RUN]...
 # Writes FOLDER/bundle.tgz with the profile, the FILES beside it, and shard.sh, which runs COMMAND
-# with these arguments and its own. Sets `start` to LEAD seconds from now.
+# with these arguments and its own, and leaves its process id in shard.pid.
+# Sets `start` to LEAD seconds from now.
 bundle() {
     local folder=$1 command=$2 lead=$3 profile=$4 files word quote="'\\''"
     shift 4
@@ -31,7 +32,7 @@ bundle() {
     start=$(($(date +%s) + lead))
     # As a script of quoted words, no text of the user's passes through ssh, parallel or YAML.
     {
-        printf exec
+        printf 'echo $$ >shard.pid\nexec'
         for word in "$command" run "$profile" "$@" --start-at "$start"; do
             printf " '%s'" "${word//\'/$quote}"
         done

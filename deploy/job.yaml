@@ -7,8 +7,9 @@ spec:
   completionMode: Indexed
   completions: ${SHARDS}
   parallelism: ${SHARDS}
-  # A shard that is run again has missed its start.
-  backoffLimit: 0
+  # A shard that is run again has missed its start. The limit is per index, since a Job that fails
+  # as a whole deletes its other pods, and their results with them.
+  backoffLimitPerIndex: 0
   ttlSecondsAfterFinished: 600
   template:
     spec:
@@ -31,6 +32,7 @@ spec:
             matchLabels:
               job-name: ${NAME}
       containers:
+        # kubernetes.sh finds the container by this name.
         - name: shard
           image: ${IMAGE}
           workingDir: /work

@@ -17,7 +17,7 @@ source "$(dirname -- "${BASH_SOURCE[0]}")/bundle.sh"
 hosts=$1 out=$2
 shift 2
 command -v parallel >/dev/null || refuse "GNU parallel is missing; install the package parallel"
-scratch=$(mktemp -d)
+scratch=$(cd "$(mktemp -d)" && pwd)
 trap 'rm -rf "$scratch"' EXIT
 
 # Without a byte order mark, carriage returns, comments, spaces, blank lines and repeats.
@@ -31,14 +31,32 @@ shards=$(grep -c . "$scratch/hosts") || refuse "$hosts names no host"
 
 bundle "$scratch" "${REMOTE_TICKSWARM:-tickswarm}" "${LEAD:-30}" "$@"
 claim "$out"
-# One job slot a host, and no retries: a shard that is run again has missed its start.
-(cd "$scratch" && seq 0 $((shards - 1)) |
-    parallel --sshloginfile "$scratch/hosts" --jobs 1 --tagstring '{}:' --line-buffer \
-        --workdir ... --transferfile bundle.tgz --return 'shards/{}' --cleanup \
-        "tar -xzf bundle.tgz && sh shard.sh --shard {}/$shards --out shards/{}") || true
+folder=tickswarm-$(date -u +%Y%m%d-%H%M%S)-$RANDOM
 
-if [[ ! -d $scratch/shards ]] || ! mv -- "$scratch"/shards/* "$out/shards/" 2>/dev/null; then
-    rmdir -- "$out/shards"
-    refuse "no shard came back; the lines above say why"
-fi
-"${TICKSWARM:-tickswarm}" merge --out="$out" -- "$out/shards"
+# The hosts keep their shards until merge has read every one: only that shows that the copies are
+# whole. The profile goes in any case, since accounts have passwords.
+disposable="$folder/profile $folder/bundle.tgz"
+# shellcheck disable=SC2317 # The trap calls it.
+clear_hosts() {
+    parallel --sshloginfile "$scratch/hosts" --nonall --tag "rm -rf $disposable;
+        rmdir $folder/shards $folder 2>/dev/null;
+        test ! -d $folder || echo keeps its shard in $folder/shards: copy that to OUT/shards, and merge" \
+        </dev/null >&2 || echo "warning: a host could not be reached; look there for $folder" >&2
+    rmdir -- "$out/shards" 2>/dev/null || true
+    rm -rf "$scratch"
+}
+trap clear_hosts EXIT
+trap 'exit 130' INT TERM HUP
+
+# One job slot a host, and no retries: a shard that is run again has missed its start.
+(cd -- "$out" && seq 0 $((shards - 1)) |
+    parallel --sshloginfile "$scratch/hosts" --jobs 1 --tagstring '{}:' --line-buffer \
+        --workdir "$folder" --transferfile "$scratch/./bundle.tgz" --return 'shards/{}' \
+        "mkdir -p profile && tar -xzf bundle.tgz -C profile && cd profile &&
+            sh shard.sh --shard {}/$shards --out ../shards/{}") || true
+
+[[ -n $(ls -A -- "$out/shards") ]] || refuse "no shard came back; the lines above say why"
+code=0
+"${TICKSWARM:-tickswarm}" merge --out="$out" -- "$out/shards" || code=$?
+case $code in 0 | 1 | 3 | 4) disposable=$folder ;; esac
+exit "$code"

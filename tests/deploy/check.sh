@@ -55,15 +55,18 @@ exits() {
 mkdir "my profile"
 { echo name && seq -f 'player%g' 60; } >"my profile/the accounts.csv"
 cat >"my profile/sixty.toml" <<'END'
+target = "127.0.0.1:25565"
 load = { bots = 60, ramp = "1s", duration = "3s", late_budget = "100%" }
 accounts.file = "the accounts.csv"
-thresholds.joins = "== 60"
+thresholds = { joins = "== 60", online = "> 0%" }
+minecraft.view_distance = 2
+practice.flags = "--flat"
 END
 export FILES="the accounts.csv"
 # shellcheck disable=SC2016
 label='it'\''s {} $(id) & "x"'
 # shellcheck disable=SC2034 # The recipes' checks use it.
-load=("my profile/sixty.toml" --target 127.0.0.1:25565 --label "$label")
+load=("my profile/sixty.toml" --label "$label")
 
 # witnessed OUT COMMAND...: the command must leave in OUT what the witness counted.
 witnessed() {

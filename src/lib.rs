@@ -4,6 +4,7 @@
 
 mod bot;
 mod cli;
+mod control;
 #[cfg(fuzzing)]
 pub mod fuzz;
 #[cfg(all(test, not(fuzzing)))]

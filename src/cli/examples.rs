@@ -12,7 +12,7 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
         ("Judge the next one against it", "compare before after"),
     ]),
     ("run", &[
-        ("A short run on the built-in server", "run kcp-smoke"),
+        ("A short run on the built-in server", "run steady --target practice --duration 10s"),
         ("A shipped profile on your server", "run steady --target 10.0.0.5 --bots 200 --label v1"),
         ("The plan of your own, with one key changed", "run mine.toml --set probes.rate=2 --dry-run"),
     ]),

@@ -11,7 +11,7 @@ mod interrupt;
 mod merge;
 mod profiles;
 mod report;
-pub(crate) mod run;
+mod run;
 mod series;
 mod serve;
 mod source;

@@ -5,11 +5,11 @@ use jiff::Timestamp;
 use super::scratch::Scratch;
 use super::visit::{FarEnd, Step, Visit, open};
 use super::{Target, parts, repository, seed};
-use crate::cli::run::shard;
 use crate::model::{Address, Moment, secrets};
 use crate::profile::{Node, Override, SHIPPED, Value};
 use crate::report::MinChange;
 use crate::scenario::Scenario;
+use crate::swarm::Partition;
 
 pub const WRITTEN: Target = Target { run, seeds };
 
@@ -43,7 +43,10 @@ fn run(input: &[u8]) -> bool {
     let lines = String::from_utf8_lossy(lines);
     let lines = lines.lines().inspect(|line| {
         let _ = (line.parse::<MinChange>(), Address::parse(line, 1));
-        let _ = (shard::parse_share(line), shard::parse_moment(line));
+        let _ = (
+            line.parse::<Partition>(),
+            crate::profile::parse_timestamp(line),
+        );
     });
     let pairs = lines.filter_map(|line| line.split_once('='));
     let overrides = Vec::from_iter(pairs.map(|(key, value)| Override::new("--set", key, value)));

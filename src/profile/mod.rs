@@ -31,6 +31,6 @@ pub use rules::{check_name, check_range};
 pub use script::{Repeat, ScriptSettings, Step};
 pub use secrets::{Secret, remove_typed};
 pub use source::{Override, SHIPPED, shipped};
-pub use units::{Bandwidth, Share, Time};
+pub use units::{Bandwidth, Share, Time, parse_timestamp};
 pub use verb::Verb;
 pub use whole::{Profile, Settings};

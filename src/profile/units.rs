@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 /// Gives a type that has `FromStr` and `Display` its place in profiles, results and the schema.
 macro_rules! spelled {
@@ -159,6 +159,14 @@ impl fmt::Display for Bandwidth {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}kbit/s", self.bytes_per_second * 8.0 / 1e3)
     }
+}
+
+pub fn parse_timestamp(text: &str) -> Result<Timestamp, &'static str> {
+    let moment = match text.trim().parse::<f64>() {
+        Ok(seconds) if seconds.is_finite() => Timestamp::from_millisecond((seconds * 1e3) as i64),
+        _ => text.trim().parse(),
+    };
+    moment.map_err(|_| "write RFC 3339 with its zone, as in 2030-01-31T12:00:00Z, or Unix seconds")
 }
 
 #[cfg(test)]

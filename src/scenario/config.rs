@@ -1,5 +1,6 @@
 //! Makes a scenario into what the swarm is given: for the whole load, or for a trial of a few bots.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,6 +29,21 @@ impl Scenario {
             .iter()
             .map(|group| group.protocol.prepare(&setup))
             .collect()
+    }
+
+    /// What the sessions found out about the server; with several groups, under each one's name.
+    pub fn learned(&self, factories: &[Arc<dyn SessionFactory>]) -> BTreeMap<String, String> {
+        let mut learned = BTreeMap::new();
+        for (group, factory) in self.group_names().into_iter().zip(factories) {
+            let prefix = if factories.len() > 1 {
+                group + "."
+            } else {
+                String::new()
+            };
+            let facts = factory.learned().into_iter();
+            learned.extend(facts.map(|(key, value)| (format!("{prefix}{key}"), value)));
+        }
+        learned
     }
 
     /// The whole load, for a run that starts at `start`.

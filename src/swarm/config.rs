@@ -1,5 +1,6 @@
 //! What all workers of a run are given, and what they send back.
 
+use std::str::FromStr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -37,6 +38,19 @@ impl Partition {
         Self {
             index: self.index + part as u64 * self.count,
             count: self.count * parts as u64,
+        }
+    }
+}
+
+impl FromStr for Partition {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let number = |text: &str| text.trim().parse::<u32>().ok().map(u64::from);
+        let numbers = (text.split_once('/')).and_then(|(i, n)| number(i).zip(number(n)));
+        match numbers {
+            Some((index, count)) if index < count => Ok(Self { index, count }),
+            _ => Err("write I/N with I from 0 to N-1, as in 0/3"),
         }
     }
 }

@@ -8,6 +8,17 @@ use crate::model::Interval;
 /// The kernel counts CPU time in hundredths of a second, so a shorter span says little.
 const SHORTEST_SPAN: Duration = Duration::from_millis(500);
 
+/// Something that is read beside the bots, such as this machine's load or the server's own figures.
+pub trait GaugeSource {
+    /// Adds the readings since the last call to an interval that has just ended. It never waits.
+    fn annotate(&mut self, interval: &mut Interval);
+
+    /// What is missing from the readings. Asked once, after the last interval.
+    fn warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
 pub struct GeneratorGauges {
     taken: Instant,
     cpu_hundredths: Option<f64>,
@@ -46,10 +57,11 @@ impl GeneratorGauges {
             steal: steal(),
         }
     }
+}
 
-    /// Adds the readings since the last ones to an interval that has just ended.
-    pub fn annotate(&mut self, interval: &mut Interval) {
-        if interval.length.is_zero() || self.taken.elapsed() < SHORTEST_SPAN {
+impl GaugeSource for GeneratorGauges {
+    fn annotate(&mut self, interval: &mut Interval) {
+        if self.taken.elapsed() < SHORTEST_SPAN {
             return;
         }
         let before = std::mem::replace(self, Self::now());

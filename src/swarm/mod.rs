@@ -17,6 +17,6 @@ mod worker;
 pub use background::{BackgroundTasks, Done, Outcome, Sender, Task, ThreadPools};
 pub use collector::Collector;
 pub use config::{GroupConfig, Halt, Message, Note, Partition, RunConfig};
-pub use generator_gauges::GeneratorGauges;
+pub use generator_gauges::{GaugeSource, GeneratorGauges};
 pub use launch::{Swarm, SwarmEvent};
 pub use worker::Worker;

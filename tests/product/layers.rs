@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::support::repository;
 
-const MAY_IMPORT: [(&str, &str); 11] = [
+const MAY_IMPORT: [(&str, &str); 12] = [
     ("model", ""),
     ("profile", "model"),
     ("world", "model"),
@@ -15,6 +15,7 @@ const MAY_IMPORT: [(&str, &str); 11] = [
     ("scenario", "model profile bot protocol swarm"),
     ("store", "model profile"),
     ("report", "model profile store"),
+    ("control", "model profile swarm scenario store report"),
     ("practice", "model profile world net protocol"),
 ];
 const PURE: [&str; 4] = ["model", "world", "bot", "protocol"];
@@ -78,6 +79,20 @@ fn each_part_imports_only_what_its_layer_may() {
             assert_eq!(breaches(part, allowed, &code), [""; 0], "in {path:?}");
         }
     }
+}
+
+#[test]
+fn nothing_imports_the_command_line_not_even_a_test() {
+    fn check(path: &Path) {
+        if path.is_dir() {
+            let entries = std::fs::read_dir(path).unwrap().flatten();
+            (entries.filter(|it| it.file_name() != "cli")).for_each(|it| check(&it.path()));
+        } else {
+            let text = String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned();
+            assert!(!text.contains("crate::cli"), "in {path:?}");
+        }
+    }
+    check(&repository("src"));
 }
 
 #[test]

@@ -4,20 +4,46 @@ use std::collections::BTreeSet;
 use std::fs::read_to_string;
 use std::net::{IpAddr, UdpSocket};
 
-use super::memory;
+use super::{Flags, memory};
 use crate::cli::{Exit, Stop};
+use crate::scenario::Scenario;
+use crate::swarm::Partition;
 
 /// Files beside the bots' sockets: results, pollers, pipes and name look-ups.
 const SPARE_FILES: u64 = 64;
 /// The least that a run takes: a quiet bot with its socket in the kernel, and all that is not a bot.
-const KIBIBYTES_A_BOT: u64 = 6;
+const KIBIBYTES_PER_BOT: u64 = 6;
 const SPARE_MEBIBYTES: u64 = 16;
+const BOTS_PER_THREAD: u64 = 100;
 
 pub struct Limit {
     pub what: &'static str,
     pub needed: u64,
     pub available: u64,
     pub remedy: &'static str,
+}
+
+impl Flags {
+    /// This process's bots and threads.
+    pub(super) fn bots_and_threads(&self, scenario: &Scenario) -> Result<(u64, usize), Stop> {
+        let (all, Partition { count, .. }) = (scenario.plan.bots(), self.share());
+        if count > all {
+            return Err(Exit::BadInput.because(format!(
+                "{all} bots cannot fill {count} shards; use fewer shards"
+            )));
+        }
+        let bots = self.share().of(all).count() as u64;
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let enough = cores.min(bots.div_ceil(BOTS_PER_THREAD) as usize);
+        Ok((bots, self.threads.map_or(enough, usize::from)))
+    }
+
+    /// Refuses a load that this machine cannot hold, and gives the threads for one that it can.
+    pub fn check_limits(&self, scenario: &Scenario) -> Result<usize, Stop> {
+        let (bots, threads) = self.bots_and_threads(scenario)?;
+        let sources = &scenario.profile.settings.load.source_addresses;
+        check(bots, threads, sources).map(|()| threads)
+    }
 }
 
 /// The limits that this system tells of. It raises the open-file limit as far as it may.
@@ -38,7 +64,7 @@ pub fn limits(bots: u64, threads: usize, sources: &[IpAddr]) -> Vec<Limit> {
     });
     let memory = memory::available().map(|(bytes, remedy)| Limit {
         what: "MiB of memory",
-        needed: (bots * KIBIBYTES_A_BOT).div_ceil(1024) + SPARE_MEBIBYTES,
+        needed: (bots * KIBIBYTES_PER_BOT).div_ceil(1024) + SPARE_MEBIBYTES,
         available: bytes >> 20,
         remedy,
     });

@@ -5,7 +5,7 @@ mod limits;
 mod memory;
 mod once;
 mod progress;
-pub(crate) mod shard;
+mod shard;
 
 use std::path::{Path, PathBuf};
 
@@ -13,7 +13,7 @@ use jiff::Timestamp;
 
 use super::source::Source;
 use super::{Exit, Stop, terminal};
-use crate::profile::Override;
+use crate::profile::{Override, parse_timestamp};
 use crate::store;
 use crate::swarm::Partition;
 pub use once::{RunOverrides, run_once};
@@ -48,10 +48,10 @@ pub struct Flags {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000))]
     pub repeat: Option<u32>,
     /// Run only this share of the bots, counting from 0 [default: as Slurm or Kubernetes says]
-    #[arg(long, value_name = "I/N", value_parser = shard::parse_share)]
+    #[arg(long, value_name = "I/N")]
     pub shard: Option<Partition>,
     /// Start at this moment, in RFC 3339 or Unix seconds
-    #[arg(long, value_name = "TIME", value_parser = shard::parse_moment, conflicts_with = "repeat")]
+    #[arg(long, value_name = "TIME", value_parser = parse_timestamp, conflicts_with = "repeat")]
     pub start_at: Option<Timestamp>,
     /// Print the plan, the traffic to expect and this machine's limits, and send nothing
     #[arg(long)]
@@ -59,6 +59,10 @@ pub struct Flags {
 }
 
 impl Flags {
+    pub fn share(&self) -> Partition {
+        self.shard.unwrap_or(Partition::ALL)
+    }
+
     pub fn overrides(&self) -> Vec<Override> {
         let flags = [
             ("--bots", "load.bots", &self.bots),
@@ -83,8 +87,8 @@ impl Flags {
         })
     }
 
-    /// Removes a folder of our own making that is still empty, and so only litter.
-    pub fn clear_away(&self, folder: &Path) {
+    /// Removes a folder that we made and never wrote to.
+    pub fn remove_if_empty(&self, folder: &Path) {
         if self.out.is_none() {
             let _ = std::fs::remove_dir(folder);
         }
@@ -92,7 +96,7 @@ impl Flags {
 }
 
 pub fn execute(flags: &Flags) -> Result<Exit, Stop> {
-    let flags = &shard::settle(flags)?;
+    let flags = &shard::resolve(flags)?;
     if flags.dry_run {
         return dry_run::execute(flags);
     }
@@ -107,7 +111,7 @@ pub fn execute(flags: &Flags) -> Result<Exit, Stop> {
             folder: Some(folder.join(number.to_string())),
             ..RunOverrides::default()
         };
-        let ran = run_once(flags, &overrides).inspect_err(|_| flags.clear_away(&folder))?;
+        let ran = run_once(flags, &overrides).inspect_err(|_| flags.remove_if_empty(&folder))?;
         worst = worst.max(ran.show()?);
         if worst >= Exit::Untestable {
             break;

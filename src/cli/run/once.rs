@@ -1,25 +1,21 @@
-//! One run, from its profile to its closed result folder.
+//! Sets up one run, hands it to the control loop, and closes its result folder.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use jiff::Timestamp;
 
 use super::progress::Progress;
-use super::{Flags, limits, shard};
+use super::{Flags, shard};
 use crate::cli::target::{Target, cannot_start, lack_of_room};
 use crate::cli::{Exit, Stop, interrupt, report, terminal};
-use crate::model::{ErrorCount, Failure, Interval, Moment, printable};
-use crate::profile::server::Sampling;
+use crate::control::{self, JoinWatch, ResultSink, Sink};
+use crate::model::printable;
 use crate::scenario::Scenario;
 use crate::store::{self, Manifest, Status, Writer};
 use crate::swarm::scraper::Scraper;
-use crate::swarm::{GeneratorGauges, Partition, RunConfig, Swarm, SwarmEvent};
-
-/// How long probes in flight are waited for when a run ends early.
-const GRACE: Duration = Duration::from_secs(2);
-const BOTS_FOR_A_THREAD: u64 = 100;
+use crate::swarm::{GaugeSource, GeneratorGauges, RunConfig, Swarm};
 
 /// What sets one run apart from others with the same flags.
 #[derive(Default)]
@@ -41,7 +37,8 @@ pub struct FinishedRun {
 
 impl FinishedRun {
     pub fn show(&self) -> Result<Exit, Stop> {
-        let exit = report::show(&self.folder).map_err(|stop| salvageable(&self.folder, stop))?;
+        let exit =
+            report::show(&self.folder).map_err(|stop| with_recovery_hint(&self.folder, stop))?;
         match &self.cause {
             _ if self.interrupted => Ok(Exit::Interrupted),
             Some(cause) => Err(Exit::Untestable.because(format_args!("no bot joined: {cause}"))),
@@ -51,7 +48,7 @@ impl FinishedRun {
 }
 
 /// Adds to a failure to write that the run is not lost.
-fn salvageable(folder: &Path, stop: Stop) -> Stop {
+fn with_recovery_hint(folder: &Path, stop: Stop) -> Stop {
     match stop.exit {
         Exit::Unwritable => stop.exit.because(format_args!(
             "{}\n  The seconds that were written are kept; `tickswarm report {}` makes their tables.",
@@ -59,33 +56,6 @@ fn salvageable(folder: &Path, stop: Stop) -> Stop {
             folder.display()
         )),
         _ => stop,
-    }
-}
-
-impl Flags {
-    pub fn share(&self) -> Partition {
-        self.shard.unwrap_or(Partition::ALL)
-    }
-
-    /// This process's bots and threads.
-    pub(super) fn bots_and_threads(&self, scenario: &Scenario) -> Result<(u64, usize), Stop> {
-        let (all, Partition { count, .. }) = (scenario.plan.bots(), self.share());
-        if count > all {
-            return Err(Exit::BadInput.because(format!(
-                "{all} bots cannot fill {count} shards; use fewer shards"
-            )));
-        }
-        let bots = self.share().of(all).count() as u64;
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let enough = cores.min(bots.div_ceil(BOTS_FOR_A_THREAD) as usize);
-        Ok((bots, self.threads.map_or(enough, usize::from)))
-    }
-
-    /// Refuses a load that this machine cannot hold, and gives the threads for one that it can.
-    pub fn check_limits(&self, scenario: &Scenario) -> Result<usize, Stop> {
-        let (bots, threads) = self.bots_and_threads(scenario)?;
-        let sources = &scenario.profile.settings.load.source_addresses;
-        limits::check(bots, threads, sources).map(|()| threads)
     }
 }
 
@@ -136,6 +106,7 @@ pub fn run_once(flags: &Flags, overrides: &RunOverrides) -> Result<FinishedRun, 
         Err(_) => shard::start(flags.start_at)?,
     };
     let manifest = Manifest {
+        label: flags.label.as_deref().unwrap_or_default().trim().to_owned(),
         target: target.address.to_string(),
         practice: practice.is_some(),
         started,
@@ -143,7 +114,7 @@ pub fn run_once(flags: &Flags, overrides: &RunOverrides) -> Result<FinishedRun, 
         pair: overrides.pair.clone(),
         server: survey.and_then(Result::ok),
         notices,
-        ..manifest(flags, &scenario)
+        ..control::manifest(&scenario, flags.share())
     };
     let folder = overrides
         .folder
@@ -154,12 +125,13 @@ pub fn run_once(flags: &Flags, overrides: &RunOverrides) -> Result<FinishedRun, 
         Ok(factories) => {
             let mut config = scenario.config(&factories, started);
             config.shard = flags.share();
-            let sampling = scenario.sampling.as_ref();
-            let outcome = send_load(&Arc::new(config), sampling, &target, origin, &mut writer);
-            writer.manifest.learned = learned(&scenario, &factories);
+            let outcome = send_load(&Arc::new(config), &scenario, &target, origin, &mut writer);
+            writer.manifest.learned = scenario.learned(&factories);
             outcome
         }
-        Err(failure) => record_refusal(&mut writer, &failure),
+        Err(failure) => (control::record_refusal(&mut writer, &failure))
+            .map(|()| Some(failure.to_string()))
+            .map_err(Stop::from),
     };
     let interrupted = interrupt::count() > 0;
     let finished = writer.finish(if interrupted {
@@ -167,8 +139,8 @@ pub fn run_once(flags: &Flags, overrides: &RunOverrides) -> Result<FinishedRun, 
     } else {
         Status::Complete
     });
-    let cause = cause.map_err(|stop| salvageable(&folder, stop))?;
-    finished.map_err(|error| salvageable(&folder, error.into()))?;
+    let cause = cause.map_err(|stop| with_recovery_hint(&folder, stop))?;
+    finished.map_err(|error| with_recovery_hint(&folder, error.into()))?;
     Ok(FinishedRun {
         folder,
         interrupted,
@@ -176,157 +148,30 @@ pub fn run_once(flags: &Flags, overrides: &RunOverrides) -> Result<FinishedRun, 
     })
 }
 
-/// What is known of a run from its flags and profile alone.
-fn manifest(flags: &Flags, scenario: &Scenario) -> Manifest {
-    let Partition { index, count } = flags.share();
-    let stages = scenario.profile.stages.iter().map(|stage| store::Stage {
-        name: stage.name.clone(),
-        judged: stage.judged,
-    });
-    Manifest {
-        label: flags.label.as_deref().unwrap_or_default().trim().to_owned(),
-        profile_name: scenario.profile.name.clone(),
-        seed: scenario.seed,
-        shard: store::Shard { index, count },
-        metrics: scenario.catalog.metric_names().to_vec(),
-        counters: scenario.catalog.counter_names().to_vec(),
-        groups: scenario.group_names(),
-        stages: stages.collect(),
-        late_budget: scenario.profile.settings.load.late_budget.0,
-        threshold_rules: scenario.thresholds.clone(),
-        profile: scenario.resolved(),
-        ..Manifest::default()
-    }
-}
-
-fn learned(
-    scenario: &Scenario,
-    factories: &[Arc<dyn crate::model::SessionFactory>],
-) -> std::collections::BTreeMap<String, String> {
-    let of_group = |(group, factory): (String, &Arc<dyn crate::model::SessionFactory>)| {
-        let prefix = if factories.len() > 1 {
-            group + "."
-        } else {
-            String::new()
-        };
-        (factory.learned().into_iter()).map(move |(key, value)| (format!("{prefix}{key}"), value))
-    };
-    scenario
-        .group_names()
-        .into_iter()
-        .zip(factories)
-        .flat_map(of_group)
-        .collect()
-}
-
-/// Leaves a folder that says why no bot was sent.
-fn record_refusal(writer: &mut Writer, failure: &Failure) -> Result<Option<String>, Stop> {
-    writer.append(&Interval {
-        stage: writer.manifest.stages[0].name.clone(),
-        errors: vec![ErrorCount {
-            phase: "status".to_owned(),
-            kind: failure.kind.to_owned(),
-            message: printable(&failure.message),
-            hint: failure.hint.to_string(),
-            count: 1,
-        }],
-        ..Interval::default()
-    })?;
-    Ok(Some(failure.to_string()))
-}
-
-/// Follows whether any bot gets in, so that a run which tests nothing ends early and says why.
-struct JoinWatch {
-    give_up_at: Moment,
-    is_placed: bool,
-    has_joined: bool,
-    first_error: Option<ErrorCount>,
-}
-
-impl JoinWatch {
-    fn new(config: &RunConfig) -> Self {
-        let first = config.plan.visit(config.shard.index, None);
-        Self {
-            give_up_at: first.map_or(Moment::NEVER, |visit| visit.from)
-                + config.load.join_timeout.0,
-            is_placed: false,
-            has_joined: false,
-            first_error: None,
-        }
-    }
-
-    /// True once it is time to give up.
-    fn feed(&mut self, interval: &Interval) -> bool {
-        let joins = interval.latencies.get("join");
-        self.has_joined |= interval.counters.contains_key("joins");
-        self.is_placed |= self.has_joined || joins.is_some_and(|joins| !joins.answers.is_empty());
-        if self.first_error.is_none() {
-            self.first_error = interval
-                .errors
-                .iter()
-                .max_by_key(|error| error.count)
-                .cloned();
-        }
-        let end = Moment::START + interval.start + interval.length;
-        !self.is_placed && self.first_error.is_some() && end >= self.give_up_at
-    }
-
-    fn cause(self) -> Option<String> {
-        let error = self
-            .first_error
-            .map(|error| Failure::new("", error.message).with_hint(error.hint));
-        let cause = error.map_or("the run ended first; make it longer".to_owned(), |error| {
-            error.to_string()
-        });
-        (!self.has_joined).then_some(cause)
-    }
-}
-
 /// Sends the load and stores each second of it. Gives the cause if no bot joined.
 fn send_load(
     config: &Arc<RunConfig>,
-    sampling: Option<&Sampling>,
+    scenario: &Scenario,
     target: &Target,
     origin: Instant,
     writer: &mut Writer,
 ) -> Result<Option<String>, Stop> {
-    let scraper = sampling.map(|sampling| Scraper::start(sampling, &target.pool, origin));
-    let mut scraper = scraper.transpose().map_err(cannot_start)?;
-    let mut swarm = Swarm::launch(config, &target.pool, origin, writer.manifest.threads)
+    let mut sources: Vec<Box<dyn GaugeSource>> = vec![Box::new(GeneratorGauges::now())];
+    if let Some(sampling) = &scenario.sampling {
+        let scraper = Scraper::start(sampling, &target.pool, origin).map_err(cannot_start)?;
+        sources.push(Box::new(scraper));
+    }
+    let swarm = Swarm::launch(config, &target.pool, origin, writer.manifest.threads)
         .map_err(cannot_start)?;
-    let progress = Progress::start(config.plan.end().since_start());
-    let (mut generator_gauges, mut watch) =
-        (GeneratorGauges::now(), shard::watch(&writer.manifest));
     let mut join_watch = JoinWatch::new(config);
-    while let Some(event) = swarm.next(interrupt::REACTION) {
-        match interrupt::count() {
-            0 => {}
-            1 => swarm.halt.request(GRACE),
-            _ => swarm.halt.request(Duration::ZERO),
-        }
-        let SwarmEvent::Interval(mut interval) = event else {
-            continue;
-        };
-        if join_watch.feed(&interval) {
-            swarm.halt.request(Duration::ZERO);
-        }
-        generator_gauges.annotate(&mut interval);
-        if let Some(scraper) = &mut scraper {
-            scraper.annotate(&mut interval);
-        }
-        if let Some(threshold) = watch.feed(&interval).filter(|_| !interval.length.is_zero()) {
-            writer.stop_by(threshold);
-            swarm.halt.request(GRACE);
-        }
-        writer.append(&interval)?;
-        progress.show(&interval);
-    }
-    (writer.manifest.notices).extend(scraper.and_then(Scraper::finish));
-    if !swarm.join() {
-        writer
-            .manifest
-            .faults
-            .push("a worker crashed; please report this as a bug".to_owned());
-    }
+    let mut progress = Progress::start(config.plan.end().since_start());
+    let mut results = ResultSink::new(writer);
+    let sinks: &mut [&mut dyn Sink] = &mut [&mut join_watch, &mut results, &mut progress];
+    let outcome = control::run(swarm, sources, sinks, interrupt::count)?;
+    writer.manifest.notices.extend(outcome.warnings);
+    writer
+        .manifest
+        .faults
+        .extend(outcome.fault.map(String::from));
     Ok(join_watch.cause())
 }

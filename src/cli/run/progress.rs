@@ -8,10 +8,12 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::cli::terminal;
+use crate::control::Sink;
 use crate::model::Interval;
 use crate::profile::thresholds::{Statistic, Unit};
 use crate::report::text::{amount, number};
-use crate::store::Record;
+use crate::store::{Error, Record};
+use crate::swarm::Halt;
 
 /// A log gets a line each second, or in a long run about this many in all.
 const MOST_PLAIN_LINES: u64 = 120;
@@ -29,12 +31,15 @@ impl Progress {
             parts: Some((post, thread)),
         }
     }
+}
 
-    pub fn show(&self, interval: &Interval) {
+impl Sink for Progress {
+    fn accept(&mut self, interval: &Interval, _: &Halt) -> Result<(), Error> {
         if let Some((post, _)) = &self.parts {
             // A display that cannot keep up skips seconds.
             let _ = post.try_send(Record::from(interval));
         }
+        Ok(())
     }
 }
 

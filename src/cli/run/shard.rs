@@ -7,26 +7,12 @@ use jiff::Timestamp;
 use super::Flags;
 use crate::cli::{Exit, Stop, interrupt, terminal};
 use crate::model::printable;
-use crate::profile::thresholds::Figure;
-use crate::report::Watch;
-use crate::store::Manifest;
 use crate::swarm::Partition;
 
 /// Time to claim the folder and start the threads.
 const LEAD: Duration = Duration::from_millis(100);
 /// While the start is further off than this, the wall clock is read again and again.
 const LAST_STRETCH: Duration = Duration::from_secs(1);
-
-pub fn parse_share(text: &str) -> Result<Partition, &'static str> {
-    let number = |text: &str| text.trim().parse::<u32>().ok().map(u64::from);
-    match text
-        .split_once('/')
-        .map(|(index, count)| (number(index), number(count)))
-    {
-        Some((Some(index), Some(count))) if index < count => Ok(Partition { index, count }),
-        _ => Err("write I/N with I from 0 to N-1, as in 0/3"),
-    }
-}
 
 /// The share that a scheduler gave this process, and the variables that say so.
 fn scheduled(
@@ -55,7 +41,7 @@ fn scheduled(
         format!("{index}/{count}"),
         format!("{}/{of_count}", of_index.unwrap_or_default()),
     );
-    match parse_share(&text) {
+    match text.parse() {
         Ok(share) => Ok(Some((share, names))),
         Err(_) => Err(format!(
             "{names} is {}, but shards count from 0 to one below their number; correct it, or \
@@ -66,7 +52,7 @@ fn scheduled(
 }
 
 /// The flags, with the shard from the environment where they give none. Says what a shard is.
-pub fn settle(flags: &Flags) -> Result<Flags, Stop> {
+pub fn resolve(flags: &Flags) -> Result<Flags, Stop> {
     let variable = |name: &str| std::env::var(name).ok().filter(|it| !it.trim().is_empty());
     let found = match flags.shard {
         Some(share) => Some((share, "--shard".to_owned())),
@@ -87,24 +73,6 @@ pub fn settle(flags: &Flags) -> Result<Flags, Stop> {
         shard: found.map(|(share, _)| share),
         ..flags.clone()
     })
-}
-
-/// What may stop this process early. A shard's rate is a part of the run's, and so tells nothing.
-pub fn watch(manifest: &Manifest) -> Watch {
-    let mut watched = manifest.clone();
-    if manifest.shard.count > 1 {
-        let rules = &mut watched.threshold_rules.rules;
-        rules.retain(|rule| !matches!(rule.figure, Figure::PerSecond(_)));
-    }
-    Watch::new(&watched)
-}
-
-pub fn parse_moment(text: &str) -> Result<Timestamp, &'static str> {
-    let moment = match text.trim().parse::<f64>() {
-        Ok(seconds) if seconds.is_finite() => Timestamp::from_millisecond((seconds * 1e3) as i64),
-        _ => text.trim().parse(),
-    };
-    moment.map_err(|_| "write RFC 3339 with its zone, as in 2030-01-31T12:00:00Z, or Unix seconds")
 }
 
 /// The start of the run on the wall clock and on the steady one. Fails if it has been missed.

@@ -152,6 +152,6 @@ impl<'a> Series<'a> {
 
 impl Drop for Series<'_> {
     fn drop(&mut self) {
-        self.flags.clear_away(&self.folder);
+        self.flags.remove_if_empty(&self.folder);
     }
 }

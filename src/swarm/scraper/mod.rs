@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
-use super::ThreadPools;
+use super::{GaugeSource, ThreadPools};
 use crate::model::{ErrorCount, Failure, Interval, printable, secrets};
 use crate::profile::Problem;
 use crate::profile::server::{SCRAPED, Sampling};
@@ -145,12 +145,10 @@ impl Scraper {
             first_failure: None,
         })
     }
+}
 
-    /// Adds the scrapes that have ended since the last interval to one that has just ended.
-    pub fn annotate(&mut self, interval: &mut Interval) {
-        if interval.length.is_zero() {
-            return;
-        }
+impl GaugeSource for Scraper {
+    fn annotate(&mut self, interval: &mut Interval) {
         let mut readings: BTreeMap<String, Vec<f64>> = BTreeMap::new();
         for Sample { values, failures } in self.inbox.try_iter() {
             let scraped = if failures.is_empty() { 100.0 } else { 0.0 };
@@ -177,23 +175,22 @@ impl Scraper {
         }
     }
 
-    /// Ends the scraping, and gives a warning for what is missing from the figures.
-    pub fn finish(self) -> Option<String> {
-        if let Some(Failure { message, hint, .. }) = self.first_failure {
+    fn warnings(&self) -> Vec<String> {
+        if let Some(Failure { message, hint, .. }) = &self.first_failure {
             let (failed, all) = (self.failed_scrapes, self.scrapes);
-            return Some(printable(&format!(
+            return vec![printable(&format!(
                 "the server's own figures have gaps: {failed} of {all} scrapes failed, the first \
                  with: {}. {hint}",
-                secrets::hide(&message)
-            )));
+                secrets::hide(message)
+            ))];
         }
         let silent = Vec::from_iter(self.silent.iter().map(|name| format!("server.{name}")));
-        (!silent.is_empty()).then(|| {
+        Vec::from_iter((!silent.is_empty()).then(|| {
             format!(
                 "there is no value of {}: the server observed nothing, or server.every is too \
                  long for this run",
                 silent.join(", ")
             )
-        })
+        }))
     }
 }

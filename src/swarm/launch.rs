@@ -121,12 +121,10 @@ impl RunConfig {
             .iter()
             .map(|group_config| group_config.network.clone())
             .collect();
-        match networks
-            .iter()
-            .all(|network| *network == Network::default())
-        {
-            true => Box::new(transport),
-            false => Box::new(Impaired::new(transport, networks)),
+        if networks.iter().all(|it| *it == Network::default()) {
+            Box::new(transport)
+        } else {
+            Box::new(Impaired::new(transport, networks))
         }
     }
 }

@@ -9,6 +9,7 @@ mod launch;
 mod poll_gaps;
 mod recorder;
 pub mod scraper;
+mod slot;
 #[cfg(test)]
 mod tests;
 mod timers;

@@ -56,7 +56,7 @@ pub fn report(folder: &Path) -> Result<RunReport, Error> {
         names: run.manifest.names(),
     };
     let document = summary.document();
-    let suite = format!("tickswarm {}", run.manifest.title());
+    let suite = format!("tickswarm {}", run.manifest.profile_name);
     for (name, text) in [
         ("report.html", page(&document, &gallery.charts(), 0)),
         ("summary.md", document.markdown()),

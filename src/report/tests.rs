@@ -66,7 +66,10 @@ fn thresholds_look_at_full_load_but_for_joining_and_fail_without_samples() {
     assert_eq!(outcome("relay", ""), ThresholdOutcome::NoSamples);
     assert!(!report.thresholds_held);
     let junit = fs::read_to_string(folder.path().join("junit.xml")).unwrap();
-    assert!(junit.contains(r#"tests="9" failures="2""#), "{junit}");
+    assert!(
+        junit.contains(r#"tests="9" skipped="0" failures="2""#),
+        "{junit}"
+    );
 }
 
 #[test]

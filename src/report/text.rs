@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use comfy_table::CellAlignment;
+use comfy_table::presets::NOTHING;
 use serde_json::Value;
 
 use crate::profile::Time;
@@ -47,13 +49,6 @@ pub fn span(length: Duration) -> String {
 pub fn counted(count: u64, noun: &str) -> String {
     let ending = if count == 1 { "" } else { "s" };
     format!("{} {noun}{ending}", number(count as f64))
-}
-
-/// Text that stays text in XML and HTML, in an attribute too.
-pub fn escaped(text: &str) -> String {
-    // XML has no way to write these.
-    let unwritable = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
-    quick_xml::escape::escape(text.replace(unwritable, " ")).into_owned()
 }
 
 /// Text that stays text in GitHub's and GitLab's Markdown, and calls no one by name.
@@ -127,19 +122,18 @@ impl Table {
     }
 
     pub fn plain(&self) -> String {
-        let headings = self.headings();
-        let rows = || [&headings].into_iter().chain(&self.rows);
-        let widest = |column: usize| rows().map(|row| row[column].chars().count()).max();
-        let widths: Vec<_> = (0..headings.len()).filter_map(widest).collect();
-        let line = |row: &Vec<String>| {
-            let cells = row.iter().zip(&widths).zip(&self.columns);
-            let padded = cells.map(|((cell, &width), column)| match column.starts_with('>') {
-                true => format!("{cell:>width$}"),
-                false => format!("{cell:<width$}"),
-            });
-            padded.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
-        };
-        rows().map(line).collect()
+        let mut table = comfy_table::Table::new();
+        table
+            .load_style(NOTHING)
+            .set_header(self.headings())
+            .add_rows(&self.rows);
+        for (place, column) in table.column_iter_mut().enumerate() {
+            column.set_padding((0, 2));
+            if self.is_numeric(place) {
+                column.set_cell_alignment(CellAlignment::Right);
+            }
+        }
+        table.trim_fmt() + "\n"
     }
 
     /// After an empty line, the `most` rows of lowest rank in their own order; nothing if none.
@@ -180,5 +174,17 @@ mod tests {
         let expected = ["0", "0.0123", "2.50", "20.0", "100", "1,235", "-1,234,567"];
         assert_eq!(values.map(number), expected);
         assert_eq!(amount(Some(99.999), Unit::Percent), "99.99%");
+    }
+
+    #[test]
+    fn wide_characters_keep_columns_in_line() {
+        let mut table = Table::new(&["group", ">bots", "note"]);
+        table.rows = [["手机用户", "7", ""], ["desk", "12,000", "ok"]]
+            .map(|row| row.map(String::from).to_vec())
+            .to_vec();
+        assert_eq!(
+            table.plain(),
+            "group       bots  note\n手机用户       7\ndesk      12,000  ok\n"
+        );
     }
 }

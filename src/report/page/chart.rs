@@ -1,15 +1,15 @@
 //! One chart: its picture, its legend, and the values that show on hover.
 
 use std::error::Error;
-use std::fmt::Write;
 
+use maud::{Markup, PreEscaped, html};
 use plotters::prelude::*;
 use serde_json::json;
 
 use super::axis::{Axis, Scale};
 use crate::profile::thresholds::Unit;
 use crate::report::slices::Values;
-use crate::report::text::{amount, escaped};
+use crate::report::text::amount;
 
 /// Twice what is shown, because the library draws at whole pixels.
 const SIZE: (u32, u32) = (1080, 480);
@@ -60,46 +60,41 @@ fn readings(lines: &[Line]) -> impl Iterator<Item = f64> {
 
 impl Chart {
     /// `None` if there is nothing to draw.
-    pub fn html(&self) -> Option<String> {
+    pub fn html(&self) -> Option<Markup> {
         readings(&self.lines).next()?;
         let y_axis = Axis::around(self.y_scale, readings(&self.lines));
         let mut svg = String::new();
         let places = self.draw(&mut svg, y_axis).ok()?;
-        let mut legend = String::new();
+        let mut legend = Vec::new();
         let mut values = Vec::new();
         let lines = self.lines.iter().map(|line| (line, line.colour));
         for (line, colour) in lines.chain(self.bots.iter().map(|line| (line, BACKDROP))) {
             if line.values.iter().any(Option::is_some) {
-                let (class, name) = (class(colour, line.dash), escaped(&line.name));
+                let class = class(colour, line.dash);
                 let stand_in = format!("stroke=\"#01{:02X}{colour:02X}\"", line.dash);
                 svg = svg.replace(&stand_in, &format!("class=\"{class}\""));
-                let _ = write!(legend, "<li><i class=\"{class}\"></i>{name} <b></b></li>");
+                legend.push((class, &line.name));
                 let spelled = line.values.iter().map(|&it| amount(it, Unit::Plain));
                 values.push(spelled.collect::<Vec<_>>());
             }
         }
         let names: Vec<_> = self.points.iter().map(|(_, name)| name).collect();
         let hover = json!({ "places": places, "names": names, "values": values }).to_string();
-        let mut unit = escaped(&self.unit);
-        unit += if y_axis.is_logarithmic() {
-            ", log scale"
-        } else {
-            ""
-        };
-        if readings(&self.lines).any(f64::is_infinite) {
-            unit += "; lost is at the top";
-        }
-        // Within single quotes, the JSON's own many quotes need no escape.
-        let (title, hover) = (
-            escaped(&self.title),
-            escaped(&hover).replace("&quot;", "\""),
-        );
-        Some(format!(
-            "<figure data-hover='{hover}' tabindex=\"0\">\n<figcaption><h2>{title}</h2> \
-             <span>{unit}</span> <output></output></figcaption>\n\
-             <div class=\"plot\" role=\"img\" aria-label=\"{title}\">{svg}<hr hidden></div>\n\
-             <ul>{legend}</ul>\n</figure>\n"
-        ))
+        Some(html! {
+            figure data-hover=(hover) tabindex="0" {
+                figcaption {
+                    h2 { (self.title) } " "
+                    span {
+                        (self.unit)
+                        @if y_axis.is_logarithmic() { ", log scale" }
+                        @if readings(&self.lines).any(f64::is_infinite) { "; lost is at the top" }
+                    }
+                    " " output {}
+                }
+                div.plot role="img" aria-label=(self.title) { (PreEscaped(svg)) hr hidden; }
+                ul { @for (class, name) in legend { li { i class=(class) {} (name) " " b {} } } }
+            }
+        })
     }
 
     /// Gives how far across the picture each point is, from 0 to 1.

@@ -93,9 +93,12 @@ impl Walker {
 
     /// Knockback, in blocks a game tick. It replaces the bot's own motion until it is spent.
     pub fn push(&mut self, velocity: Point) {
-        let capped = |speed: f64| match speed.is_nan() {
-            true => 0.0,
-            false => speed.clamp(-TOP_SPEED, TOP_SPEED),
+        let capped = |speed: f64| {
+            if speed.is_nan() {
+                0.0
+            } else {
+                speed.clamp(-TOP_SPEED, TOP_SPEED)
+            }
         };
         self.velocity = Point {
             x: capped(velocity.x),
@@ -134,7 +137,7 @@ impl Walker {
             self.rise_or_fall(share, ground);
             blocked = blocked || !self.advance(stride, share, ground);
         }
-        self.judge(stride, tick, blocked)
+        self.check_boxed_in(stride, tick, blocked)
     }
 
     fn rise_or_fall(&mut self, share: f64, ground: Option<&dyn Ground>) {
@@ -257,7 +260,7 @@ impl Walker {
         climbs
     }
 
-    fn judge(&mut self, stride: Stride, tick: Duration, blocked: bool) -> Step {
+    fn check_boxed_in(&mut self, stride: Stride, tick: Duration, blocked: bool) -> Step {
         let Point { x, z, .. } = self.pose.position;
         self.confinement = self.confinement.filter(|since| {
             let near = (x - since.x).abs().max((z - since.z).abs()) < BOXED_IN_BLOCKS;

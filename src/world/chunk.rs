@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicU8, AtomicU64};
 
 use crate::model::Block;
 
-const BLOCKS_A_WORD: usize = 32;
-const WORDS: usize = Cells::COUNT / BLOCKS_A_WORD;
+const BLOCKS_PER_WORD: usize = 32;
+const WORDS: usize = Cells::COUNT / BLOCKS_PER_WORD;
 /// Times a block's two bits, this is a word full of that block.
 const EVERY_CELL: u64 = 0x5555_5555_5555_5555;
 
@@ -50,8 +50,8 @@ impl Cells {
     /// `x` runs fastest, then `z`, then `y`.
     pub fn from_fn(mut block_at: impl FnMut(usize) -> Block) -> Self {
         Self(std::array::from_fn(|word| {
-            (0..BLOCKS_A_WORD).fold(0, |bits, cell| {
-                bits | (block_at(word * BLOCKS_A_WORD + cell) as u64) << (2 * cell)
+            (0..BLOCKS_PER_WORD).fold(0, |bits, cell| {
+                bits | (block_at(word * BLOCKS_PER_WORD + cell) as u64) << (2 * cell)
             })
         }))
     }
@@ -72,7 +72,7 @@ impl Section {
     }
 }
 
-/// Any thread may read a chunk. Writers take turns, under the atlas's lock.
+/// Any thread may read a chunk. Writers take turns, under the cache's lock.
 pub(super) struct Chunk {
     sections: Box<[Section]>,
 }
@@ -80,7 +80,7 @@ pub(super) struct Chunk {
 /// The word and the shift of a block in its section.
 fn locate(x: i32, height: usize, z: i32) -> (usize, usize) {
     let index = (height & 15) << 8 | (z as usize & 15) << 4 | x as usize & 15;
-    (index / BLOCKS_A_WORD, 2 * (index % BLOCKS_A_WORD))
+    (index / BLOCKS_PER_WORD, 2 * (index % BLOCKS_PER_WORD))
 }
 
 impl Chunk {

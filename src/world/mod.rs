@@ -3,11 +3,11 @@
 //! A chunk is decoded by the first bot that gets it, and then changed in place through atomics. So
 //! a bot that holds a chunk reads it without a lock, and never holds an outdated copy.
 
-mod atlas;
+mod cache;
 mod chunk;
 mod chunk_set;
 mod surroundings;
 
-pub use atlas::{Atlas, Supply};
+pub use cache::{ChunkCache, Supply};
 pub use chunk::{Cells, ChunkPosition};
 pub use surroundings::{Extent, Surroundings};

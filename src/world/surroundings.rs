@@ -1,11 +1,11 @@
-//! One bot's window on the atlas: the world that it is in, the chunks that it was sent, and the four
+//! One bot's window on the cache: the world that it is in, the chunks that it was sent, and the four
 //! nearest to it.
 
 use std::cell::{RefCell, RefMut};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use super::atlas::{Atlas, Key, SharedSupply, Supply};
+use super::cache::{ChunkCache, Key, SharedSupply, Supply};
 use super::chunk::{Cells, Chunk, ChunkPosition};
 use super::chunk_set::ChunkSet;
 use crate::model::{Block, Ground, Moment};
@@ -23,7 +23,7 @@ pub struct Extent {
 type Slot = Option<(ChunkPosition, Option<Arc<Chunk>>)>;
 
 pub struct Surroundings {
-    atlas: Arc<Atlas>,
+    cache: Arc<ChunkCache>,
     world: u64,
     extent: Extent,
     supply: Arc<SharedSupply>,
@@ -39,15 +39,15 @@ fn slot_of(position: ChunkPosition) -> usize {
 
 impl Surroundings {
     /// Bots share chunks if they give the same `name`, which stands for the server and the world.
-    pub fn new(atlas: Arc<Atlas>, name: impl Hash, extent: Extent) -> Self {
+    pub fn new(cache: Arc<ChunkCache>, name: impl Hash, extent: Extent) -> Self {
         let mut hasher = DefaultHasher::new();
         (name, extent).hash(&mut hasher);
         let world = hasher.finish();
         Self {
-            supply: atlas.supply(world),
+            supply: cache.supply(world),
             received: ChunkSet::default(),
             has_received: false,
-            atlas,
+            cache,
             world,
             extent,
             nearest: RefCell::default(),
@@ -86,7 +86,7 @@ impl Surroundings {
         self.received.insert(position);
     }
 
-    /// The chunk stays in the atlas, since other bots may stand on it.
+    /// The chunk stays in the cache, since other bots may stand on it.
     pub fn note_unloaded(&mut self, position: ChunkPosition) {
         self.received.remove(position);
     }
@@ -100,7 +100,7 @@ impl Surroundings {
         RefMut::map(self.nearest.borrow_mut(), |nearest| {
             let slot = &mut nearest[slot_of(position)];
             slot.take_if(|(held, _)| *held != position);
-            let visit = || (position, self.atlas.visit(self.key(position)));
+            let visit = || (position, self.cache.visit(self.key(position)));
             &mut slot.get_or_insert_with(visit).1
         })
     }
@@ -121,7 +121,7 @@ impl Surroundings {
     /// the bot has it now.
     pub fn arrives(&mut self, position: ChunkPosition, now: Moment) -> bool {
         self.nearest.get_mut()[slot_of(position)].take_if(|(held, _)| *held == position);
-        let is_current = self.atlas.is_current(self.key(position), now);
+        let is_current = self.cache.is_current(self.key(position), now);
         if is_current {
             self.note_received(position);
         }
@@ -131,7 +131,7 @@ impl Surroundings {
     /// A whole chunk, from the floor up. Sections that are left out are free.
     pub fn store(&self, position: ChunkPosition, sections: &[(usize, Cells)], now: Moment) {
         let count = usize::from(self.extent.sections);
-        self.atlas.store(self.key(position), count, now, |chunk| {
+        self.cache.store(self.key(position), count, now, |chunk| {
             let (mut given, free) = (sections.iter().peekable(), Cells::filled(Block::Free));
             for index in 0..count {
                 let cells = given.next_if(|(at, _)| *at == index);
@@ -142,7 +142,7 @@ impl Surroundings {
 
     /// Replaces some sections of a known chunk.
     pub fn set_sections(&self, position: ChunkPosition, sections: &[(usize, Cells)]) {
-        self.atlas.change(self.key(position), |chunk| {
+        self.cache.change(self.key(position), |chunk| {
             for (index, cells) in sections {
                 chunk.set_section(*index, cells);
             }
@@ -151,7 +151,7 @@ impl Surroundings {
 
     /// Changes blocks of a known chunk. Of `x` and `z`, only the part within the chunk counts.
     pub fn set_blocks(&self, position: ChunkPosition, blocks: &[([i32; 3], Block)]) {
-        self.atlas.change(self.key(position), |chunk| {
+        self.cache.change(self.key(position), |chunk| {
             for &([x, y, z], block) in blocks {
                 chunk.set_block(x, self.height(y), z, block);
             }
@@ -177,8 +177,8 @@ mod tests {
     const ORIGIN: ChunkPosition = ChunkPosition { x: 0, z: 0 };
     const NOW: Moment = Moment::START;
 
-    fn bot(atlas: &Arc<Atlas>, world: &str) -> Surroundings {
-        Surroundings::new(Arc::clone(atlas), world, EXTENT)
+    fn bot(cache: &Arc<ChunkCache>, world: &str) -> Surroundings {
+        Surroundings::new(Arc::clone(cache), world, EXTENT)
     }
 
     /// Solid up to y = 7.
@@ -195,8 +195,8 @@ mod tests {
 
     #[test]
     fn bots_of_one_world_share_chunks_and_changes() {
-        let atlas = Arc::default();
-        let [mut first, mut second, mut other] = ["a", "a", "b"].map(|world| bot(&atlas, world));
+        let cache = Arc::default();
+        let [mut first, mut second, mut other] = ["a", "a", "b"].map(|world| bot(&cache, world));
         let west = ChunkPosition { x: -1, z: 0 };
         assert_eq!(second.block(-1, 7, 0), None);
         assert!(first.arrives(west, NOW));
@@ -221,8 +221,8 @@ mod tests {
 
     #[test]
     fn an_old_chunk_is_decoded_afresh_for_those_who_hold_it_too() {
-        let atlas = Arc::default();
-        let [mut first, second] = ["a", "a"].map(|world| bot(&atlas, world));
+        let cache = Arc::default();
+        let [mut first, second] = ["a", "a"].map(|world| bot(&cache, world));
         first.store(ORIGIN, &sections(), NOW);
         assert_eq!(second.block(0, 7, 0), Some(Block::Solid));
         assert!(!first.arrives(ORIGIN, Moment::from_millis(59_000)));
@@ -235,8 +235,8 @@ mod tests {
 
     #[test]
     fn past_the_bound_the_oldest_go_but_not_the_one_underfoot() {
-        let atlas = Arc::new(Atlas::bounded(1 << 20));
-        let [mut standing, mut roaming] = ["a", "a"].map(|world| bot(&atlas, world));
+        let cache = Arc::new(ChunkCache::bounded(1 << 20));
+        let [mut standing, mut roaming] = ["a", "a"].map(|world| bot(&cache, world));
         let sections = sections();
         standing.store(ORIGIN, &sections, NOW);
         standing.block(0, 0, 0);

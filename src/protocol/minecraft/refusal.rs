@@ -118,7 +118,7 @@ pub fn unanswered(failure: Failure) -> Failure {
 }
 
 /// For first bytes that no Minecraft server would send.
-pub fn stranger(what: impl std::fmt::Display) -> Failure {
+pub fn not_minecraft(what: impl std::fmt::Display) -> Failure {
     let message = format!("this does not answer like a Minecraft Java server: {what}");
     Failure::new("not_minecraft", message)
         .with_hint("Check the port: it is server-port in server.properties, 25565 by default.")

@@ -119,7 +119,7 @@ impl Survey {
                         .to_owned(),
                 );
             }
-            return self.give_up(refusal::stranger(""), outbox);
+            return self.give_up(refusal::not_minecraft(""), outbox);
         }
         if !status["version"].is_object() {
             // A server that turns the query away gives its reason in place of the status.
@@ -168,17 +168,20 @@ impl Session for Survey {
             Input::Received { bytes, .. } => match self.read(bytes) {
                 Ok(None) => {}
                 Ok(Some(status)) => self.answered(&status, now, outbox),
-                Err(flaw) => self.give_up(refusal::stranger(flaw), outbox),
+                Err(flaw) => self.give_up(refusal::not_minecraft(flaw), outbox),
             },
-            Input::Closed(_, failure) if is_first && !self.is_connected => match failure.is_final {
-                true => self.give_up(failure, outbox),
-                false => self.follow_up(Question::Bedrock(failure), now, outbox),
-            },
+            Input::Closed(_, failure) if is_first && !self.is_connected => {
+                if failure.is_final {
+                    self.give_up(failure, outbox)
+                } else {
+                    self.follow_up(Question::Bedrock(failure), now, outbox)
+                }
+            }
             Input::Closed(..) if self.has_heard => {
-                self.give_up(refusal::stranger("its reply breaks off"), outbox);
+                self.give_up(refusal::not_minecraft("its reply breaks off"), outbox);
             }
             Input::Closed(_, failure) => self.give_up(refusal::unanswered(failure), outbox),
-            Input::Timeout if !is_first => self.give_up(refusal::stranger(""), outbox),
+            Input::Timeout if !is_first => self.give_up(refusal::not_minecraft(""), outbox),
             _ => {}
         }
     }

@@ -17,18 +17,18 @@ pub struct Batches {
 }
 
 impl Batches {
-    pub fn finished(&mut self, is_ticking: bool, line: &mut PacketWriter<'_>) {
+    pub fn finished(&mut self, is_ticking: bool, writer: &mut PacketWriter<'_>) {
         self.held += 1;
         if !is_ticking || !self.has_acknowledged || self.held > MOST_HELD {
-            self.acknowledge(line);
+            self.acknowledge(writer);
         }
     }
 
     #[inline]
-    pub fn acknowledge(&mut self, line: &mut PacketWriter<'_>) {
+    pub fn acknowledge(&mut self, writer: &mut PacketWriter<'_>) {
         for _ in 0..std::mem::take(&mut self.held) {
-            let rate = line.shared.settings.chunks_per_tick as f32;
-            line.send(Serverbound::ChunkBatchReceived, |body| _ = body.f32(rate));
+            let rate = writer.shared.settings.chunks_per_tick as f32;
+            writer.send(Serverbound::ChunkBatchReceived, |body| _ = body.f32(rate));
             self.has_acknowledged = true;
         }
     }

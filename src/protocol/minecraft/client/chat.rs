@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Turn;
+use super::Handler;
 use super::packet_writer::PacketWriter;
 use crate::model::{Counter, Failure, Output, printable};
 use crate::protocol::minecraft::dialect::{Chat, Dialect, PlayerChat};
@@ -15,14 +15,14 @@ const SIGNATURE_BYTES: usize = 256;
 const MOST_UNACKNOWLEDGED: u8 = 64;
 
 /// Sends a line as a player would type it: a command if it starts with a slash.
-pub fn type_line(typed: &str, epoch: Duration, line: &mut PacketWriter<'_>) {
-    let (packet, layout, text) = match (line.dialect.chat, typed.strip_prefix('/')) {
+pub fn type_line(typed: &str, epoch: Duration, writer: &mut PacketWriter<'_>) {
+    let (packet, layout, text) = match (writer.dialect.chat, typed.strip_prefix('/')) {
         (Chat::Plain, _) => (Serverbound::Chat, Chat::Plain, typed),
         (layout, None) => (Serverbound::ChatMessage, layout, typed),
-        (_, Some(command)) => (Serverbound::ChatCommand, line.dialect.command, command),
+        (_, Some(command)) => (Serverbound::ChatCommand, writer.dialect.command, command),
     };
-    let unix_millis = (epoch + line.now.since_start()).as_millis() as i64;
-    line.send(packet, |body| {
+    let unix_millis = (epoch + writer.now.since_start()).as_millis() as i64;
+    writer.send(packet, |body| {
         body.string(text);
         if let Chat::Signable { zeros } = layout {
             body.i64(unix_millis).i64(0).raw(&[0; 6][..zeros]);
@@ -45,16 +45,16 @@ pub fn is_signed(dialect: &Dialect, mut head: Fields<'_>) -> bool {
     has_signature(dialect, &mut head) == Ok(true)
 }
 
-impl Turn<'_> {
+impl Handler<'_> {
     pub fn say(&mut self, typed: &str) {
-        match text::check_chat(typed, self.line.dialect.most_chat_characters) {
+        match text::check_chat(typed, self.writer.dialect.most_chat_characters) {
             Ok(()) => {
-                type_line(typed, self.player.papers.identity.epoch, &mut self.line);
-                self.line.count(Counter::CHATS_SENT, 1);
+                type_line(typed, self.player.login.identity.epoch, &mut self.writer);
+                self.writer.count(Counter::CHATS_SENT, 1);
             }
             Err(rule) => {
                 let failure = Failure::new("bad_chat", format!("a line was not sent: {rule}"));
-                self.line.outbox.push(Output::Erred(failure));
+                self.writer.outbox.push(Output::Erred(failure));
             }
         }
     }
@@ -63,21 +63,21 @@ impl Turn<'_> {
         let heard = if packet == Clientbound::PlayerChat {
             self.read_player_chat(fields)?
         } else {
-            let heard = text::read(&mut fields, self.line.dialect.text_is_nbt)?;
-            self.player.probes.got_line(&heard, &mut self.line);
+            let heard = text::read(&mut fields, self.writer.dialect.text_is_nbt)?;
+            self.player.probes.got_line(&heard, &mut self.writer);
             heard
         };
-        self.line
+        self.writer
             .outbox
             .trace(|| format!("   {}", printable(&heard)));
-        if self.line.shared.needs.listens {
-            self.line.outbox.push(Output::Heard(heard));
+        if self.writer.shared.needs.listens {
+            self.writer.outbox.push(Output::Heard(heard));
         }
         Ok(())
     }
 
     fn read_player_chat(&mut self, mut fields: Fields<'_>) -> Result<String, Malformed> {
-        let dialect = self.line.dialect;
+        let dialect = self.writer.dialect;
         match dialect.player_chat {
             PlayerChat::Nothing => return text::read(&mut fields, false),
             PlayerChat::Signatures => {
@@ -98,7 +98,7 @@ impl Turn<'_> {
         self.player.unacknowledged_chats += 1;
         if self.player.unacknowledged_chats == MOST_UNACKNOWLEDGED {
             self.player.unacknowledged_chats = 0;
-            (self.line).send_raw(Serverbound::MessageAcknowledgement, &[MOST_UNACKNOWLEDGED]);
+            (self.writer).send_raw(Serverbound::MessageAcknowledgement, &[MOST_UNACKNOWLEDGED]);
         }
     }
 }

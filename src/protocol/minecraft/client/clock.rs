@@ -55,11 +55,11 @@ impl Clock {
         &mut self,
         mut fields: Fields<'_>,
         arrived: Moment,
-        line: &mut PacketWriter<'_>,
+        writer: &mut PacketWriter<'_>,
     ) -> Result<(), Malformed> {
         let reading = match fields.i64()? {
             // Some servers leave the world's age at zero, and keep only the time of day.
-            0 if line.dialect.clock_has_day_time => fields.i64()?,
+            0 if writer.dialect.clock_has_day_time => fields.i64()?,
             age => age,
         };
         let (owed_since, lost) = (self.owed_since.take(), std::mem::take(&mut self.lost));
@@ -70,10 +70,10 @@ impl Clock {
         let (gap, ticks, last_gain) =
             (arrived - since, self.period(), self.last_gain.replace(gain));
         if gain == USUAL_PERIOD && last_gain == Some(gain) {
-            line.shared.has_usual_clock.store(true, Ordering::Relaxed);
+            writer.shared.has_usual_clock.store(true, Ordering::Relaxed);
         }
         let is_period_sure =
-            self.known_period.is_some() || line.shared.has_usual_clock.load(Ordering::Relaxed);
+            self.known_period.is_some() || writer.shared.has_usual_clock.load(Ordering::Relaxed);
         let follows_real_time = (GAME_TICK * gain).abs_diff(gap) < gap / 4;
         // The update at a spawn is off the beat, so the gap after it may be only part of a period.
         let is_whole_period = gain.saturating_add(2) >= ticks && last_gain.is_some();
@@ -83,7 +83,7 @@ impl Clock {
             // A slow period stands for all that a healthy server would have had in its time.
             let samples = gap.div_duration_f64(GAME_TICK * ticks).round() as u32;
             for _ in lost..samples.clamp(1, MOST_SAMPLES) {
-                line.outbox.push(Output::Paced { since, ticks });
+                writer.outbox.push(Output::Paced { since, ticks });
             }
             self.owed_since = Some(arrived);
         } else if gain > 0 {
@@ -105,10 +105,10 @@ impl Clock {
         (self.owed_since).map_or(Moment::NEVER, |since| since + GAME_TICK * self.period())
     }
 
-    pub fn expire(&mut self, line: &mut PacketWriter<'_>) {
-        while self.oldest_owed() + line.shared.needs.probe_timeout <= line.now {
+    pub fn expire(&mut self, writer: &mut PacketWriter<'_>) {
+        while self.oldest_owed() + writer.shared.needs.probe_timeout <= writer.now {
             let due = self.oldest_owed();
-            line.outbox.push(Output::TimedOut(Metric::TICK, due));
+            writer.outbox.push(Output::TimedOut(Metric::TICK, due));
             (self.owed_since, self.lost) = (Some(due), self.lost + 1);
         }
     }

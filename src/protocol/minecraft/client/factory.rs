@@ -77,9 +77,10 @@ pub struct Shared {
 
 impl Shared {
     pub fn action_probe(&self) -> Option<ActionProbe> {
-        match self.statistics_came_late.load(Ordering::Relaxed) {
-            true => Some(ActionProbe::Statistics),
-            false => self.first_action_probe.get().copied(),
+        if self.statistics_came_late.load(Ordering::Relaxed) {
+            Some(ActionProbe::Statistics)
+        } else {
+            self.first_action_probe.get().copied()
         }
     }
 }

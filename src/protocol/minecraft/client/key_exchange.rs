@@ -7,7 +7,7 @@ use serde_json::json;
 use sha1::{Digest, Sha1};
 
 use super::login::Cipher;
-use super::{Outcome, Turn};
+use super::{Handler, Outcome};
 use crate::model::{Computed, Failure, Metric, Output, WebRequest, WebResponse};
 use crate::protocol::minecraft::ids::Serverbound;
 use crate::protocol::minecraft::refusal;
@@ -47,32 +47,32 @@ fn signed_hex(mut digest: [u8; 20]) -> String {
     format!("{sign}{}", digits.trim_start_matches('0'))
 }
 
-impl Turn<'_> {
+impl Handler<'_> {
     pub fn exchange_keys(&mut self, mut fields: Fields<'_>) -> Result<(), Malformed> {
-        if !matches!(self.player.papers.login.cipher, Cipher::NotAsked) {
+        if !matches!(self.player.login.progress.cipher, Cipher::NotAsked) {
             return Err(Malformed("the server asks for encryption twice"));
         }
         let name = fields.bytes()?.to_vec();
         let (key, token) = (fields.bytes()?.to_vec(), fields.bytes()?.to_vec());
-        self.player.papers.login.cipher = Cipher::Sealing {
-            authenticates: !self.line.dialect.says_whether_to_authenticate || fields.bool()?,
+        self.player.login.progress.cipher = Cipher::Sealing {
+            authenticates: !self.writer.dialect.says_whether_to_authenticate || fields.bool()?,
         };
         self.reach("encryption");
         let job = move || Box::new(seal(&name, &key, &token)) as Computed;
-        self.line.outbox.push(Output::Compute(Box::new(job)));
+        self.writer.outbox.push(Output::Compute(Box::new(job)));
         Ok(())
     }
 
     pub fn key_sealed(&mut self, computed: Computed) -> Outcome {
-        let Cipher::Sealing { authenticates } = self.player.papers.login.cipher else {
+        let Cipher::Sealing { authenticates } = self.player.login.progress.cipher else {
             return Ok(());
         };
         let sealed = computed.downcast::<Option<Sealed>>().ok();
         let Some(sealed) = sealed.and_then(|sealed| *sealed) else {
             let flaw = Malformed("its RSA key or token cannot be used");
-            return Err(refusal::malformed(flaw, self.line.dialect.release).into());
+            return Err(refusal::malformed(flaw, self.writer.dialect.release).into());
         };
-        match &self.line.shared.settings.session_server {
+        match &self.writer.shared.settings.session_server {
             Some(url) if authenticates => self.authenticate(url, sealed),
             _ => self.send_key(&sealed),
         }
@@ -80,35 +80,36 @@ impl Turn<'_> {
     }
 
     fn authenticate(&mut self, url: &str, sealed: Sealed) {
-        let identity = &self.player.papers.identity;
+        let identity = &self.player.login.identity;
         let body = json!({
             // `serve session` takes any token, so an account need not have one.
             "accessToken": identity.column("token").map_or("none", str::trim),
-            "selectedProfile": format!("{:032x}", self.player.papers.uuid),
+            "selectedProfile": format!("{:032x}", self.player.login.uuid),
             "serverId": sealed.server_id,
         });
         let url = format!("{url}/session/minecraft/join");
-        self.line.outbox.trace(|| format!("-> POST {url}"));
+        self.writer.outbox.trace(|| format!("-> POST {url}"));
         let request = WebRequest {
             method: "POST".to_owned(),
             headers: vec![("content-type".to_owned(), "application/json".to_owned())],
             body: body.to_string().into_bytes(),
-            ..WebRequest::get(url, self.line.shared.needs.join_timeout)
+            ..WebRequest::get(url, self.writer.shared.needs.join_timeout)
         };
-        self.player.papers.login.cipher = Cipher::Authenticating {
-            since: self.line.now,
+        self.player.login.progress.cipher = Cipher::Authenticating {
+            since: self.writer.now,
             sealed: Box::new(sealed),
         };
         self.reach("auth");
-        self.line.outbox.push(Output::Fetch(0, Box::new(request)));
+        self.writer.outbox.push(Output::Fetch(0, Box::new(request)));
     }
 
     pub fn authenticated(&mut self, response: Result<WebResponse, Failure>) -> Outcome {
-        let Cipher::Authenticating { since, sealed } = take(&mut self.player.papers.login.cipher)
+        let Cipher::Authenticating { since, sealed } = take(&mut self.player.login.progress.cipher)
         else {
             return Ok(());
         };
-        let response = response.inspect_err(|failure| self.line.outbox.lose(Metric::AUTH, failure));
+        let response =
+            response.inspect_err(|failure| self.writer.outbox.lose(Metric::AUTH, failure));
         let status = response?.status;
         if !(200..300).contains(&status) {
             // The body is left out, since it may repeat the token.
@@ -128,16 +129,16 @@ impl Turn<'_> {
     }
 
     fn send_key(&mut self, sealed: &Sealed) {
-        let has_flag = self.line.dialect.flag_precedes_token;
-        self.line.send(Serverbound::EncryptionBegin, |body| {
+        let has_flag = self.writer.dialect.flag_precedes_token;
+        self.writer.send(Serverbound::EncryptionBegin, |body| {
             body.bytes(&sealed.sealed_secret);
             if has_flag {
                 body.bool(true);
             }
             body.bytes(&sealed.sealed_token);
         });
-        self.line.connection.codec.encrypt_with(&sealed.secret);
-        self.player.papers.login.cipher = Cipher::Sent;
+        self.writer.connection.codec.encrypt_with(&sealed.secret);
+        self.player.login.progress.cipher = Cipher::Sent;
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use super::Turn;
-use crate::model::{Metric, Moment, Output, Point};
-use crate::protocol::minecraft::ids::Serverbound;
+use super::Handler;
+use crate::model::{Failure, Metric, Moment, Output, Point};
+use crate::protocol::minecraft::ids::{Clientbound, Serverbound};
+use crate::protocol::minecraft::wire::Fields;
 
 /// How long after the first chunk a server may still say again where the bot spawned.
 const RESYNC_WINDOW: Duration = Duration::from_secs(1);
@@ -33,12 +34,22 @@ impl Loading {
     }
 }
 
-impl Turn<'_> {
+impl Handler<'_> {
+    pub fn learn_terrain(&mut self, packet: Clientbound, fields: Fields<'_>, arrived: Moment) {
+        if let Some(view) = &mut self.player.terrain
+            && let Err(flaw) = view.receive(packet, fields, arrived)
+        {
+            let failure = Failure::new("terrain", format!("terrain cannot be read: {flaw}"))
+                .with_hint("Bots walk level there. Set movement.terrain = false to skip terrain.");
+            self.writer.outbox.push(Output::Erred(failure));
+        }
+    }
+
     /// `from` is `None` at a spawn.
     pub fn need_ground(&mut self, from: Option<Point>, to: Point, arrived: Moment) {
         if let Some((waits, surroundings)) = self.player.terrain.as_mut().and_then(|it| it.waits())
         {
-            waits.placed(surroundings, (from, to), arrived, self.line.outbox);
+            waits.placed(surroundings, (from, to), arrived, self.writer.outbox);
         }
     }
 
@@ -51,17 +62,17 @@ impl Turn<'_> {
     /// Comes before each tick's move.
     #[inline]
     pub fn report_loading(&mut self) {
-        let (line, loading) = (&mut self.line, &mut self.player.loading);
+        let (writer, loading) = (&mut self.writer, &mut self.player.loading);
         let mut waits = self.player.terrain.as_mut().and_then(|it| it.waits());
         if let Some((waits, surroundings)) = &mut waits {
-            waits.tick(surroundings, line.now, line.outbox);
+            waits.tick(surroundings, writer.now, writer.outbox);
         }
         if loading.is_loading && (waits.as_ref()).is_none_or(|(waits, it)| waits.has_loaded(it)) {
             loading.is_loading = false;
             if waits.is_some_and(|(_, surroundings)| surroundings.has_received_any()) {
-                loading.resync_until = line.now + RESYNC_WINDOW;
+                loading.resync_until = writer.now + RESYNC_WINDOW;
             }
-            line.send_raw(Serverbound::PlayerLoaded, &[]);
+            writer.send_raw(Serverbound::PlayerLoaded, &[]);
         }
     }
 
@@ -69,23 +80,23 @@ impl Turn<'_> {
     pub fn check_chunk_waits(&mut self) {
         if let Some((waits, surroundings)) = self.player.terrain.as_mut().and_then(|it| it.waits())
         {
-            waits.check_arrivals(surroundings, self.line.outbox);
+            waits.check_arrivals(surroundings, self.writer.outbox);
         }
     }
 
     pub fn expire_chunk_waits(&mut self) {
-        let timeout = self.line.shared.needs.probe_timeout;
+        let timeout = self.writer.shared.needs.probe_timeout;
         if let Some((waits, surroundings)) = self.player.terrain.as_mut().and_then(|it| it.waits())
-            && self.line.now.since_start() >= timeout
+            && self.writer.now.since_start() >= timeout
         {
-            waits.expire(surroundings, self.line.now - timeout, self.line.outbox);
+            waits.expire(surroundings, self.writer.now - timeout, self.writer.outbox);
         }
     }
 
     pub fn end_chunk_waits(&mut self, report: fn(Metric, Moment) -> Output) {
         if let Some((waits, surroundings)) = self.player.terrain.as_mut().and_then(|it| it.waits())
         {
-            waits.close(surroundings, report, self.line.outbox);
+            waits.close(surroundings, report, self.writer.outbox);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! From an open connection to the server's word that the login succeeded.
 
-use super::Turn;
+use super::Handler;
 use super::key_exchange::Sealed;
 use super::receive::Fault;
 use crate::model::{Address, Carrier, Metric, Moment, Output};
@@ -37,37 +37,37 @@ pub enum Cipher {
     InForce,
 }
 
-impl Turn<'_> {
+impl Handler<'_> {
     fn server(&self) -> &Address {
-        (self.player.papers.elsewhere.as_ref()).unwrap_or(&self.line.shared.target)
+        (self.player.login.transferred_to.as_ref()).unwrap_or(&self.writer.shared.target)
     }
 
     /// The user's proxy settings, and the secret in them, are for the host that the user named.
     fn is_at_named_host(&self) -> bool {
-        self.server().host == self.line.shared.target.host
+        self.server().host == self.writer.shared.target.host
     }
 
     fn forwards(&self, as_proxy: Forwarding) -> bool {
-        self.line.shared.settings.forwarding == as_proxy && self.is_at_named_host()
+        self.writer.shared.settings.forwarding == as_proxy && self.is_at_named_host()
     }
 
     pub fn connect(&mut self) {
         let server = self.server().clone();
-        let terrain = self.line.shared.terrain.clone();
+        let terrain = self.writer.shared.terrain.clone();
         self.player.terrain = terrain.map(|terrain| View::new(terrain, &server));
-        self.player.papers.login = Progress::default();
-        let link = self.line.connection.link;
-        (self.line.outbox).push(Output::Connect(link, Carrier::Stream, server));
+        self.player.login.progress = Progress::default();
+        let link = self.writer.connection.link;
+        (self.writer.outbox).push(Output::Connect(link, Carrier::Stream, server));
     }
 
-    pub fn greet(&mut self) {
+    pub fn start_login(&mut self) {
         self.reach("login");
-        self.player.papers.login.opened = self.line.now;
+        self.player.login.progress.opened = self.writer.now;
         self.send_handshake();
-        self.line.connection.state = State::Login;
-        let (name, uuid) = (&self.player.papers.identity.name, self.player.papers.uuid);
-        let layout = self.line.dialect.login_start;
-        self.line.send(Serverbound::LoginStart, |body| {
+        self.writer.connection.state = State::Login;
+        let (name, uuid) = (&self.player.login.identity.name, self.player.login.uuid);
+        let layout = self.writer.dialect.login_start;
+        self.writer.send(Serverbound::LoginStart, |body| {
             body.string(name);
             match layout {
                 LoginStart::Nothing => body,
@@ -80,55 +80,57 @@ impl Turn<'_> {
     }
 
     fn send_handshake(&mut self) {
-        let settings = &self.line.shared.settings;
+        let settings = &self.writer.shared.settings;
         let Address { mut host, port } = self.server().clone();
-        let address = greeting::player_address(self.player.papers.identity.number);
+        let address = greeting::player_address(self.player.login.identity.number);
         let is_proxied = settings.proxy_protocol && self.is_at_named_host();
-        let purpose = match self.player.papers.elsewhere {
+        let purpose = match self.player.login.transferred_to {
             Some(_) => Purpose::Transfer,
             None => Purpose::Login,
         };
         if let (Some(virtual_host), Purpose::Login) = (&settings.virtual_host, purpose) {
             host.clone_from(virtual_host);
         }
-        let release = self.line.dialect.release;
-        (self.line.outbox).trace(|| format!("-> handshake to {host}:{port}, as {release}"));
+        let release = self.writer.dialect.release;
+        (self.writer.outbox).trace(|| format!("-> handshake to {host}:{port}, as {release}"));
         if self.forwards(Forwarding::BungeeCord) {
             host = greeting::bungeecord_host(
                 &host,
                 address,
-                self.player.papers.uuid,
+                self.player.login.uuid,
                 settings.secret(),
             );
         }
-        self.line.packets_sent += 1;
-        self.line.outbox.write(self.line.connection.link, |wire| {
-            if is_proxied {
-                greeting::proxy_header(wire, address, port);
-            }
-            greeting::handshake(wire, release.number(), &host, port, purpose);
-        });
+        self.writer.packets_sent += 1;
+        self.writer
+            .outbox
+            .write(self.writer.connection.link, |wire| {
+                if is_proxied {
+                    greeting::proxy_header(wire, address, port);
+                }
+                greeting::handshake(wire, release.number(), &host, port, purpose);
+            });
     }
 
     pub fn on_login(&mut self, packet: Clientbound, mut fields: Fields<'_>) -> Result<(), Fault> {
-        if matches!(self.player.papers.login.cipher, Cipher::Sent)
+        if matches!(self.player.login.progress.cipher, Cipher::Sent)
             && packet != Clientbound::Disconnect
         {
-            self.player.papers.login.cipher = Cipher::InForce;
-            self.measure(Metric::HANDSHAKE, self.player.papers.login.opened);
+            self.player.login.progress.cipher = Cipher::InForce;
+            self.measure(Metric::HANDSHAKE, self.player.login.progress.opened);
         }
         match packet {
             Clientbound::Disconnect => {
                 return Err(refusal::kicked(text::read(&mut fields, false)?, false).into());
             }
             Clientbound::EncryptionBegin => self.exchange_keys(fields)?,
-            Clientbound::Compress => self.line.connection.codec.compress_from(fields.varint()?),
+            Clientbound::Compress => self.writer.connection.codec.compress_from(fields.varint()?),
             Clientbound::LoginPluginRequest => self.answer_plugin(fields)?,
             Clientbound::CookieRequest => self.show_cookie(fields)?,
             Clientbound::Success => self.logged_in(fields)?,
             _ => {}
         }
-        self.player.papers.login.has_heard = true;
+        self.player.login.progress.has_heard = true;
         Ok(())
     }
 
@@ -136,12 +138,12 @@ impl Turn<'_> {
         let (id, channel) = (fields.varint()?, fields.string()?);
         let is_velocity = channel == greeting::VELOCITY_CHANNEL;
         let answer = (is_velocity && self.forwards(Forwarding::Velocity)).then(|| {
-            let identity = &self.player.papers.identity;
+            let identity = &self.player.login.identity;
             let address = greeting::player_address(identity.number);
-            let secret = self.line.shared.settings.secret();
-            greeting::velocity_answer(secret, address, self.player.papers.uuid, &identity.name)
+            let secret = self.writer.shared.settings.secret();
+            greeting::velocity_answer(secret, address, self.player.login.uuid, &identity.name)
         });
-        self.line.send(Serverbound::LoginPluginResponse, |body| {
+        self.writer.send(Serverbound::LoginPluginResponse, |body| {
             body.varint(id).bool(answer.is_some());
             body.raw(&answer.unwrap_or_default());
         });
@@ -150,28 +152,29 @@ impl Turn<'_> {
 
     fn logged_in(&mut self, mut fields: Fields<'_>) -> Result<(), Malformed> {
         // Other players see the bot under the server's UUID, whichever the bot gave.
-        let shown = match self.line.dialect.uuid_is_text {
-            true => uuid::parse(fields.string()?).unwrap_or(self.player.papers.uuid),
-            false => fields.u128()?,
-        };
-        if self.line.shared.needs.relay {
-            self.player.relay.enrol(&self.line.shared.relay, shown);
-        }
-        if self.line.send_raw(Serverbound::LoginAcknowledged, &[]) {
-            self.line.connection.state = State::Configuration;
-            self.reach("configuration");
-            self.introduce();
+        let shown = if self.writer.dialect.uuid_is_text {
+            uuid::parse(fields.string()?).unwrap_or(self.player.login.uuid)
         } else {
-            self.line.connection.state = State::Play;
+            fields.u128()?
+        };
+        if self.writer.shared.needs.relay {
+            self.player.relay.enrol(&self.writer.shared.relay, shown);
+        }
+        if self.writer.send_raw(Serverbound::LoginAcknowledged, &[]) {
+            self.writer.connection.state = State::Configuration;
+            self.reach("configuration");
+            self.send_brand_and_settings();
+        } else {
+            self.writer.connection.state = State::Play;
             self.reach("spawn");
         }
         Ok(())
     }
 
     /// Sends the client's brand and its settings.
-    pub fn introduce(&mut self) {
-        let dialect = self.line.dialect;
-        self.line.send(Serverbound::CustomPayload, |body| {
+    pub fn send_brand_and_settings(&mut self) {
+        let dialect = self.writer.dialect;
+        self.writer.send(Serverbound::CustomPayload, |body| {
             body.string(dialect.brand_channel).string("tickswarm");
         });
         self.send_client_information();
@@ -180,9 +183,9 @@ impl Turn<'_> {
     pub fn send_client_information(&mut self) {
         const CHAT_ON: u8 = 0;
         const ALL_SKIN_PARTS: u8 = 0x7f;
-        let tail = self.line.dialect.client_information_tail;
-        let view_distance = self.line.shared.settings.view_distance;
-        self.line.send(Serverbound::Settings, |body| {
+        let tail = self.writer.dialect.client_information_tail;
+        let view_distance = self.writer.shared.settings.view_distance;
+        self.writer.send(Serverbound::Settings, |body| {
             body.string("en_us").u8(view_distance);
             body.u8(CHAT_ON).bool(true).u8(ALL_SKIN_PARTS).raw(tail);
         });

@@ -1,5 +1,6 @@
 //! One Minecraft player, from the handshake to the end of its stay.
 
+mod acts;
 mod batches;
 mod chat;
 mod clock;
@@ -9,11 +10,11 @@ mod loading;
 mod login;
 mod movement;
 mod packet_writer;
-mod play;
 mod probes;
 mod receive;
 mod relay;
 mod requests;
+mod routes;
 #[cfg(test)]
 mod tests;
 mod travel;
@@ -44,9 +45,9 @@ struct Client {
 
 /// All that a session remembers, apart from its connection.
 struct Player {
-    papers: Box<LoginState>,
+    login: Box<LoginState>,
     entity: i32,
-    whereabouts: travel::Whereabouts,
+    world: travel::WorldState,
     movement: movement::Movement,
     hands: verbs::Hands,
     probes: probes::Probes,
@@ -66,14 +67,14 @@ struct LoginState {
     identity: Identity,
     uuid: u128,
     /// Where a transfer sent the bot.
-    elsewhere: Option<Address>,
+    transferred_to: Option<Address>,
     cookies: Vec<(String, Vec<u8>)>,
-    login: login::Progress,
+    progress: login::Progress,
 }
 
 /// A session while it handles one input. Each file of this module gives it one part of its work.
-struct Turn<'a> {
-    line: PacketWriter<'a>,
+struct Handler<'a> {
+    writer: PacketWriter<'a>,
     player: &'a mut Player,
 }
 
@@ -82,7 +83,7 @@ impl Client {
         let listed = identity.column("uuid").and_then(uuid::parse);
         let player = Player {
             entity: 0,
-            whereabouts: Default::default(),
+            world: Default::default(),
             movement: Default::default(),
             hands: verbs::Hands::new(identity.seed),
             probes: probes::Probes::new(identity.epoch),
@@ -94,11 +95,11 @@ impl Client {
             postponed: Vec::new(),
             unacknowledged_chats: 0,
             silent_ticks: 0,
-            papers: Box::new(LoginState {
+            login: Box::new(LoginState {
                 uuid: listed.unwrap_or_else(|| uuid::offline(&identity.name)),
-                elsewhere: None,
+                transferred_to: None,
                 cookies: Vec::new(),
-                login: Default::default(),
+                progress: Default::default(),
                 identity,
             }),
         };
@@ -112,7 +113,7 @@ impl Client {
 
 impl Session for Client {
     fn handle(&mut self, now: Moment, input: Input<'_>, outbox: &mut Outbox) {
-        let line = PacketWriter {
+        let writer = PacketWriter {
             shared: &self.shared,
             dialect: &self.shared.dialect,
             connection: &mut self.connection,
@@ -121,18 +122,18 @@ impl Session for Client {
             packets_sent: 0,
         };
         let player = &mut self.player;
-        let mut turn = Turn { line, player };
-        let outcome = turn.take(input);
+        let mut handler = Handler { writer, player };
+        let outcome = handler.take(input);
         if outcome
             .as_ref()
             .is_err_and(|it| it.kind != Failure::OWN_LIMIT)
         {
-            turn.end_chunk_waits(Output::TimedOut);
+            handler.end_chunk_waits(Output::TimedOut);
         }
-        let mut line = turn.line;
-        line.count(Counter::PACKETS_SENT, line.packets_sent);
+        let mut writer = handler.writer;
+        writer.count(Counter::PACKETS_SENT, writer.packets_sent);
         if let Err(failure) = outcome {
-            line.outbox.push(Output::Ended(*failure));
+            writer.outbox.push(Output::Ended(*failure));
         }
     }
 
@@ -154,25 +155,25 @@ impl Session for Client {
 /// An error ends the session. It is boxed, so that the usual outcome fits a register.
 type Outcome = Result<(), Box<Failure>>;
 
-impl Turn<'_> {
+impl Handler<'_> {
     #[inline]
     fn take(&mut self, input: Input<'_>) -> Outcome {
-        let current = self.line.connection.link;
+        let current = self.writer.connection.link;
         match input {
             Input::Act(intent) => return self.act(intent),
             Input::Received { link, .. } | Input::Closed(link, _) if link != current => {}
             Input::Received { bytes, arrived, .. } => return self.receive(bytes, arrived),
             Input::Start => self.connect(),
-            Input::Connected(_) => self.greet(),
+            Input::Connected(_) => self.start_login(),
             Input::Computed(computed) => return self.key_sealed(computed),
             Input::Fetched(_, response) => return self.authenticated(response),
             Input::Closed(_, failure) => return Err(self.explain_close(failure).into()),
             Input::Timeout => {
-                let (line, player) = (&mut self.line, &mut *self.player);
+                let (writer, player) = (&mut self.writer, &mut *self.player);
                 player
                     .relay
-                    .expire(&line.shared.relay, line.now, line.outbox);
-                player.clock.expire(line);
+                    .expire(&writer.shared.relay, writer.now, writer.outbox);
+                player.clock.expire(writer);
                 self.expire_chunk_waits();
             }
             Input::Leave => self.end_chunk_waits(Output::Measured),
@@ -181,20 +182,20 @@ impl Turn<'_> {
     }
 
     fn explain_close(&self, failure: Failure) -> Failure {
-        match self.line.connection.state {
-            State::Login if !self.player.papers.login.has_heard => refusal::unanswered(failure),
+        match self.writer.connection.state {
+            State::Login if !self.player.login.progress.has_heard => refusal::unanswered(failure),
             _ => failure,
         }
     }
 
     /// Names a step of the first login. A later one is all part of a switch.
     fn reach(&mut self, step: &'static str) {
-        if !self.player.whereabouts.has_joined {
-            self.line.outbox.push(Output::Reached(step));
+        if !self.player.world.has_joined {
+            self.writer.outbox.push(Output::Reached(step));
         }
     }
 
     fn measure(&mut self, metric: Metric, since: Moment) {
-        self.line.outbox.push(Output::Measured(metric, since));
+        self.writer.outbox.push(Output::Measured(metric, since));
     }
 }

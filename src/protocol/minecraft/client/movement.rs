@@ -1,7 +1,7 @@
 //! Which movement packets a vanilla client of each release sends, and when.
 
 use super::packet_writer::PacketWriter;
-use crate::model::{Counter, Point, Pose};
+use crate::model::{Counter, Output, Point, Pose};
 use crate::protocol::minecraft::dialect::Teleport;
 use crate::protocol::minecraft::ids::Serverbound;
 use crate::protocol::minecraft::wire::{Fields, Malformed, Put};
@@ -34,20 +34,20 @@ fn squared_distance(a: Point, b: Point) -> f64 {
 }
 
 /// The byte that ends every movement packet.
-fn flags(pose: &Pose, line: &PacketWriter<'_>) -> u8 {
-    u8::from(pose.on_ground) | u8::from(pose.against_wall && line.dialect.reports_walls) << 1
+fn flags(pose: &Pose, writer: &PacketWriter<'_>) -> u8 {
+    u8::from(pose.on_ground) | u8::from(pose.against_wall && writer.dialect.reports_walls) << 1
 }
 
 #[inline]
-fn send(pose: &Pose, position: bool, look: bool, line: &mut PacketWriter<'_>) {
+fn send(pose: &Pose, position: bool, look: bool, writer: &mut PacketWriter<'_>) {
     let packet = match (position, look) {
         (true, true) => Serverbound::PositionLook,
         (true, false) => Serverbound::Position,
         (false, true) => Serverbound::Look,
         (false, false) => Serverbound::Flying,
     };
-    let flags = flags(pose, line);
-    line.send(packet, |body| {
+    let flags = flags(pose, writer);
+    writer.send(packet, |body| {
         if position {
             body.point(pose.position);
         }
@@ -56,12 +56,12 @@ fn send(pose: &Pose, position: bool, look: bool, line: &mut PacketWriter<'_>) {
         }
         body.u8(flags);
     });
-    line.count(Counter::MOVES_SENT, 1);
+    writer.count(Counter::MOVES_SENT, 1);
 }
 
 impl Movement {
     /// In a new world the game makes a new player, who has told the server nothing.
-    pub fn start_afresh(&mut self) {
+    pub fn reset(&mut self) {
         *self = Self {
             abilities: self.abilities,
             ..Self::default()
@@ -69,73 +69,75 @@ impl Movement {
     }
 
     /// Takes the server's ability flags, and says whether the bot may fly.
-    pub fn grant(&mut self, abilities: u8) -> bool {
+    pub fn set_abilities(&mut self, abilities: u8) -> bool {
         self.abilities = abilities;
         abilities & MAY_FLY != 0
     }
 
     /// Sends what one tick sends, and says whether the server was told of a new position.
     #[inline]
-    pub fn tick(&mut self, pose: &Pose, line: &mut PacketWriter<'_>) -> bool {
-        let dialect = line.dialect;
-        self.report_flight(pose, line);
-        self.report_keys(pose, line);
+    pub fn tick(&mut self, pose: &Pose, writer: &mut PacketWriter<'_>) -> bool {
+        let dialect = writer.dialect;
+        self.report_flight(pose, writer);
+        self.report_keys(pose, writer);
         self.ticks_since_position += 1;
         let squared = squared_distance(pose.position, self.told.position);
         let has_moved = squared > dialect.least_move.powi(2);
         let position = has_moved || self.ticks_since_position >= dialect.reminder_ticks;
         let look = (pose.yaw, pose.pitch) != (self.told.yaw, self.told.pitch);
-        let has_new_flags = flags(pose, line) != flags(&self.told, line);
+        let has_new_flags = flags(pose, writer) != flags(&self.told, writer);
         if position || look || has_new_flags || dialect.reports_every_tick {
-            send(pose, position, look, line);
+            send(pose, position, look, writer);
         }
-        line.send_raw(Serverbound::TickEnd, &[]);
+        writer.send_raw(Serverbound::TickEnd, &[]);
         let held_back = self.told.position;
         (self.told, self.pose) = (*pose, *pose);
-        match position {
-            true => self.ticks_since_position = 0,
-            false => self.told.position = held_back,
+        if position {
+            self.ticks_since_position = 0;
+        } else {
+            self.told.position = held_back;
         }
         has_moved
     }
 
-    fn report_keys(&mut self, pose: &Pose, line: &mut PacketWriter<'_>) {
+    fn report_keys(&mut self, pose: &Pose, writer: &mut PacketWriter<'_>) {
         let (from, to) = (self.pose.position, pose.position);
         let walks = (from.x, from.z) != (to.x, to.z) || pose.against_wall;
         let jumps = to.y > from.y && self.pose.on_ground && !pose.on_ground;
         let keys = self.held_keys | (FORWARD * u8::from(walks)) | (JUMP * u8::from(jumps));
         if keys != self.told_keys {
             self.told_keys = keys;
-            line.send_raw(Serverbound::PlayerInput, &[keys]);
+            writer.send_raw(Serverbound::PlayerInput, &[keys]);
         }
     }
 
-    fn report_flight(&mut self, pose: &Pose, line: &mut PacketWriter<'_>) {
+    fn report_flight(&mut self, pose: &Pose, writer: &mut PacketWriter<'_>) {
         if self.abilities & MAY_FLY == 0 || pose.flying == (self.abilities & FLYING != 0) {
             return;
         }
         self.abilities ^= FLYING;
-        let has_speeds = line.dialect.abilities_have_speeds;
-        line.send(Serverbound::Abilities, |body| {
-            match has_speeds {
-                true => body.u8(self.abilities).f32(0.05).f32(0.1),
-                false => body.u8(self.abilities & FLYING),
+        let has_speeds = writer.dialect.abilities_have_speeds;
+        writer.send(Serverbound::Abilities, |body| {
+            if has_speeds {
+                body.u8(self.abilities).f32(0.05).f32(0.1)
+            } else {
+                body.u8(self.abilities & FLYING)
             };
         });
     }
 
     /// Says again where the bot is, outside the tick's one packet.
-    pub fn repeat_position(&self, line: &mut PacketWriter<'_>) {
-        send(&self.pose, true, true, line);
+    pub fn repeat_position(&self, writer: &mut PacketWriter<'_>) {
+        send(&self.pose, true, true, writer);
     }
 
     /// Follows a teleport, and gives the new pose.
     pub fn teleport(
         &mut self,
         mut fields: Fields<'_>,
-        line: &mut PacketWriter<'_>,
+        writer: &mut PacketWriter<'_>,
     ) -> Result<Pose, Malformed> {
-        let layout = line.dialect.teleport;
+        let layout = writer.dialect.teleport;
         let has_velocity = layout == Teleport::IdFirstWithVelocity;
         let mut id = if has_velocity { fields.varint()? } else { 0 };
         let given = fields.point()?;
@@ -143,9 +145,10 @@ impl Movement {
             fields.point()?;
         }
         let (yaw, pitch) = (fields.f32()?, fields.f32()?);
-        let relative = match has_velocity {
-            true => fields.i32()?,
-            false => fields.u8()?.into(),
+        let relative = if has_velocity {
+            fields.i32()?
+        } else {
+            fields.u8()?.into()
         };
         if layout == Teleport::IdLast {
             id = fields.varint()?;
@@ -168,14 +171,42 @@ impl Movement {
             pitch: pitch.clamp(-90.0, 90.0),
             ..Pose::default()
         };
-        let moves_first = line.dialect.moves_before_confirming;
+        let moves_first = writer.dialect.moves_before_confirming;
         if moves_first {
-            self.repeat_position(line);
+            self.repeat_position(writer);
         }
-        line.send(Serverbound::TeleportConfirm, |body| _ = body.varint(id));
+        writer.send(Serverbound::TeleportConfirm, |body| _ = body.varint(id));
         if !moves_first {
-            self.repeat_position(line);
+            self.repeat_position(writer);
         }
         Ok(self.pose)
     }
+}
+
+pub fn knock_back(fields: Fields<'_>, writer: &mut PacketWriter<'_>) -> Result<(), Malformed> {
+    let velocity = read_velocity(fields, writer.dialect.velocity_is_packed)?;
+    writer.outbox.push(Output::Pushed(velocity));
+    Ok(())
+}
+
+/// In blocks a tick.
+fn read_velocity(mut fields: Fields<'_>, is_packed: bool) -> Result<Point, Malformed> {
+    fields.varint()?;
+    let [x, y, z] = if is_packed {
+        // Three 15-bit fractions of a scale, whose low bits and "more follow" flag come first.
+        let first = fields.u8()?;
+        if first == 0 {
+            return Ok(Point::default());
+        }
+        let second = u64::from(fields.u8()?);
+        let bits = u64::from(fields.i32()?.cast_unsigned()) << 16 | second << 8;
+        let bits = bits | u64::from(first);
+        let high = if first & 4 == 0 { 0 } else { fields.varint()? };
+        let scale = f64::from(high.cast_unsigned()) * 4.0 + f64::from(first & 3);
+        [3, 18, 33]
+            .map(|shift| ((bits >> shift & 0x7fff).min(32766) as f64 / 16383.0 - 1.0) * scale)
+    } else {
+        [fields.i16()?, fields.i16()?, fields.i16()?].map(|part| f64::from(part) / 8000.0)
+    };
+    Ok(Point { x, y, z })
 }

@@ -20,9 +20,9 @@ use crate::protocol::minecraft::wire::{Fields, Put};
 /// A command adds 20 to a spam count that falls by 1 a tick, so this is safe down to 4 ticks a second.
 pub const COMMAND_GAP: Duration = Duration::from_secs(5);
 /// Some servers send statistics unasked as a player spawns. The first request waits for those.
-const SETTLING: Duration = Duration::from_millis(250);
+const AFTER_SPAWN: Duration = Duration::from_millis(250);
 /// How long statistics may go unanswered before a command is tried.
-const DOUBT: Duration = Duration::from_secs(1);
+const STATISTICS_PATIENCE: Duration = Duration::from_secs(1);
 /// Sets the tickets of commands apart from those of statistics.
 const COMMAND: Ticket = 1 << 31;
 /// More than can be in flight at the highest rate within the longest timeout.
@@ -46,10 +46,10 @@ impl Open {
         self.0.start = self.0.end;
     }
 
-    fn withdraw(&mut self, metric: Metric, mark: Ticket, line: &mut PacketWriter<'_>) {
+    fn withdraw(&mut self, metric: Metric, mark: Ticket, writer: &mut PacketWriter<'_>) {
         self.0.start = self.0.start.max(self.0.end.saturating_sub(MOST_IN_FLIGHT));
         for ticket in &mut self.0 {
-            line.outbox.push(Output::Withdrawn(metric, ticket | mark));
+            writer.outbox.push(Output::Withdrawn(metric, ticket | mark));
         }
     }
 }
@@ -59,14 +59,14 @@ pub struct Probes {
     pings: Open,
     statistics: Open,
     commands: Open,
-    settled_at: Moment,
+    first_action_at: Moment,
     /// Since when an `action` has been open with no answer to any.
     unanswered_since: Option<Moment>,
     /// Statistics that were withdrawn but may still come, and until when they hold up new requests.
     owed: (usize, Moment),
     is_action_waiting: bool,
     /// When to try a command, if the server has still answered nobody.
-    doubt_at: Option<Moment>,
+    try_command_at: Option<Moment>,
     next_command_at: Moment,
     /// Digests of their names.
     achievements: Vec<u32>,
@@ -82,21 +82,21 @@ impl Probes {
         }
     }
 
-    pub fn settle(&mut self, now: Moment) {
-        self.settled_at = now + SETTLING;
+    pub fn note_spawn(&mut self, now: Moment) {
+        self.first_action_at = now + AFTER_SPAWN;
     }
 
-    pub fn ask(&mut self, probe: Probe, line: &mut PacketWriter<'_>) {
+    pub fn ask(&mut self, probe: Probe, writer: &mut PacketWriter<'_>) {
         match probe {
             Probe::Ping => {
                 let ticket = self.pings.0.end;
                 let fill = |body: &mut Vec<u8>| _ = body.i64(ticket.into());
-                if line.send(Serverbound::PingRequest, fill) {
-                    (line.outbox).push(Output::Asked(Metric::PING, self.pings.ask()));
+                if writer.send(Serverbound::PingRequest, fill) {
+                    (writer.outbox).push(Output::Asked(Metric::PING, self.pings.ask()));
                 }
             }
-            Probe::Action if self.must_wait(line) => self.is_action_waiting = true,
-            Probe::Action => self.ask_action(line),
+            Probe::Action if self.must_wait(writer) => self.is_action_waiting = true,
+            Probe::Action => self.ask_action(writer),
         }
     }
 
@@ -105,113 +105,118 @@ impl Probes {
     }
 
     /// An answer that belongs to no open question would be taken for the next one's.
-    fn must_wait(&self, line: &PacketWriter<'_>) -> bool {
-        line.now < self.settled_at
-            || self.is_owed(line.now) && line.shared.action_probe() != Some(ActionProbe::Command)
+    fn must_wait(&self, writer: &PacketWriter<'_>) -> bool {
+        writer.now < self.first_action_at
+            || self.is_owed(writer.now)
+                && writer.shared.action_probe() != Some(ActionProbe::Command)
     }
 
     /// The open statistics may or may not be answered.
-    pub fn doubt_statistics(&mut self, line: &mut PacketWriter<'_>) {
+    pub fn withdraw_statistics(&mut self, writer: &mut PacketWriter<'_>) {
         if !self.statistics.0.is_empty() {
             self.owed = (
                 self.statistics.0.len(),
-                line.now + line.shared.needs.probe_timeout,
+                writer.now + writer.shared.needs.probe_timeout,
             );
-            self.statistics.withdraw(Metric::ACTION, 0, line);
+            self.statistics.withdraw(Metric::ACTION, 0, writer);
         }
     }
 
-    fn ask_action(&mut self, line: &mut PacketWriter<'_>) {
+    fn ask_action(&mut self, writer: &mut PacketWriter<'_>) {
         const REQUEST_STATISTICS: u8 = 1;
-        let known = line.shared.action_probe();
+        let known = writer.shared.action_probe();
         if known.is_some() && self.statistics.0.is_empty() && self.commands.0.is_empty() {
-            self.unanswered_since = Some(line.now);
+            self.unanswered_since = Some(writer.now);
         }
         if known == Some(ActionProbe::Command) {
-            return self.ask_command(line);
+            return self.ask_command(writer);
         }
         if known.is_none() && self.statistics.0.is_empty() {
-            self.doubt_at = Some(line.now + DOUBT.min(line.shared.needs.probe_timeout / 4));
+            self.try_command_at =
+                Some(writer.now + STATISTICS_PATIENCE.min(writer.shared.needs.probe_timeout / 4));
         }
         self.owed.0 = 0;
-        line.send_raw(Serverbound::ClientCommand, &[REQUEST_STATISTICS]);
-        (line.outbox).push(Output::Asked(Metric::ACTION, self.statistics.ask()));
+        writer.send_raw(Serverbound::ClientCommand, &[REQUEST_STATISTICS]);
+        (writer.outbox).push(Output::Asked(Metric::ACTION, self.statistics.ask()));
     }
 
-    fn ask_command(&mut self, line: &mut PacketWriter<'_>) {
-        if line.now >= self.next_command_at {
-            self.next_command_at = line.now + COMMAND_GAP;
-            let command = format!("/{}", line.shared.settings.probe_command);
-            type_line(&command, self.epoch, line);
-            (line.outbox).push(Output::Asked(Metric::ACTION, self.commands.ask() | COMMAND));
+    fn ask_command(&mut self, writer: &mut PacketWriter<'_>) {
+        if writer.now >= self.next_command_at {
+            self.next_command_at = writer.now + COMMAND_GAP;
+            let command = format!("/{}", writer.shared.settings.probe_command);
+            type_line(&command, self.epoch, writer);
+            (writer.outbox).push(Output::Asked(Metric::ACTION, self.commands.ask() | COMMAND));
         }
     }
 
     /// Does on a tick what has been waiting for its time.
     #[inline]
-    pub fn follow_up(&mut self, line: &mut PacketWriter<'_>) {
-        if self.is_action_waiting && !self.must_wait(line) {
+    pub fn follow_up(&mut self, writer: &mut PacketWriter<'_>) {
+        if self.is_action_waiting && !self.must_wait(writer) {
             self.is_action_waiting = false;
-            self.ask_action(line);
+            self.ask_action(writer);
         }
-        let Some(doubt_at) = self.doubt_at else {
+        let Some(try_command_at) = self.try_command_at else {
             return;
         };
-        match line.shared.action_probe() {
-            None if line.now >= doubt_at && self.commands.0.is_empty() => self.ask_command(line),
+        match writer.shared.action_probe() {
+            None if writer.now >= try_command_at && self.commands.0.is_empty() => {
+                self.ask_command(writer)
+            }
             None => {}
-            Some(known) => self.adopt(known, line),
+            Some(known) => self.adopt(known, writer),
         }
     }
 
     /// Drops the questions of the kind that turned out not to be the one in use.
-    fn adopt(&mut self, known: ActionProbe, line: &mut PacketWriter<'_>) {
-        self.doubt_at = None;
+    fn adopt(&mut self, known: ActionProbe, writer: &mut PacketWriter<'_>) {
+        self.try_command_at = None;
         match known {
-            ActionProbe::Command => self.doubt_statistics(line),
-            _ => self.commands.withdraw(Metric::ACTION, COMMAND, line),
+            ActionProbe::Command => self.withdraw_statistics(writer),
+            _ => self.commands.withdraw(Metric::ACTION, COMMAND, writer),
         }
     }
 
-    fn answered(&mut self, by: ActionProbe, ticket: Ticket, line: &mut PacketWriter<'_>) {
-        line.outbox.push(Output::Answered(Metric::ACTION, ticket));
-        self.unanswered_since = Some(line.now);
-        if self.doubt_at.is_some() {
-            line.shared.first_action_probe.get_or_init(|| by);
-            self.adopt(line.shared.action_probe().unwrap_or(by), line);
+    fn answered(&mut self, by: ActionProbe, ticket: Ticket, writer: &mut PacketWriter<'_>) {
+        writer.outbox.push(Output::Answered(Metric::ACTION, ticket));
+        self.unanswered_since = Some(writer.now);
+        if self.try_command_at.is_some() {
+            writer.shared.first_action_probe.get_or_init(|| by);
+            self.adopt(writer.shared.action_probe().unwrap_or(by), writer);
         }
     }
 
-    pub fn ponged(&mut self, id: i64, line: &mut PacketWriter<'_>) {
+    pub fn ponged(&mut self, id: i64, writer: &mut PacketWriter<'_>) {
         if let Some(ticket) = Ticket::try_from(id)
             .ok()
             .filter(|id| self.pings.0.contains(id))
         {
             // A proxy may drop one ping and pass the next, so the earlier ones stay open.
             self.pings.0.start += Ticket::from(ticket == self.pings.0.start);
-            line.outbox.push(Output::Answered(Metric::PING, ticket));
+            writer.outbox.push(Output::Answered(Metric::PING, ticket));
         }
     }
 
-    pub fn got_statistics(&mut self, fields: Fields<'_>, line: &mut PacketWriter<'_>) {
-        let is_unasked = line.dialect.announces_achievements && self.has_new_achievement(fields);
+    pub fn got_statistics(&mut self, fields: Fields<'_>, writer: &mut PacketWriter<'_>) {
+        let is_unasked = writer.dialect.announces_achievements && self.has_new_achievement(fields);
         if is_unasked {
             return;
         }
         if let Some(ticket) = self.statistics.0.next() {
-            self.answered(ActionProbe::Statistics, ticket, line);
-        } else if self.is_owed(line.now) {
+            self.answered(ActionProbe::Statistics, ticket, writer);
+        } else if self.is_owed(writer.now) {
             self.owed.0 -= 1;
         } else {
             return;
         }
-        if line.shared.action_probe() == Some(ActionProbe::Command) {
-            line.shared
+        if writer.shared.action_probe() == Some(ActionProbe::Command) {
+            writer
+                .shared
                 .statistics_came_late
                 .store(true, Ordering::Relaxed);
             let message = "the probe command was answered ahead of the game loop, so its few `action` samples are too low";
             let hint = "A proxy probably answers it. Set minecraft.action_probe = \"statistics\".";
-            line.outbox.push(Output::Erred(
+            writer.outbox.push(Output::Erred(
                 Failure::new("probe", message).with_hint(hint),
             ));
         }
@@ -238,31 +243,31 @@ impl Probes {
         !self.commands.0.is_empty()
     }
 
-    pub fn got_line(&mut self, heard: &str, line: &mut PacketWriter<'_>) {
+    pub fn got_line(&mut self, heard: &str, writer: &mut PacketWriter<'_>) {
         let heard = heard.to_lowercase();
-        let is_reply = match &line.shared.settings.probe_reply {
+        let is_reply = match &writer.shared.settings.probe_reply {
             Some(reply) => heard.contains(reply),
             None => USUAL_REPLIES.iter().any(|reply| heard.contains(reply)),
         };
         if is_reply && let Some(ticket) = self.commands.0.next() {
-            self.answered(ActionProbe::Command, ticket | COMMAND, line);
+            self.answered(ActionProbe::Command, ticket | COMMAND, writer);
         }
     }
 
     /// The bot is leaving the server that was asked. If that one has long been silent, as before a
     /// proxy's fail-over, its open probes are lost.
     pub fn abandon_if_stalled(&mut self, now: Moment) {
-        if (self.unanswered_since.take()).is_some_and(|since| now - since > DOUBT) {
+        if (self.unanswered_since.take()).is_some_and(|since| now - since > STATISTICS_PATIENCE) {
             self.statistics.abandon();
             self.commands.abandon();
         }
     }
 
     /// The server that was asked will not answer, through no slowness of its own.
-    pub fn withdraw(&mut self, line: &mut PacketWriter<'_>) {
-        self.pings.withdraw(Metric::PING, 0, line);
-        self.statistics.withdraw(Metric::ACTION, 0, line);
-        self.commands.withdraw(Metric::ACTION, COMMAND, line);
-        self.doubt_at = None;
+    pub fn withdraw(&mut self, writer: &mut PacketWriter<'_>) {
+        self.pings.withdraw(Metric::PING, 0, writer);
+        self.statistics.withdraw(Metric::ACTION, 0, writer);
+        self.commands.withdraw(Metric::ACTION, COMMAND, writer);
+        self.try_command_at = None;
     }
 }

@@ -1,7 +1,7 @@
 //! Sorts what the server sends: most is only counted, from its first bytes, and never read.
 
 use super::packet_writer::describe;
-use super::{Outcome, Player, Turn, relay};
+use super::{Handler, Outcome, relay};
 use crate::model::{Counter, Failure, Moment};
 use crate::protocol::minecraft::dialect::Dialect;
 use crate::protocol::minecraft::ids::{Clientbound, State};
@@ -27,26 +27,26 @@ impl From<Failure> for Fault {
 }
 
 #[derive(Default)]
-struct Tally {
+struct Counts {
     packets: u64,
     chunks: u64,
 }
 
-impl Turn<'_> {
+impl Handler<'_> {
     pub fn receive(&mut self, bytes: &mut [u8], arrived: Moment) -> Outcome {
         self.player.silent_ticks = 0;
-        let mut tally = Tally::default();
-        let outcome = self.read_packets(&mut Incoming::new(bytes), arrived, &mut tally);
+        let mut counts = Counts::default();
+        let outcome = self.read_packets(&mut Incoming::new(bytes), arrived, &mut counts);
         self.check_chunk_waits();
-        let chunks_received = self.line.shared.figures.chunks_received;
-        self.line.count(Counter::PACKETS_RECEIVED, tally.packets);
-        self.line.count(chunks_received, tally.chunks);
+        let chunks_received = self.writer.shared.figures.chunks_received;
+        self.writer.count(Counter::PACKETS_RECEIVED, counts.packets);
+        self.writer.count(chunks_received, counts.chunks);
         outcome.map_err(|fault| match fault {
             Fault::Failed(failure) => failure,
-            Fault::Malformed(flaw) if !self.player.papers.login.has_heard => {
-                refusal::stranger(flaw).into()
+            Fault::Malformed(flaw) if !self.player.login.progress.has_heard => {
+                refusal::not_minecraft(flaw).into()
             }
-            Fault::Malformed(flaw) => refusal::malformed(flaw, self.line.dialect.release).into(),
+            Fault::Malformed(flaw) => refusal::malformed(flaw, self.writer.dialect.release).into(),
         })
     }
 
@@ -54,16 +54,16 @@ impl Turn<'_> {
         &mut self,
         incoming: &mut Incoming<'_>,
         arrived: Moment,
-        tally: &mut Tally,
+        counts: &mut Counts,
     ) -> Result<(), Fault> {
-        let (dialect, listens) = (self.line.dialect, self.line.shared.needs.listens);
+        let (dialect, shared) = (self.writer.dialect, self.writer.shared);
         loop {
-            let state = self.line.connection.state;
+            let state = self.writer.connection.state;
             if state == State::Handshaking {
                 // A transfer has begun, and the rest is from the server that the bot has left.
                 return Ok(());
             }
-            let (player, outbox) = (&mut *self.player, &mut *self.line.outbox);
+            let (player, outbox) = (&mut *self.player, &mut *self.writer.outbox);
             let (may_watch, mut ignored) = (relay::may_watch(&mut player.relay.watched()), 0);
             let may_ignore = state == State::Play && !outbox.tracing;
             let ignores = |id: u8, start: &dyn Fn() -> Option<[u8; 3]>| {
@@ -78,23 +78,24 @@ impl Turn<'_> {
                 is_ignored
             };
             let ignores = may_ignore.then_some(ignores);
-            let wanted = self
-                .line
-                .connection
-                .codec
-                .skim_and_read(incoming, ignores, |id, head| {
-                    let packet = dialect.received.packet(state, id);
-                    tally.packets += 1;
-                    outbox.trace(|| describe("<-", state, id, packet));
-                    match packet {
-                        _ if state == State::Login => true,
-                        Some(packet) => {
-                            player.wants(packet, head, dialect, listens, arrived, tally)
+            let wanted =
+                self.writer
+                    .connection
+                    .codec
+                    .skim_and_read(incoming, ignores, |id, head| {
+                        let packet = dialect.received.packet(state, id);
+                        counts.packets += 1;
+                        outbox.trace(|| describe("<-", state, id, packet));
+                        match packet {
+                            _ if state == State::Login => true,
+                            Some(packet) => {
+                                counts.chunks += chunks_in(packet, head, dialect).unwrap_or(0);
+                                player.wants(shared, packet, head, arrived)
+                            }
+                            None => false,
                         }
-                        None => false,
-                    }
-                });
-            tally.packets += ignored;
+                    });
+            counts.packets += ignored;
             let Some((id, fields)) = wanted? else {
                 return Ok(());
             };
@@ -102,40 +103,6 @@ impl Turn<'_> {
                 None => return Err(Malformed("a login packet has an unknown id").into()),
                 Some(packet) if state == State::Login => self.on_login(packet, fields)?,
                 Some(packet) => self.on_play(packet, fields, arrived)?,
-            }
-        }
-    }
-}
-
-impl Player {
-    #[inline]
-    fn wants(
-        &mut self,
-        packet: Clientbound,
-        mut head: Fields<'_>,
-        dialect: &Dialect,
-        listens: bool,
-        arrived: Moment,
-        tally: &mut Tally,
-    ) -> bool {
-        use Clientbound::*;
-        match packet {
-            _ if is_entity_move(packet) => relay::watches(&self.relay, head),
-            EntityDestroy | DestroyEntity => self.relay.watched().len() > 0,
-            NamedEntitySpawn => self.relay.has_room(),
-            SpawnEntity => dialect.configures && self.relay.has_room(),
-            CustomPayload => head.bytes() == Ok(dialect.brand_channel.as_bytes()),
-            EntityVelocity => head.varint() == Ok(self.entity),
-            Chat | SystemChat | ProfilelessChat => listens || self.probes.awaits_reply(),
-            PlayerChat => listens || super::chat::is_signed(dialect, head),
-            Abilities | AddResourcePack | ChunkBatchFinished | CodeOfConduct | CookieRequest
-            | Disconnect | FinishConfiguration | GameStateChange | KeepAlive | KickDisconnect
-            | Login | Ping | PingResponse | Position | ResourcePackSend | Respawn
-            | SelectKnownPacks | SetCompression | StartConfiguration | Statistics | StoreCookie
-            | Transaction | Transfer | UpdateHealth | UpdateTime => true,
-            _ => {
-                tally.chunks += chunks_in(packet, head, dialect).unwrap_or(0);
-                (self.terrain.as_mut()).is_some_and(|view| view.wants(packet, head, arrived))
             }
         }
     }

@@ -17,8 +17,8 @@ fn read_id(fields: &mut Fields<'_>) -> Result<u64, Malformed> {
     Ok(fields.varint()?.cast_unsigned().into())
 }
 
-fn read_position(fields: &mut Fields<'_>, line: &PacketWriter<'_>) -> Result<Point, Malformed> {
-    if line.dialect.entity_moves != EntityMoves::Coarse {
+fn read_position(fields: &mut Fields<'_>, writer: &PacketWriter<'_>) -> Result<Point, Malformed> {
+    if writer.dialect.entity_moves != EntityMoves::Coarse {
         return fields.point();
     }
     let [x, y, z] =
@@ -54,14 +54,14 @@ pub fn appeared(
     packet: Clientbound,
     mut fields: Fields<'_>,
     arrived: Moment,
-    line: &PacketWriter<'_>,
+    writer: &PacketWriter<'_>,
 ) -> Result<(), Malformed> {
     let (entity, uuid) = (read_id(&mut fields)?, fields.u128()?);
     if packet == Clientbound::SpawnEntity {
         let _kind = fields.varint()?;
     }
-    let position = read_position(&mut fields, line)?;
-    relay.watch(&line.shared.relay, arrived, entity, uuid, Some(position));
+    let position = read_position(&mut fields, writer)?;
+    relay.watch(&writer.shared.relay, arrived, entity, uuid, Some(position));
     Ok(())
 }
 
@@ -84,27 +84,32 @@ pub fn vanished(
 pub fn stepped(
     relay: &mut Relay<Point>,
     mut fields: Fields<'_>,
-    line: &mut PacketWriter<'_>,
+    writer: &mut PacketWriter<'_>,
 ) -> Result<(), Malformed> {
     let entity = read_id(&mut fields)?;
     let mut step = Point::default();
     for axis in [&mut step.x, &mut step.y, &mut step.z] {
-        *axis += match line.dialect.entity_moves {
+        *axis += match writer.dialect.entity_moves {
             EntityMoves::Coarse => f64::from(fields.i8()?) / 32.0,
             EntityMoves::Fine => f64::from(fields.i16()?) / 4096.0,
         };
     }
-    relay.told_step(&line.shared.relay, entity, step, line.outbox);
+    relay.told_step(&writer.shared.relay, entity, step, writer.outbox);
     Ok(())
 }
 
 pub fn jumped(
     relay: &mut Relay<Point>,
     mut fields: Fields<'_>,
-    line: &mut PacketWriter<'_>,
+    writer: &mut PacketWriter<'_>,
 ) -> Result<(), Malformed> {
-    let (entity, position) = (read_id(&mut fields)?, read_position(&mut fields, line)?);
-    relay.told(&line.shared.relay, entity, || Some(position), line.outbox);
+    let (entity, position) = (read_id(&mut fields)?, read_position(&mut fields, writer)?);
+    relay.told(
+        &writer.shared.relay,
+        entity,
+        || Some(position),
+        writer.outbox,
+    );
     Ok(())
 }
 

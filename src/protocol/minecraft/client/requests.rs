@@ -1,6 +1,6 @@
 //! What a server asks of a client now and then, answered as the game's own client would.
 
-use super::Turn;
+use super::Handler;
 use crate::protocol::minecraft::dialect::PackName;
 use crate::protocol::minecraft::ids::Serverbound;
 use crate::protocol::minecraft::wire::{Fields, Malformed, Put};
@@ -11,7 +11,7 @@ const MOST_COOKIE_KEY_BYTES: usize = 1024;
 /// Beyond this many, the oldest is forgotten.
 const MOST_COOKIES: usize = 64;
 
-impl Turn<'_> {
+impl Handler<'_> {
     /// A client has the game's own data packs, so the server need not send what is in them.
     pub fn confirm_data_packs(&mut self, mut fields: Fields<'_>) -> Result<(), Malformed> {
         let (mut count, mut known) = (0, Vec::new());
@@ -22,7 +22,7 @@ impl Turn<'_> {
                 count += 1;
             }
         }
-        self.line.send(Serverbound::SelectKnownPacks, |body| {
+        self.writer.send(Serverbound::SelectKnownPacks, |body| {
             body.length(count).raw(&known);
         });
         Ok(())
@@ -34,7 +34,7 @@ impl Turn<'_> {
         const ACCEPTED: u8 = 3;
         const DOWNLOADED: u8 = 4;
         let mut name = Vec::new();
-        let steps: &[u8] = match self.line.dialect.pack_name {
+        let steps: &[u8] = match self.writer.dialect.pack_name {
             PackName::Hash => {
                 let (_url, hash) = (fields.bytes()?, fields.bytes()?);
                 name.bytes(hash);
@@ -47,7 +47,7 @@ impl Turn<'_> {
             }
         };
         for &step in steps {
-            self.line.send(Serverbound::ResourcePackReceive, |body| {
+            self.writer.send(Serverbound::ResourcePackReceive, |body| {
                 body.raw(&name).u8(step);
             });
         }
@@ -59,7 +59,7 @@ impl Turn<'_> {
         if key.len() > MOST_COOKIE_KEY_BYTES || value.len() > MOST_COOKIE_BYTES {
             return Err(Malformed("a cookie is over 5 KiB, or its key over 1 KiB"));
         }
-        let cookies = &mut self.player.papers.cookies;
+        let cookies = &mut self.player.login.cookies;
         cookies.retain(|(known, _)| known != key);
         if cookies.len() == MOST_COOKIES {
             cookies.remove(0);
@@ -72,11 +72,11 @@ impl Turn<'_> {
         let key = fields.string()?;
         let cookie = self
             .player
-            .papers
+            .login
             .cookies
             .iter()
             .find(|(known, _)| known == key);
-        self.line.send(Serverbound::CookieResponse, |body| {
+        self.writer.send(Serverbound::CookieResponse, |body| {
             body.string(key).bool(cookie.is_some());
             if let Some((_, value)) = cookie {
                 body.bytes(value);
@@ -89,7 +89,7 @@ impl Turn<'_> {
     pub fn confirm_transaction(&mut self, mut fields: Fields<'_>) -> Result<(), Malformed> {
         let (click, was_accepted) = (fields.take(3)?, fields.bool()?);
         if !was_accepted {
-            self.line.send(Serverbound::Transaction, |body| {
+            self.writer.send(Serverbound::Transaction, |body| {
                 body.raw(click).bool(true);
             });
         }

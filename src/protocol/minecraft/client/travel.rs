@@ -1,6 +1,6 @@
 //! Leaving a world and arriving in one: the spawn, death, another dimension, another server.
 
-use super::Turn;
+use super::Handler;
 use super::loading::Loading;
 use super::packet_writer::Connection;
 use crate::model::{Address, Link, Moment, Output, Placement};
@@ -19,7 +19,7 @@ enum Place {
 }
 
 #[derive(Default)]
-pub struct Whereabouts {
+pub struct WorldState {
     place: Place,
     pub has_joined: bool,
     pub is_switching: bool,
@@ -27,36 +27,37 @@ pub struct Whereabouts {
     has_changed_world: bool,
 }
 
-impl Whereabouts {
+impl WorldState {
     #[inline]
     pub fn is_in_world(&self) -> bool {
         self.place == Place::InWorld
     }
 }
 
-impl Turn<'_> {
+impl Handler<'_> {
     fn leave_world(&mut self, to: Place) {
-        std::mem::take(&mut self.player.batches).acknowledge(&mut self.line);
+        std::mem::take(&mut self.player.batches).acknowledge(&mut self.writer);
         self.end_chunk_waits(Output::Measured);
         self.player.clock.restart();
-        let whereabouts = &mut self.player.whereabouts;
-        if whereabouts.is_in_world() {
-            self.line.outbox.push(Output::Suspended);
+        let world = &mut self.player.world;
+        if world.is_in_world() {
+            self.writer.outbox.push(Output::Suspended);
         }
-        whereabouts.place = to;
+        world.place = to;
     }
 
     fn begin_switch(&mut self) {
         self.leave_world(Place::Nowhere);
-        self.player.probes.abandon_if_stalled(self.line.now);
-        self.player.probes.withdraw(&mut self.line);
+        self.player.probes.abandon_if_stalled(self.writer.now);
+        self.player.probes.withdraw(&mut self.writer);
         self.player.relay.retain(|_| false);
         self.player.unacknowledged_chats = 0;
-        if !self.player.whereabouts.is_switching {
-            self.player.whereabouts.is_switching = true;
-            let switch = self.line.shared.figures.switch;
-            self.line.outbox.push(Output::Asked(switch, 0));
-            self.line.count(self.line.shared.figures.server_switches, 1);
+        if !self.player.world.is_switching {
+            self.player.world.is_switching = true;
+            let switch = self.writer.shared.figures.switch;
+            self.writer.outbox.push(Output::Asked(switch, 0));
+            self.writer
+                .count(self.writer.shared.figures.server_switches, 1);
         }
     }
 
@@ -65,58 +66,62 @@ impl Turn<'_> {
         packet: Clientbound,
         mut fields: Fields<'_>,
     ) -> Result<(), Malformed> {
-        let place = self.player.whereabouts.place;
+        let place = self.player.world.place;
         if packet == Clientbound::Login {
             self.player.entity = fields.i32()?;
             if place != Place::Nowhere {
                 self.begin_switch();
             }
-            match self.line.dialect.configures {
+            if self.writer.dialect.configures {
                 // Some servers listen for the settings only once they are in play.
-                true => self.send_client_information(),
-                false => self.introduce(),
+                self.send_client_information();
+            } else {
+                self.send_brand_and_settings();
             }
         } else if place == Place::InWorld {
-            if self.line.dialect.respawn_may_be_switch {
-                self.player.whereabouts.has_changed_world = true;
-                self.player.probes.abandon_if_stalled(self.line.now);
-                self.player.probes.doubt_statistics(&mut self.line);
-                self.player.probes.withdraw(&mut self.line);
+            if self.writer.dialect.respawn_may_be_switch {
+                self.player.world.has_changed_world = true;
+                self.player.probes.abandon_if_stalled(self.writer.now);
+                self.player.probes.withdraw_statistics(&mut self.writer);
+                self.player.probes.withdraw(&mut self.writer);
             }
-            self.line.count(self.line.shared.figures.world_changes, 1);
+            self.writer
+                .count(self.writer.shared.figures.world_changes, 1);
         }
         self.leave_world(Place::Arriving);
-        self.player.movement.start_afresh();
+        self.player.movement.reset();
         self.player.relay.retain(|_| false);
         Ok(())
     }
 
     pub fn teleported(&mut self, fields: Fields<'_>, arrived: Moment) -> Result<(), Malformed> {
-        let (line, player) = (&mut self.line, &mut *self.player);
+        let (writer, player) = (&mut self.writer, &mut *self.player);
         let old = player.movement.pose;
-        let pose = player.movement.teleport(fields, line)?;
-        (player.relay).placed(&line.shared.relay, line.now, pose.position);
-        match player.whereabouts.place {
-            Place::Dead if player.whereabouts.has_joined => {}
-            Place::InWorld if player.loading.is_resync(pose.position, line.now) => {
+        let pose = player.movement.teleport(fields, writer)?;
+        (player.relay).placed(&writer.shared.relay, writer.now, pose.position);
+        match player.world.place {
+            Place::Dead if player.world.has_joined => {}
+            Place::InWorld if player.loading.is_resync(pose.position, writer.now) => {
                 if pose.position != old.position {
-                    line.outbox.push(Output::Placed(pose, Placement::Spawn));
+                    writer.outbox.push(Output::Placed(pose, Placement::Spawn));
                 }
             }
             Place::InWorld => {
-                line.outbox.push(Output::Placed(pose, Placement::Teleport));
+                writer
+                    .outbox
+                    .push(Output::Placed(pose, Placement::Teleport));
                 self.need_ground(Some(old.position), pose.position, arrived);
             }
             _ => {
-                player.probes.settle(line.now);
+                player.probes.note_spawn(writer.now);
                 player.loading = Loading::begin(pose.position);
-                let whereabouts = &mut player.whereabouts;
-                if std::mem::take(&mut whereabouts.is_switching) {
-                    let switch = line.shared.figures.switch;
-                    line.outbox.push(Output::Answered(switch, 0));
+                let world = &mut player.world;
+                if std::mem::take(&mut world.is_switching) {
+                    let switch = writer.shared.figures.switch;
+                    writer.outbox.push(Output::Answered(switch, 0));
                 }
-                (whereabouts.place, whereabouts.has_joined) = (Place::InWorld, true);
-                line.outbox.push(Output::Placed(pose, Placement::Spawn));
+                (world.place, world.has_joined) = (Place::InWorld, true);
+                writer.outbox.push(Output::Placed(pose, Placement::Spawn));
                 self.need_ground(None, pose.position, arrived);
             }
         }
@@ -129,9 +134,10 @@ impl Turn<'_> {
         let brand = fields.bytes().and_then(|_channel| fields.bytes());
         let brand = String::from_utf8_lossy(brand.unwrap_or_default());
         self.player.clock.set_brand(&brand);
-        if std::mem::take(&mut self.player.whereabouts.has_changed_world) {
-            if self.player.whereabouts.is_in_world() {
-                self.line.count(self.line.shared.figures.server_switches, 1);
+        if std::mem::take(&mut self.player.world.has_changed_world) {
+            if self.player.world.is_in_world() {
+                self.writer
+                    .count(self.writer.shared.figures.server_switches, 1);
             } else {
                 self.begin_switch();
             }
@@ -139,8 +145,8 @@ impl Turn<'_> {
     }
 
     pub fn health_changed(&mut self, health: f32) {
-        if health <= 0.0 && self.player.whereabouts.place != Place::Dead {
-            self.line.count(self.line.shared.figures.deaths, 1);
+        if health <= 0.0 && self.player.world.place != Place::Dead {
+            self.writer.count(self.writer.shared.figures.deaths, 1);
             self.ask_to_respawn();
         }
     }
@@ -158,18 +164,18 @@ impl Turn<'_> {
     fn ask_to_respawn(&mut self) {
         const RESPAWN: u8 = 0;
         self.leave_world(Place::Dead);
-        self.line.send_raw(Serverbound::ClientCommand, &[RESPAWN]);
+        self.writer.send_raw(Serverbound::ClientCommand, &[RESPAWN]);
     }
 
     pub fn reconfigure(&mut self) {
         self.begin_switch();
-        (self.line).send_raw(Serverbound::ConfigurationAcknowledged, &[]);
-        self.line.connection.state = State::Configuration;
+        (self.writer).send_raw(Serverbound::ConfigurationAcknowledged, &[]);
+        self.writer.connection.state = State::Configuration;
     }
 
     pub fn configured(&mut self) {
-        self.line.send_raw(Serverbound::FinishConfiguration, &[]);
-        self.line.connection.state = State::Play;
+        self.writer.send_raw(Serverbound::FinishConfiguration, &[]);
+        self.writer.connection.state = State::Play;
         self.reach("spawn");
     }
 
@@ -179,10 +185,10 @@ impl Turn<'_> {
             return Err(Malformed("a transfer names no host and port"));
         };
         self.begin_switch();
-        self.player.papers.elsewhere = Some(Address::new(host, port));
-        let Link(old) = self.line.connection.link;
-        self.line.outbox.push(Output::Disconnect(Link(old)));
-        *self.line.connection = Connection::new(Link(old ^ 1));
+        self.player.login.transferred_to = Some(Address::new(host, port));
+        let Link(old) = self.writer.connection.link;
+        self.writer.outbox.push(Output::Disconnect(Link(old)));
+        *self.writer.connection = Connection::new(Link(old ^ 1));
         self.connect();
         Ok(())
     }

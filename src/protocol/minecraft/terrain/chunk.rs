@@ -77,9 +77,10 @@ pub fn read(
         _ => {}
     }
     let sections = sections(terrain, has_sky, present, &mut Fields(fields.bytes()?))?;
-    match is_whole {
-        true => surroundings.store(position, &sections, now),
-        false => surroundings.set_sections(position, &sections),
+    if is_whole {
+        surroundings.store(position, &sections, now)
+    } else {
+        surroundings.set_sections(position, &sections)
     }
     Ok(())
 }

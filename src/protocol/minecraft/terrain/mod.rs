@@ -16,7 +16,7 @@ use super::ids::{Clientbound, Release};
 use super::since;
 use super::wire::{Fields, Malformed};
 use crate::model::{Address, Block, Column, Ground, Moment};
-use crate::world::{Atlas, ChunkPosition, Surroundings};
+use crate::world::{ChunkCache, ChunkPosition, Surroundings};
 use blocks::BlockTable;
 use dimension::DimensionTypes;
 pub use waits::Waits;
@@ -25,15 +25,15 @@ pub use waits::Waits;
 pub struct Terrain {
     protocol: i32,
     blocks: BlockTable,
-    atlas: Arc<Atlas>,
+    cache: Arc<ChunkCache>,
 }
 
 impl Terrain {
-    pub fn new(release: Release, atlas: Arc<Atlas>) -> Self {
+    pub fn new(release: Release, cache: Arc<ChunkCache>) -> Self {
         Self {
             protocol: release.number(),
             blocks: BlockTable::of(release.number()),
-            atlas,
+            cache,
         }
     }
 }
@@ -144,10 +144,10 @@ impl View {
             _ => types.read_respawn(protocol, fields)?,
         };
         self.has_sky = world.has_sky;
-        let atlas = Arc::clone(&self.terrain.atlas);
+        let cache = Arc::clone(&self.terrain.cache);
         // ViaVersion shows one world to two releases, with other blocks for what the older lacks.
         let name = (self.server, protocol, world.name, world.seed);
-        let new = Surroundings::new(atlas, name, world.extent);
+        let new = Surroundings::new(cache, name, world.extent);
         // A client keeps its chunks through a respawn in the same world, so they need not come again.
         let kept = old.filter(|old| packet == Clientbound::Respawn && old.is_same_world(&new));
         self.waits.has_unreadable = has_unreadable;

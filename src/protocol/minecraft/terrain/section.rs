@@ -40,11 +40,13 @@ fn blocks(terrain: &Terrain, data: &mut Fields<'_>) -> Result<Cells, Malformed> 
     let bits = usize::from(data.u8()?);
     let is_single = bits == 0 && protocol >= since::V1_18;
     let has_palette = bits <= MOST_BLOCK_PALETTE_BITS;
-    let entries = match is_single {
-        true => 1,
+    let entries = if is_single {
+        1
+    } else if has_palette || protocol < since::V1_13 {
         // Before 1.13 an empty palette stands where there is none.
-        false if has_palette || protocol < since::V1_13 => data.length()?,
-        false => 0,
+        data.length()?
+    } else {
+        0
     };
     let palette = (0..entries).map(|_| Ok(terrain.blocks.block(data.length()?)));
     let palette = BlockTable(palette.collect::<Result<Vec<Block>, _>>()?);

@@ -50,8 +50,8 @@ impl Recording {
         Release::named(&self.version).unwrap()
     }
 
-    fn view(&self, atlas: &Arc<Atlas>, server: &str) -> View {
-        let terrain = Terrain::new(self.release(), Arc::clone(atlas));
+    fn view(&self, cache: &Arc<ChunkCache>, server: &str) -> View {
+        let terrain = Terrain::new(self.release(), Arc::clone(cache));
         View::new(Arc::new(terrain), &Address::new(server, 25565))
     }
 
@@ -113,9 +113,9 @@ fn every_format_decodes_to_the_blocks_that_prismarine_holds() {
 #[test]
 fn a_known_chunk_is_not_wanted_but_one_of_another_server_is() {
     for recording in RECORDINGS.iter() {
-        let atlas = Arc::default();
+        let cache = Arc::default();
         let chunks = ["a", "a", "b"].map(|server| {
-            let wanted = recording.play(&mut recording.view(&atlas, server), &recording.packets);
+            let wanted = recording.play(&mut recording.view(&cache, server), &recording.packets);
             let chunks = [Clientbound::MapChunk, Clientbound::MapChunkBulk];
             wanted
                 .iter()
@@ -189,8 +189,8 @@ fn more_changes_than_a_chunk_has_blocks_are_refused() {
 fn a_chunk_is_ready_for_the_bots_that_were_sent_it_until_it_is_unloaded_or_evicted() {
     for recording in RECORDINGS.iter() {
         let request = |view: &View| view.request(recording.x * 16, recording.z * 16);
-        let atlas = Arc::default();
-        let [mut first, mut second] = [0, 1].map(|_| recording.view(&atlas, "a"));
+        let cache = Arc::default();
+        let [mut first, mut second] = [0, 1].map(|_| recording.view(&cache, "a"));
         let is_chunk = |it| recording.open(it).0.name().starts_with("map_chunk");
         let packets = &recording.packets[..=recording.packets.iter().position(is_chunk).unwrap()];
         recording.play(&mut first, packets);
@@ -208,7 +208,7 @@ fn a_chunk_is_ready_for_the_bots_that_were_sent_it_until_it_is_unloaded_or_evict
         };
         assert!(first.wants(packet, Fields(&body), Moment::START));
         first.receive(packet, Fields(&body), Moment::START).unwrap();
-        let mut starved = recording.view(&Arc::new(Atlas::bounded(0)), "a");
+        let mut starved = recording.view(&Arc::new(ChunkCache::bounded(0)), "a");
         recording.play(&mut starved, packets);
         let expected = [Column::Awaited, Column::Ready, Column::Evicted];
         assert_eq!(

@@ -116,20 +116,11 @@ impl<'a> Tag<'a> {
         }
     }
 
+    /// NBT has strings in Java's modified UTF-8.
     pub fn string(self) -> Option<Cow<'a, str>> {
         let bytes = self.fields_of(STRING).nbt_string().ok()?;
-        Some(str::from_utf8(bytes).map_or_else(|_| from_java(bytes).into(), Cow::Borrowed))
+        Some(simd_cesu8::mutf8::decode_lossy(bytes))
     }
-}
-
-/// Java encodes each UTF-16 unit on its own, so an emoji in NBT is not valid UTF-8.
-fn from_java(bytes: &[u8]) -> String {
-    let unit = |sequence: &[u8]| {
-        let lead = u16::from(sequence[0] & (0x7f >> sequence[0].leading_ones().min(7)));
-        (sequence[1..].iter()).fold(lead, |unit, byte| unit << 6 | u16::from(byte & 0x3f))
-    };
-    let sequences = bytes.chunk_by(|_, next| next & 0xc0 == 0x80);
-    String::from_utf16_lossy(&sequences.map(unit).collect::<Vec<_>>())
 }
 
 #[cfg(test)]

@@ -207,9 +207,10 @@ impl Bot {
 
     fn log_in(&mut self, uuid: u128) {
         let mut fields = Vec::new();
-        match self.dialect.uuid_is_text {
-            true => fields.string(&format!("{uuid:032x}")),
-            false => fields.u128(uuid),
+        if self.dialect.uuid_is_text {
+            fields.string(&format!("{uuid:032x}"))
+        } else {
+            fields.u128(uuid)
         };
         self.receive(Clientbound::Success, &fields);
         if self.dialect.configures {

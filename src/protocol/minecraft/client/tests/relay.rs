@@ -15,9 +15,10 @@ fn pair(release: &str, step: f64) -> (Bot, Bot) {
         "1.20.1" => fields.point(SPAWN),
         _ => fields.varint(128).point(SPAWN),
     };
-    match watcher.dialect.configures {
-        true => watcher.receive(Clientbound::SpawnEntity, &fields),
-        false => watcher.receive(Clientbound::NamedEntitySpawn, &fields),
+    if watcher.dialect.configures {
+        watcher.receive(Clientbound::SpawnEntity, &fields)
+    } else {
+        watcher.receive(Clientbound::NamedEntitySpawn, &fields)
     }
     for _ in 0..4 {
         walker.pose.position.x += step;

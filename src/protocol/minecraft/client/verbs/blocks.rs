@@ -1,7 +1,7 @@
 //! Digging and placing blocks.
 
 use super::hands::{MAIN_HAND, NO_ITEM};
-use super::{Turn, if_true};
+use super::{Handler, if_true};
 use crate::profile::Verb;
 use crate::protocol::minecraft::dialect::BlockPlace;
 use crate::protocol::minecraft::ids::Serverbound;
@@ -14,16 +14,16 @@ const REACH_BLOCKS: f64 = 2.0;
 pub const DIG: Verb = Verb::new::<bool>(
     "dig",
     "Minecraft: digs the ground in front of the bot.",
-    |node| if_true(node, |turn| turn.dig()),
+    |node| if_true(node, |handler| handler.dig()),
 );
 
 pub const PLACE: Verb = Verb::new::<bool>(
     "place",
     "Minecraft: places the held block in front of the bot.",
-    |node| if_true(node, |turn| turn.place()),
+    |node| if_true(node, |handler| handler.place()),
 );
 
-impl Turn<'_> {
+impl Handler<'_> {
     /// The block of ground ahead, packed as the protocol packs positions.
     fn block_ahead(&self) -> i64 {
         let pose = &self.player.movement.pose;
@@ -32,7 +32,7 @@ impl Turn<'_> {
         let x = bits(pose.position.x - sine * REACH_BLOCKS, 26);
         let y = bits(pose.position.y - 0.5, 12);
         let z = bits(pose.position.z + cosine * REACH_BLOCKS, 26);
-        if self.line.dialect.block_height_is_last {
+        if self.writer.dialect.block_height_is_last {
             x << 38 | z << 12 | y
         } else {
             x << 38 | y << 26 | z
@@ -52,7 +52,7 @@ impl Turn<'_> {
     }
 
     fn place(&mut self) {
-        let (block, layout) = (self.block_ahead(), self.line.dialect.block_place);
+        let (block, layout) = (self.block_ahead(), self.writer.dialect.block_place);
         let fill = |body: &mut Vec<u8>| {
             if let BlockPlace::HandFirst { .. } = layout {
                 body.u8(MAIN_HAND);

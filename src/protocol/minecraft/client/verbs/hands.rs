@@ -1,6 +1,6 @@
 //! Swinging the arm, and choosing and using an item.
 
-use super::{Turn, call, if_true};
+use super::{Handler, call, if_true};
 use crate::profile::Verb;
 use crate::protocol::minecraft::ids::Serverbound;
 use crate::protocol::minecraft::wire::Put;
@@ -9,20 +9,22 @@ pub const MAIN_HAND: u8 = 0;
 pub const NO_ITEM: i16 = -1;
 
 pub const SWING: Verb = Verb::new::<bool>("swing", "Minecraft: swings the arm.", |node| {
-    if_true(node, |turn| turn.swing())
+    if_true(node, |handler| handler.swing())
 });
 
 pub const USE_ITEM: Verb =
     Verb::new::<bool>("use_item", "Minecraft: uses the held item.", |node| {
-        if_true(node, |turn| turn.use_item())
+        if_true(node, |handler| handler.use_item())
     });
 
 pub const SLOT: Verb = Verb::new::<u8>(
     "slot",
     "Minecraft: selects this slot of the hotbar, 0 to 8.",
     |node| match node.read::<u8>()? {
-        slot @ ..=8 => Ok(Some(call(move |turn| {
-            turn.line.send_raw(Serverbound::HeldItemSlot, &[0, slot]);
+        slot @ ..=8 => Ok(Some(call(move |handler| {
+            handler
+                .writer
+                .send_raw(Serverbound::HeldItemSlot, &[0, slot]);
         }))),
         slot => Err(node.problem(format!("must be from 0 to 8, not {slot}"))),
     },
@@ -45,10 +47,10 @@ impl Hands {
     }
 }
 
-impl Turn<'_> {
+impl Handler<'_> {
     #[inline]
     pub fn use_item_when_due(&mut self) {
-        let shared = self.line.shared;
+        let shared = self.writer.shared;
         if shared.settings.item_use_rate == 0.0 {
             return;
         }
@@ -61,8 +63,8 @@ impl Turn<'_> {
     }
 
     pub(super) fn swing(&mut self) {
-        let hand = &[MAIN_HAND][..self.line.dialect.has_hands.into()];
-        self.line.send_raw(Serverbound::ArmAnimation, hand);
+        let hand = &[MAIN_HAND][..self.writer.dialect.has_hands.into()];
+        self.writer.send_raw(Serverbound::ArmAnimation, hand);
     }
 
     /// Sends an interaction with its number after what `fill` writes, and `tail` after that.
@@ -74,8 +76,8 @@ impl Turn<'_> {
     ) {
         let count = &mut self.player.hands.interactions;
         *count = count.wrapping_add(1) & i32::MAX;
-        let number = self.line.dialect.numbers_interactions.then_some(*count);
-        self.line.send(packet, |body| {
+        let number = self.writer.dialect.numbers_interactions.then_some(*count);
+        self.writer.send(packet, |body| {
             fill(body);
             if let Some(number) = number {
                 body.varint(number);
@@ -85,16 +87,16 @@ impl Turn<'_> {
     }
 
     fn use_item(&mut self) {
-        let dialect = self.line.dialect;
+        let dialect = self.writer.dialect;
         if !dialect.has_hands {
             // 1.8 places a block at no position, on no face.
-            self.line.send(Serverbound::BlockPlace, |body| {
+            self.writer.send(Serverbound::BlockPlace, |body| {
                 body.i64(-1).u8(0xff).i16(NO_ITEM).raw(&[0; 3]);
             });
             return;
         }
         if dialect.item_use_repeats_position {
-            self.player.movement.repeat_position(&mut self.line);
+            self.player.movement.repeat_position(&mut self.writer);
         }
         let pose = self.player.movement.pose;
         let tail: &[f32] = if dialect.item_use_has_rotation {

@@ -5,7 +5,7 @@ mod blocks;
 mod hands;
 mod stance;
 
-use super::Turn;
+use super::Handler;
 use crate::model::Call;
 use crate::profile::{Node, Problem, Verb};
 pub use hands::Hands;
@@ -20,18 +20,18 @@ pub const VERBS: &[Verb] = &[
     blocks::PLACE,
 ];
 
-type Effect = Box<dyn Fn(&mut Turn<'_>) + Send + Sync>;
+type Effect = Box<dyn Fn(&mut Handler<'_>) + Send + Sync>;
 
-fn call(effect: impl Fn(&mut Turn<'_>) + Send + Sync + 'static) -> Call {
+fn call(effect: impl Fn(&mut Handler<'_>) + Send + Sync + 'static) -> Call {
     Call::new::<Effect>(Box::new(effect))
 }
 
 /// For a verb that is written `key = true`.
-fn if_true(node: &Node, effect: fn(&mut Turn<'_>)) -> Result<Option<Call>, Problem> {
+fn if_true(node: &Node, effect: fn(&mut Handler<'_>)) -> Result<Option<Call>, Problem> {
     Ok(node.read::<bool>()?.then(|| call(effect)))
 }
 
-impl Turn<'_> {
+impl Handler<'_> {
     pub fn call(&mut self, call: &Call) {
         call.effect::<Effect>()(self);
     }

@@ -1,6 +1,6 @@
 //! Sneaking and sprinting.
 
-use super::{Turn, call};
+use super::{Handler, call};
 use crate::model::{Call, Output, Steer};
 use crate::profile::{Node, Problem, Verb};
 use crate::protocol::SPRINT_HELP;
@@ -19,13 +19,13 @@ pub const SPRINT: Verb = Verb::new::<bool>("sprint", SPRINT_HELP, |node| {
 
 fn compile(node: &Node, key: u8, steer: fn(bool) -> Steer) -> Result<Option<Call>, Problem> {
     let on = node.read()?;
-    Ok(Some(call(move |turn| {
-        turn.line.outbox.push(Output::Steered(steer(on)));
-        turn.hold(key, on);
+    Ok(Some(call(move |handler| {
+        handler.writer.outbox.push(Output::Steered(steer(on)));
+        handler.hold(key, on);
     })))
 }
 
-impl Turn<'_> {
+impl Handler<'_> {
     /// The next tick reports the key itself, in the releases that do.
     fn hold(&mut self, key: u8, on: bool) {
         let keys = &mut self.player.movement.held_keys;
@@ -34,14 +34,14 @@ impl Turn<'_> {
         }
         *keys ^= key;
         // The action that ends a stance follows the one that starts it.
-        let start = match (key, self.line.dialect.sneaks_by_action) {
+        let start = match (key, self.writer.dialect.sneaks_by_action) {
             (movement::SNEAK, true) => 0,
             (movement::SNEAK, false) => return,
             (_, true) => 3,
             (_, false) => 1,
         };
         let entity = self.player.entity;
-        self.line.send(Serverbound::EntityAction, |body| {
+        self.writer.send(Serverbound::EntityAction, |body| {
             body.varint(entity).u8(start + u8::from(!on)).varint(0);
         });
     }

@@ -52,9 +52,10 @@ impl Key {
     pub fn decrypt(&self, window: Window, bytes: &mut [u8]) {
         // SAFETY: `new` checked the processor's features.
         unsafe {
-            match self.has_vaes {
-                true => decrypt_wide(&self.rounds, window, bytes),
-                false => decrypt_narrow(&self.rounds, window, bytes),
+            if self.has_vaes {
+                decrypt_wide(&self.rounds, window, bytes)
+            } else {
+                decrypt_narrow(&self.rounds, window, bytes)
             }
         }
     }

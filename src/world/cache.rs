@@ -11,7 +11,7 @@ use crate::model::Moment;
 const MOST_BYTES: usize = 256 << 20;
 /// What a chunk costs beside its sections: its entries here, with their tables' spare room, and the
 /// gaps that eviction leaves in the heap.
-const BYTES_AN_ENTRY: usize = 384;
+const BYTES_PER_ENTRY: usize = 384;
 /// Changes reach us only while some bot has the chunk in view, so an older copy is decoded afresh
 /// when a server sends it again.
 const TRUSTED_FOR: Duration = Duration::from_secs(60);
@@ -56,38 +56,38 @@ struct Entry {
 }
 
 #[derive(Default)]
-struct Shelves {
+struct Contents {
     entries: HashMap<Key, Entry>,
     oldest_first: VecDeque<Key>,
     bytes: usize,
     supplies: HashMap<u64, Arc<SharedSupply>>,
 }
 
-pub struct Atlas {
-    shelves: Mutex<Shelves>,
+pub struct ChunkCache {
+    contents: Mutex<Contents>,
     most_bytes: usize,
 }
 
-impl Default for Atlas {
+impl Default for ChunkCache {
     fn default() -> Self {
         Self::bounded(MOST_BYTES)
     }
 }
 
-impl Atlas {
+impl ChunkCache {
     pub fn bounded(most_bytes: usize) -> Self {
         Self {
-            shelves: Mutex::default(),
+            contents: Mutex::default(),
             most_bytes,
         }
     }
 
-    fn shelves(&self) -> MutexGuard<'_, Shelves> {
-        self.shelves.lock().unwrap_or_else(PoisonError::into_inner)
+    fn contents(&self) -> MutexGuard<'_, Contents> {
+        self.contents.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn supply(&self, world: u64) -> Arc<SharedSupply> {
-        let supplies = &mut self.shelves().supplies;
+        let supplies = &mut self.contents().supplies;
         if supplies.len() >= MOST_WORLDS {
             supplies.clear();
         }
@@ -96,27 +96,27 @@ impl Atlas {
 
     /// Whether a chunk that a server is sending can be skipped.
     pub(super) fn is_current(&self, key: Key, now: Moment) -> bool {
-        let mut shelves = self.shelves();
-        shelves.entries.get_mut(&key).is_some_and(|entry| {
+        let mut contents = self.contents();
+        contents.entries.get_mut(&key).is_some_and(|entry| {
             entry.visited = true;
             now - entry.decoded < TRUSTED_FOR
         })
     }
 
     pub(super) fn visit(&self, key: Key) -> Option<Arc<Chunk>> {
-        let mut shelves = self.shelves();
-        let entry = shelves.entries.get_mut(&key)?;
+        let mut contents = self.contents();
+        let entry = contents.entries.get_mut(&key)?;
         entry.visited = true;
         Some(Arc::clone(&entry.chunk))
     }
 
     /// Adds a chunk of so many sections if it is new, and has `fill` write all of it.
     pub(super) fn store(&self, key: Key, sections: usize, now: Moment, fill: impl FnOnce(&Chunk)) {
-        let shelves = &mut *self.shelves();
-        let entry = shelves.entries.entry(key).or_insert_with(|| {
+        let contents = &mut *self.contents();
+        let entry = contents.entries.entry(key).or_insert_with(|| {
             let chunk = Arc::new(Chunk::empty(sections));
-            shelves.bytes += chunk.bytes() + BYTES_AN_ENTRY;
-            shelves.oldest_first.push_back(key);
+            contents.bytes += chunk.bytes() + BYTES_PER_ENTRY;
+            contents.oldest_first.push_back(key);
             Entry {
                 chunk,
                 decoded: now,
@@ -124,16 +124,16 @@ impl Atlas {
             }
         });
         entry.decoded = now;
-        shelves.change(key, self.most_bytes, fill);
+        contents.change(key, self.most_bytes, fill);
     }
 
     /// Changes a chunk, if it is known.
     pub(super) fn change(&self, key: Key, change: impl FnOnce(&Chunk)) {
-        self.shelves().change(key, self.most_bytes, change);
+        self.contents().change(key, self.most_bytes, change);
     }
 }
 
-impl Shelves {
+impl Contents {
     fn change(&mut self, key: Key, most_bytes: usize, change: impl FnOnce(&Chunk)) {
         let Some(Entry { chunk, .. }) = self.entries.get(&key) else {
             return;
@@ -155,7 +155,7 @@ impl Shelves {
             if std::mem::take(&mut entry.visited) || Arc::strong_count(&entry.chunk) > 1 {
                 self.oldest_first.push_back(key);
             } else {
-                self.bytes -= entry.chunk.bytes() + BYTES_AN_ENTRY;
+                self.bytes -= entry.chunk.bytes() + BYTES_PER_ENTRY;
                 self.entries.remove(&key);
             }
         }

@@ -16,6 +16,7 @@ from pathlib import Path
 from binary import BINARY
 
 PROFILES = ["churn", "kcp-smoke", "mms-smoke"]
+KEYS = {"mms-smoke": ["--set", "mms.hold_chat=false"]}
 LOAD = (
     "--target practice --bots 60 --ramp 20s --threads 1 --set load.churn.session=20s --set load.churn.away=2s "
     "--set load.late_budget=100%"
@@ -39,7 +40,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         runs = {
             profile: subprocess.Popen(
-                [BINARY, "run", profile, *LOAD.split(), "--duration", str(seconds), "--out", f"{scratch}/{profile}"],
+                [BINARY, "run", profile, *LOAD.split(), "--duration", str(seconds), "--out", f"{scratch}/{profile}"]
+                + KEYS.get(profile, []),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
             )

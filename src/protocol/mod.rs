@@ -66,6 +66,8 @@ pub struct Demands<'a> {
     pub terrain: bool,
     /// Whether a script waits for messages, so that `Output::Heard` is wanted.
     pub listens: bool,
+    /// Whether bots leave and come back by plan.
+    pub churns: bool,
     /// When the plan first has its most bots.
     pub full_load_at: Moment,
     /// The accounts' columns beside `name`.
@@ -83,6 +85,7 @@ impl Demands<'_> {
         chat_bytes_per_second: 0.0,
         terrain: false,
         listens: true,
+        churns: false,
         full_load_at: Moment::START,
         columns: &[],
     };

@@ -122,6 +122,7 @@ impl Scenario {
             chat_bytes_per_second: script.chat_bytes_per_second(),
             terrain: group.movement.terrain,
             listens: script.listens(),
+            churns: self.profile.settings.load.churn.is_some(),
             full_load_at: self.plan.full_load_at(),
             columns: self.accounts.column_names(),
         };

@@ -6,24 +6,33 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 #[derive(Default)]
 pub struct Company {
-    handshakes: AtomicUsize,
+    pub handshakes: Activity,
+    /// Bots with a chat line that the server has not yet passed on.
+    pub speakers: Activity,
     /// The bots whose last login the server accepted.
     accepted: Mutex<HashSet<u64>>,
 }
 
-/// Counts as a handshake under way until it is dropped.
-pub struct Handshaking(Arc<Company>);
+/// How many bots are doing something. Of two kinds that must not meet, each begins first and then
+/// looks at the other, so that two threads cannot both see none.
+#[derive(Default)]
+pub struct Activity(Arc<AtomicUsize>);
+
+/// Counts in its activity until it is dropped.
+pub struct UnderWay(Arc<AtomicUsize>);
+
+impl Activity {
+    pub fn begin(&self) -> UnderWay {
+        self.0.fetch_add(1, Ordering::SeqCst);
+        UnderWay(Arc::clone(&self.0))
+    }
+
+    pub fn is_under_way(&self) -> bool {
+        self.0.load(Ordering::SeqCst) > 0
+    }
+}
 
 impl Company {
-    pub fn begin_handshake(self: &Arc<Self>) -> Handshaking {
-        self.handshakes.fetch_add(1, Ordering::SeqCst);
-        Handshaking(Arc::clone(self))
-    }
-
-    pub fn is_anyone_handshaking(&self) -> bool {
-        self.handshakes.load(Ordering::SeqCst) > 0
-    }
-
     pub fn was_accepted(&self, bot: u64) -> bool {
         let accepted = self.accepted.lock().unwrap_or_else(PoisonError::into_inner);
         accepted.contains(&bot)
@@ -38,8 +47,8 @@ impl Company {
     }
 }
 
-impl Drop for Handshaking {
+impl Drop for UnderWay {
     fn drop(&mut self) {
-        self.0.handshakes.fetch_sub(1, Ordering::SeqCst);
+        self.0.fetch_sub(1, Ordering::SeqCst);
     }
 }

@@ -66,6 +66,7 @@ struct Mms {
     frames_a_tick: f64,
     times_relays: bool,
     listens: bool,
+    churns: bool,
     probe_timeout: Duration,
     join_timeout: Duration,
     full_load_at: Moment,
@@ -98,6 +99,7 @@ impl Mms {
             frames_a_tick: FRAMES_A_SECOND / demands.ticks_per_second,
             times_relays: demands.probes_per_second > 0.0,
             listens: demands.listens,
+            churns: demands.churns,
             probe_timeout: demands.probe_timeout,
             join_timeout: demands.join_timeout,
             full_load_at: demands.full_load_at,
@@ -130,6 +132,13 @@ impl Protocol for Mms {
 
     fn check_act(&self, act: &Act) -> Result<(), String> {
         match act {
+            // The server keeps a connection without a key for as long as it takes to notice that a bot
+            // left in its handshake, and no client can know how long that is.
+            Act::Chat(_) if self.churns && self.settings.hold_chat => Err(
+                "chat with load.churn crashes the published server, which cannot take a line during \
+                 a handshake; leave one of them out, or set mms.hold_chat = false if yours is fixed"
+                    .to_owned(),
+            ),
             Act::Chat(line) if line.len() > MOST_CHAT_BYTES => Err(format!(
                 "the line is {} bytes long, and the server takes {MOST_CHAT_BYTES}; shorten it",
                 line.len()

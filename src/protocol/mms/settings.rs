@@ -37,7 +37,7 @@ pub struct Settings {
     pub frame_gap: Time,
     /// The bytes that the server's flood guard allows between two sync lists; 0 if it has none.
     pub flood_limit: u32,
-    /// Holds chat until all bots are in, since chat during a handshake crashes the real server.
+    /// Keeps chat and handshakes apart, since together they crash the published server.
     pub hold_chat: bool,
     /// The web server, such as `https://10.0.0.5`. Without it, no version check and no downloads.
     pub web_url: Option<String>,
@@ -142,8 +142,9 @@ impl Settings {
         let ramp = demands.full_load_at.since_start();
         if self.hold_chat && chats * ramp.as_secs_f64() > MOST_HELD_CHATS as f64 {
             warnings.push(format!(
-                "no chat is sent until all bots are in, after {}, because chat during a handshake \
-                 crashes the real server; set mms.hold_chat = false if yours is mended",
+                "no chat is sent until all bots are in, after {}, nor while one rejoins, because \
+                 chat during a handshake crashes the published server; set mms.hold_chat = false if \
+                 yours is fixed",
                 Time(ramp)
             ));
         }

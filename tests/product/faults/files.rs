@@ -7,10 +7,10 @@ fn running_out_of_files_is_our_fault_and_costs_no_results() {
     each(["smoke", "kcp-smoke", "mms-smoke"], |profile| {
         let folder = Folder::new();
         let churn = "--set load.churn.session=1 --set load.churn.away=0.2";
-        let keys = if profile == "smoke" {
-            "--set minecraft.view_distance=2"
-        } else {
-            ""
+        let keys = match profile {
+            "smoke" => "--set minecraft.view_distance=2",
+            "mms-smoke" => "--set mms.hold_chat=false",
+            _ => "",
         };
         let run = format!("run {profile} {keys} {churn} --bots 3 --ramp 0 --duration 5m --out out");
         let mut run = Running::start(&mut folder.command(&run));

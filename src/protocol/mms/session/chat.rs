@@ -1,4 +1,5 @@
-//! Chat. The real server crashes on a line while any connection has no key yet, so lines wait.
+//! Chat. The real server crashes on a line while any connection has no key yet, so lines wait for
+//! handshakes, and a new connection waits for the lines that are on their way.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -7,6 +8,7 @@ use super::{Message, MmsSession};
 use crate::model::{Failure, Moment, Outbox, Output, derive_seed};
 use crate::protocol::common::relay::Checksum;
 use crate::protocol::mms::MOST_CHAT_BYTES;
+use crate::protocol::mms::company::UnderWay;
 use crate::protocol::mms::settings::MOST_HELD_CHATS;
 use crate::protocol::mms::text::PlayerId;
 
@@ -18,6 +20,15 @@ pub struct HeldChat {
     /// This bot's place in the spread.
     stagger: Duration,
     not_before: Moment,
+    in_flight: Option<Box<InFlight>>,
+}
+
+/// Lines that were sent, and that the server has not yet echoed.
+struct InFlight {
+    lines: usize,
+    /// A server that has no echo is taken to have passed them on by then.
+    until: Moment,
+    _speaking: UnderWay,
 }
 
 impl HeldChat {
@@ -26,6 +37,7 @@ impl HeldChat {
             lines: VecDeque::new(),
             stagger: Duration::from_millis(derive_seed(seed, 2) % SPREAD_MILLIS),
             not_before: Moment::START,
+            in_flight: None,
         }
     }
 }
@@ -42,15 +54,24 @@ impl MmsSession {
 
     pub(super) fn release_chat(&mut self, now: Moment, outbox: &mut Outbox) {
         let (chat, mms) = (&mut self.chat, &self.shared.mms);
+        chat.in_flight.take_if(|sent| sent.until <= now);
         if chat.lines.is_empty() {
             return;
         }
-        if mms.settings.hold_chat
-            && (now < mms.full_load_at || self.shared.company.is_anyone_handshaking())
-        {
+        let company = &self.shared.company;
+        let speaking = mms.settings.hold_chat.then(|| company.speakers.begin());
+        if speaking.is_some() && (now < mms.full_load_at || company.handshakes.is_under_way()) {
             chat.not_before = now.max(mms.full_load_at) + chat.stagger + Duration::from_millis(1);
         }
         if now >= chat.not_before {
+            let earlier = chat.in_flight.as_ref().map_or(0, |sent| sent.lines);
+            chat.in_flight = speaking.map(|_speaking| {
+                Box::new(InFlight {
+                    lines: earlier + chat.lines.len(),
+                    until: now + mms.probe_timeout,
+                    _speaking,
+                })
+            });
             for line in chat.lines.drain(..) {
                 self.outbound.queue(Message::Chat(line), outbox);
             }
@@ -61,6 +82,7 @@ impl MmsSession {
     }
 
     pub(super) fn withhold_chat(&mut self, outbox: &mut Outbox) {
+        self.chat.in_flight = None;
         let lines = std::mem::take(&mut self.chat.lines);
         outbox.count(self.shared.mms.figures.chats_withheld, lines.len() as u64);
     }
@@ -68,6 +90,12 @@ impl MmsSession {
     pub(super) fn hear(&mut self, player: PlayerId, line: &[u8], outbox: &mut Outbox) {
         let mms = &self.shared.mms;
         outbox.count(mms.figures.chats_received, 1);
+        if self.player == Some(player) {
+            self.chat.in_flight.take_if(|sent| {
+                sent.lines -= 1;
+                sent.lines == 0
+            });
+        }
         let mark = || Some(Checksum::of(line));
         (self.neighbours.chat).told(&self.shared.chat, player.into(), mark, outbox);
         if mms.listens {

@@ -1,5 +1,7 @@
 //! From the connection to a logged-in player: the handshake, a new key on `HELP`, and the login.
 
+use std::time::Duration;
+
 use super::{GAME, Message, MmsSession, Outcome};
 use crate::model::{Carrier, Computed, Failure, Metric, Moment, Outbox, Output};
 use crate::protocol::mms::cipher::Offer;
@@ -7,9 +9,11 @@ use crate::protocol::mms::{frame, text};
 
 /// An 8,192-bit key is about a quarter of this.
 const MOST_CREDENTIAL_BYTES: usize = 4096;
+const SILENCE_CHECK: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Step {
+    AwaitingSilence,
     Connecting,
     AwaitingKey,
     AwaitingSignature,
@@ -24,6 +28,7 @@ impl Step {
     pub fn awaited(self) -> Option<&'static str> {
         match self {
             Self::Connecting | Self::MakingKey | Self::Playing => None,
+            Self::AwaitingSilence => Some("the server to pass on other bots' chat"),
             Self::AwaitingKey => Some("KEY"),
             Self::AwaitingSignature => Some("SIGN"),
             Self::Registering => Some("the answer to REGST"),
@@ -34,8 +39,14 @@ impl Step {
 }
 
 impl MmsSession {
-    pub(super) fn connect(&mut self, outbox: &mut Outbox) {
-        self.handshaking = Some(self.shared.company.begin_handshake());
+    pub(super) fn connect(&mut self, now: Moment, outbox: &mut Outbox) {
+        let company = &self.shared.company;
+        (self.handshaking).get_or_insert_with(|| company.handshakes.begin());
+        if company.speakers.is_under_way() {
+            (self.step, self.timer) = (Step::AwaitingSilence, Some(now + SILENCE_CHECK));
+            return;
+        }
+        (self.step, self.timer) = (Step::Connecting, None);
         outbox.push(Output::Reached("connect"));
         outbox.push(Output::Connect(
             GAME,
@@ -125,6 +136,7 @@ impl MmsSession {
         match (fields.next(), fields.next().and_then(text::number)) {
             (Some(b"SUCCESS"), Some(id)) => {
                 company.set_accepted(self.number, true);
+                self.player = Some(id);
                 self.neighbours.enter_as(id, &self.shared);
                 // The name comes first, and may be several fields.
                 if let Some(model) = fields.skip(1).last().and_then(text::number) {

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use super::account::Account;
 use super::cipher::Credentials;
-use super::company::{Company, Handshaking};
+use super::company::{Company, UnderWay};
 use super::frame::{self, Bytes, Deframer, Frame, FrameError};
 use super::settings::FLOOD_REMEDY;
 use super::text;
@@ -52,8 +52,8 @@ pub struct Shared {
 #[repr(C)]
 pub struct MmsSession {
     shared: Arc<Shared>,
-    /// When an incomplete frame is given up.
-    frame_due: Option<Moment>,
+    /// When an incomplete frame is given up; before the connection, when to try again.
+    timer: Option<Moment>,
     silent_ticks: u32,
     downloads: Downloads,
     chat: HeldChat,
@@ -66,10 +66,12 @@ pub struct MmsSession {
     neighbours: Neighbours,
     inbound: Inbound,
     number: u64,
+    /// The server's number for this bot, from its login on.
+    player: Option<text::PlayerId>,
     account: Account,
     /// When the version check or the handshake began.
     step_began: Moment,
-    handshaking: Option<Handshaking>,
+    handshaking: Option<UnderWay>,
     credentials: Credentials,
 }
 
@@ -92,7 +94,7 @@ impl Session for MmsSession {
     fn deadline(&self) -> Option<Moment> {
         let all = [
             self.outbound.deadline(),
-            self.frame_due,
+            self.timer,
             self.downloads.deadline(),
             self.neighbours.moves.deadline(),
             self.neighbours.chat.deadline(),
@@ -110,13 +112,14 @@ impl MmsSession {
         let settings = &shared.mms.settings;
         Self {
             number: identity.number,
+            player: None,
             account: Account::of(identity, settings.register),
             step: Step::Connecting,
             step_began: Moment::START,
             handshaking: None,
             credentials: Credentials::default(),
             deframer: Deframer::default(),
-            frame_due: None,
+            timer: None,
             silent_ticks: 0,
             inbound: Inbound::default(),
             outbound: Outbound::default(),
@@ -134,19 +137,20 @@ impl MmsSession {
             Input::Start if self.shared.mms.settings.web_url.is_some() => {
                 self.check_version(now, outbox);
             }
-            Input::Start => self.connect(outbox),
+            Input::Start => self.connect(now, outbox),
             Input::Connected(_) => self.greet(now, outbox),
             Input::Received { bytes, arrived, .. } => {
                 self.receive(arrived, bytes, outbox)?;
                 // Not from `arrived`: after a freeze of ours, the rest may just be unread.
                 let patience = self.shared.mms.probe_timeout.max(LEAST_FRAME_PATIENCE);
-                self.frame_due = (self.deframer.is_inside_frame()).then(|| now + patience);
+                self.timer = (self.deframer.is_inside_frame()).then(|| now + patience);
             }
             Input::Closed(_, failure) => return Err(self.explain_close(failure)),
-            Input::Fetched(ticket, response) => self.fetched(ticket, response, outbox)?,
+            Input::Fetched(ticket, response) => self.fetched(now, ticket, response, outbox)?,
             Input::Computed(offer) => self.adopt_key(offer, outbox)?,
             Input::Act(intent) => self.act(now, intent, outbox)?,
-            Input::Timeout if self.frame_due.is_some_and(|due| due <= now) => {
+            Input::Timeout if self.step == Step::AwaitingSilence => self.connect(now, outbox),
+            Input::Timeout if self.timer.is_some_and(|due| due <= now) => {
                 return Err(unterminated("sent nothing more"));
             }
             Input::Timeout => {

@@ -55,6 +55,7 @@ impl MmsSession {
 
     pub(super) fn fetched(
         &mut self,
+        now: Moment,
         ticket: Ticket,
         response: Result<WebResponse, Failure>,
         outbox: &mut Outbox,
@@ -65,7 +66,7 @@ impl MmsSession {
                 response.inspect_err(|failure| outbox.lose(figures.version_check, failure))?;
             outbox.push(Output::Measured(figures.version_check, self.step_began));
             compare_versions(&response, &self.shared.mms.settings.version)?;
-            self.connect(outbox);
+            self.connect(now, outbox);
         } else if let Some(download) = self.downloads.current {
             match response.and_then(check_download) {
                 Ok(bytes) => {

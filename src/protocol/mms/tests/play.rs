@@ -186,6 +186,21 @@ fn chat_waits_for_full_load_and_for_every_handshake() {
 }
 
 #[test]
+fn a_bot_connects_only_once_the_server_has_passed_on_the_lines_in_flight() {
+    let mut table = playing(REGISTER, 1);
+    table.bots[0].unsent = Some(Vec::new());
+    table.bots[0].acts.push(chat("a"));
+    table.pass(100);
+    let late = table.add(identity(2, "hunter2"));
+    table.pass(3000);
+    assert!(table.bots[late].outputs.is_empty());
+    let mut line = table.bots[0].unsent.take().unwrap();
+    table.serve(crate::practice::Event::Received(0, &mut line));
+    table.pass(100);
+    assert!(table.bots[late].pose.is_some());
+}
+
+#[test]
 fn each_model_is_downloaded_once() {
     let mut table = playing(WITH_WEB, 5);
     table.pass(16_000);

@@ -42,6 +42,17 @@ fn load_that_will_not_be_sent_is_warned_of() {
 }
 
 #[test]
+fn chat_with_churn_is_refused_unless_the_server_can_take_it() {
+    let churning = Demands {
+        churns: true,
+        ..Demands::USUAL
+    };
+    let check = |toml| read(toml, &churning).unwrap().0.check_act(&chat("hi"));
+    assert!(check("").unwrap_err().contains("mms.hold_chat = false"));
+    assert_eq!(check("hold_chat = false"), Ok(()));
+}
+
+#[test]
 fn bad_settings_name_their_key() {
     for toml in [
         "direction_frames = 0",

@@ -7,7 +7,7 @@ use crate::profile::thresholds::{Figure, Threshold};
 impl Scenario {
     /// What the user should know before the run.
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings = Vec::from_iter(self.accounts.warning());
+        let mut warnings = self.accounts.warnings();
         let of_protocols = self
             .groups
             .iter()

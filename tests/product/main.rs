@@ -2,6 +2,7 @@
 //!
 //! These tests run in real time on a shared machine, so they check counts and wide bounds only.
 
+mod accounts;
 mod capacity;
 mod faults;
 mod kcp;

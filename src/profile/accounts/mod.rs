@@ -2,7 +2,8 @@
 
 mod sheet;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use rand::SeedableRng;
@@ -12,9 +13,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Node, Problem, Secret, read_text, suggestion};
 use crate::model::{Identity, Piece, Template, derive_seed};
-use sheet::Sheet;
+use sheet::{Doubt, Sheet};
 
 const MOST_MEBIBYTES: u64 = 256;
+/// Duplicates or lines that one message names.
+const MOST_NAMED: usize = 20;
 
 /// Who the bots are. Patterns take `{n}`, `{run}`, random values and, but for the name's, `{name}`.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
@@ -100,8 +103,31 @@ impl Accounts {
         })
     }
 
-    /// For a file whose names, if it has any, are under a heading that is not known.
-    pub fn warning(&self) -> Option<String> {
+    /// What the file may have meant otherwise. No line is quoted, since it may hold a password.
+    pub fn warnings(&self) -> Vec<String> {
+        let Some(sheet) = &self.sheet else {
+            return Vec::new();
+        };
+        let mut lines: BTreeMap<Doubt, Vec<u64>> = BTreeMap::new();
+        for &(line, doubt) in &sheet.doubts {
+            lines.entry(doubt).or_default().push(line);
+        }
+        let told = lines.into_iter().map(|(doubt, mut lines)| {
+            let reading = match doubt {
+                Doubt::Skipped => "skipped as a title, a comment or a second header; write an account like the others, and below any header",
+                Doubt::TakenForHeader => "read as the header; if it is an account, put a header such as name:password above it",
+                Doubt::TakenForAccount => "read as an account, though spaced unlike the others; start a title with #",
+                Doubt::Joined => "a quoted value takes in the next lines; if those are accounts, remove the quote",
+            };
+            lines.sort_unstable();
+            let word = if lines.len() == 1 { "line" } else { "lines" };
+            let named = Vec::from_iter(lines.iter().take(MOST_NAMED).map(u64::to_string));
+            format!("{}, {word} {}: {reading}", sheet.file, list(named, lines.len(), ", "))
+        });
+        told.chain(self.unknown_name_heading()).collect()
+    }
+
+    fn unknown_name_heading(&self) -> Option<String> {
         let sheet = self.sheet.as_ref()?;
         let is_unnamed = self.has_default_name && !sheet.header.iter().any(|it| it == "name");
         let unknown = sheet.unknown_headings().next().filter(|_| is_unnamed)?;
@@ -168,33 +194,62 @@ impl Accounts {
             _ => self.node.at("name").problem(message),
         };
         // Only hashes are kept, so that a shard of a million bots need not hold every name.
-        let hasher = std::hash::RandomState::new();
-        let mut seen: HashMap<(bool, u64), u64> = HashMap::new();
+        let (hasher, mut hashes) = (RandomState::new(), Vec::new());
+        let hash = |is_name: bool, key: &str| hasher.hash_one((is_name, key.to_lowercase()));
         for number in 0..bots {
             let identity = identity(number);
             if identity.name.is_empty() {
                 return Err(problem(number, "the name is empty".to_owned()));
             }
             accept(&identity).map_err(|message| problem(number, message))?;
-            let email = identity.column("email").filter(|email| !email.is_empty());
-            let keys = [(true, Some(identity.name.as_str())), (false, email)];
-            for (is_name, key) in keys.into_iter().filter_map(|(is, key)| Some((is, key?))) {
-                let hash = std::hash::BuildHasher::hash_one(&hasher, key.to_lowercase());
-                if let Some(first) = seen.insert((is_name, hash), number) {
-                    let what = match is_name {
-                        true => format!("the name {key:?}"),
-                        false => "the email".to_owned(),
-                    };
-                    let message = match line(first) {
-                        Some(line) => format!("{what} is already on line {line}"),
-                        None => format!("{what} is given to two bots; put {{n}} in the pattern"),
-                    };
-                    return Err(problem(number, message));
+            hashes.extend(unique_keys(&identity).map(|(is_name, key)| hash(is_name, key)));
+        }
+        hashes.sort_unstable();
+        let repeated = hashes.windows(2).filter(|pair| pair[0] == pair[1]);
+        let count = repeated.clone().count();
+        let repeated: HashSet<u64> = repeated.map(|pair| pair[0]).collect();
+        let (mut firsts, mut named) = (HashMap::new(), Vec::new());
+        for number in (0..bots).take_while(|_| count > 0) {
+            for (is_name, key) in unique_keys(&identity(number)) {
+                let hash = hash(is_name, key);
+                if !repeated.contains(&hash) || *firsts.entry(hash).or_insert(number) == number {
+                    continue;
                 }
+                let what = if is_name {
+                    format!("the name {key:?}")
+                } else {
+                    "the email".to_owned()
+                };
+                let Some(first) = line(firsts[&hash]) else {
+                    let message = format!("{what} is given to two bots; put {{n}} in the pattern");
+                    return Err(problem(number, message));
+                };
+                named.push(
+                    problem(number, format!("{what} is already on line {first}")).to_string(),
+                );
+            }
+            if named.len() >= MOST_NAMED.min(count) {
+                return Err(Problem::new(list(named, count, "\n  ")));
             }
         }
         Ok(())
     }
+}
+
+/// What no two bots may share, and whether that is the name or else the e-mail.
+fn unique_keys(identity: &Identity) -> impl Iterator<Item = (bool, &str)> {
+    let email = identity.column("email").filter(|email| !email.is_empty());
+    [(true, identity.name.as_str())]
+        .into_iter()
+        .chain(email.map(|email| (false, email)))
+}
+
+/// The first few of `count` things.
+fn list(mut named: Vec<String>, count: usize, separator: &str) -> String {
+    if count > named.len() {
+        named.push(format!("and {} more", count - named.len()));
+    }
+    named.join(separator)
 }
 
 fn pattern(node: &Node, text: &str, variables: &[&str]) -> Result<Column, Problem> {

@@ -41,6 +41,16 @@ pub struct Sheet {
     /// In lower case; empty for a column without a heading.
     pub header: Vec<String>,
     pub rows: Vec<Row>,
+    /// Lines that could be meant otherwise than they were read, each with how that was.
+    pub doubts: Vec<(u64, Doubt)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Doubt {
+    Skipped,
+    TakenForHeader,
+    TakenForAccount,
+    Joined,
 }
 
 #[derive(Debug)]
@@ -54,7 +64,7 @@ impl Sheet {
     pub fn parse(file: &str, text: &str) -> Result<Self, Problem> {
         let headers = SEPARATORS.iter().rev().filter_map(|&separator| {
             let rows = rows(text, separator).take(MOST_TITLE_ROWS);
-            let rows = rows.filter(|row| !is_in_a_list(text, row, separator));
+            let rows = rows.filter(|row| !is_comment(row) && !is_in_a_list(text, row, separator));
             let scored = rows.map(|row| (known_columns(&row), row.line));
             let (score, line) = scored.max_by_key(|&(score, line)| (score, u64::MAX - line))?;
             (score > 0).then_some((score, separator, line))
@@ -71,11 +81,15 @@ impl Sheet {
     }
 
     fn table(file: &str, text: &str, separator: u8, line: u64) -> Result<Self, (u64, String)> {
-        let mut rows = rows(text, separator).skip_while(|row| row.line < line);
-        let written = rows
-            .next()
-            .expect("the header was found on this line")
-            .cells;
+        let mut rows = rows(text, separator).peekable();
+        let titles = std::iter::from_fn(|| rows.next_if(|row| row.line < line));
+        let titles = titles.filter(|row| !is_comment(row) && !row.cells[0].starts_with("sep="));
+        let mut doubts = Vec::from_iter(titles.map(|row| (row.line, Doubt::Skipped)));
+        let written = (rows.next().expect("the header was found on this line")).cells;
+        let is_like_a_list = written.len() == 1 || separator == b':';
+        if is_like_a_list && LIKELY_NAMES.contains(&plain(&written[0]).as_str()) {
+            doubts.push((line, Doubt::TakenForHeader));
+        }
         let header = headings(&written);
         let is_twice =
             |(n, name): &(usize, &String)| !name.is_empty() && header[..*n].contains(name);
@@ -83,15 +97,28 @@ impl Sheet {
             return Err((line, format!("two columns are named {name:?}; rename one")));
         }
         let mut accounts = Vec::new();
-        // Files that were joined end to end repeat their header.
-        for mut row in rows.filter(|row| row.cells != written) {
+        for mut row in rows {
+            // Files that were joined end to end repeat their header.
+            if row.cells == written || is_comment(&row) {
+                if !is_comment(&row) || row.cells.iter().skip(1).any(|cell| !cell.is_empty()) {
+                    doubts.push((row.line, Doubt::Skipped));
+                }
+                continue;
+            }
             let mut beyond = row.cells.iter().skip(header.len());
             if beyond.any(|cell| !cell.is_empty()) {
                 let remedy = "put quotes around a value that holds the separator";
                 return Err((row.line, format!("more values than columns; {remedy}")));
             }
-            if row.cells.iter().any(|cell| cell.contains('\n')) && is_unclosed(text, row.line) {
-                return Err((row.line, "a quote is opened and never closed".to_owned()));
+            // A stray quote swallows the rows after it. Only a note may really have several lines.
+            let cells = header.iter().zip(&row.cells);
+            for (name, cell) in cells.filter(|(_, cell)| cell.contains('\n')) {
+                if canonical(name).is_some() || is_unclosed(text, row.line) {
+                    return Err((row.line, "a quote is not closed on this line".to_owned()));
+                }
+                if cell.contains(char::from(separator)) {
+                    doubts.push((row.line, Doubt::Joined));
+                }
             }
             let mut needed = header.iter().enumerate().skip(row.cells.len());
             if let Some((_, name)) = needed.find(|(_, name)| canonical(name).is_some()) {
@@ -104,29 +131,42 @@ impl Sheet {
             file: file.to_owned(),
             header,
             rows: accounts,
+            doubts,
         })
     }
 
     /// Lines of `name:password`, where the password may hold anything, or of names alone.
     fn list(file: &str, text: &str) -> Result<Self, (u64, String)> {
         let lines = (1..).zip(text.lines().map(str::trim));
-        let lines = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
-        let has_passwords = lines.clone().any(|(_, line)| line.contains(':'));
+        let (comments, lines): (Vec<_>, Vec<_>) = (lines.filter(|(_, line)| !line.is_empty()))
+            .partition(|(_, line)| line.starts_with('#'));
+        // `#1:secret` may be an account, and `# made by a script` is none.
+        let comments =
+            (comments.into_iter()).filter(|(_, line)| line.contains(':') && !line.contains(' '));
+        let mut doubts = Vec::from_iter(comments.map(|(line, _)| (line, Doubt::Skipped)));
         let is_tight = lines
-            .clone()
             .last()
             .is_some_and(|(_, line)| has_shape_of_account(line));
-        // A title may have a colon too, as in `Exported: today`.
-        let lines = lines.skip_while(|(_, line)| is_tight && is_caption(line));
-        let mut rows = Vec::new();
+        let is_title = |line: &str| is_tight && is_title(line);
+        let has_passwords =
+            (lines.iter().skip_while(|it| is_title(it.1))).any(|it| it.1.contains(':'));
+        let (mut rows, mut is_above_the_rest) = (Vec::new(), is_tight);
         for (line, text) in lines {
+            if rows.is_empty() && (is_title(text) || has_passwords && !text.contains(':')) {
+                doubts.push((line, Doubt::Skipped));
+                continue;
+            }
+            // `alice: secret` above `bob:secret` could also be `Exported: today`.
+            is_above_the_rest &= is_caption(text);
+            if is_above_the_rest {
+                doubts.push((line, Doubt::TakenForAccount));
+            }
             let cells: Vec<String> = text.splitn(2, ':').map(|cell| cell.trim().into()).collect();
             if cells[0].contains([',', ';', '\t', '|']) {
                 let remedy = "start the file with a row such as name,password";
                 return Err((line, format!("no column is headed \"name\"; {remedy}")));
             }
             match cells.len() {
-                1 if has_passwords && rows.is_empty() => {}
                 1 if has_passwords => return Err((line, "write this as name:password".to_owned())),
                 _ => rows.push(Row { line, cells }),
             }
@@ -138,6 +178,7 @@ impl Sheet {
             file: file.to_owned(),
             header: header.map(|&name| name.to_owned()).collect(),
             rows,
+            doubts,
         })
     }
 }
@@ -152,6 +193,13 @@ fn has_shape_of_account(line: &str) -> bool {
 fn is_caption(line: &str) -> bool {
     let halves = line.split_once(':');
     halves.is_some_and(|(left, right)| !left.ends_with(' ') && right.starts_with(' '))
+}
+
+/// A caption that an account is unlikely to be: of several words, or with a date.
+fn is_title(line: &str) -> bool {
+    let (left, right) = line.split_once(':').unwrap_or_default();
+    let is_date = right.contains(['-', '/', '.']) && !right.contains(char::is_alphabetic);
+    is_caption(line) && (left.contains(' ') || right.trim().contains(' ') || is_date)
 }
 
 /// Whether a row that reads like a header is only an account, such as `player:secret`.
@@ -172,7 +220,11 @@ fn is_unclosed(text: &str, from_line: u64) -> bool {
     rest.map(|line| line.matches('"').count()).sum::<usize>() % 2 == 1
 }
 
-/// The rows that hold anything but a `#` comment.
+fn is_comment(row: &Row) -> bool {
+    row.cells[0].starts_with("# ") || row.cells == ["#"]
+}
+
+/// The rows that hold anything.
 fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
     let mut builder = csv::ReaderBuilder::new();
     builder
@@ -192,10 +244,7 @@ fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
             cells: record.iter().map(cell).collect(),
         }
     });
-    rows.filter(|row| {
-        let is_comment = row.cells[0].starts_with("# ") || row.cells == ["#"];
-        !is_comment && row.cells.iter().any(|cell| !cell.is_empty())
-    })
+    rows.filter(|row| row.cells.iter().any(|cell| !cell.is_empty()))
 }
 
 /// Spaces around a value do not count, also where they stand outside its quotes.
@@ -297,8 +346,44 @@ mod tests {
         assert!(refusal("name,password\nann,x,y").starts_with("f:2: more values"));
         assert!(refusal("name,password\nann,x\nTotal").starts_with("f:3: no password"));
         assert!(refusal("name,password\nann,\"x\nbob,y\n").starts_with("f:2: a quote"));
+        assert!(refusal("name,password\nann,\"x\nbob,y\"\n").starts_with("f:2: a quote"));
         assert!(refusal("name,Name\na,b").starts_with("f:1: two columns"));
         assert!(refusal("ann:x\nbob").starts_with("f:2: write this as"));
+    }
+
+    #[test]
+    fn no_line_that_could_be_an_account_is_dropped_without_a_word() {
+        use Doubt::*;
+        for (text, names, doubts) in [
+            (
+                "al: a\nbo: b\ncy:c",
+                "al bo cy",
+                &[(1, TakenForAccount), (2, TakenForAccount)][..],
+            ),
+            ("al: a\nbo: b", "al bo", &[]),
+            ("al: two words\nbo:b", "bo", &[(1, Skipped)]),
+            (
+                "al\nbo:b\n#cy:c\n# a note",
+                "bo",
+                &[(3, Skipped), (1, Skipped)],
+            ),
+            (
+                "al,a\nname,password\nzoe,z\n# cy,c\n# a note,",
+                "zoe",
+                &[(1, Skipped), (4, Skipped)],
+            ),
+            ("sep=;\n# a note\nname;password\nal;a", "al", &[]),
+            ("player\nal", "al", &[(1, TakenForHeader)]),
+            ("name,note\nal,\"a\nbo,b\"", "al", &[(2, Joined)]),
+        ] {
+            let sheet = Sheet::parse("f", text).unwrap();
+            let read = Vec::from_iter(sheet.rows.iter().map(|row| row.cells[0].as_str()));
+            assert_eq!(
+                (read.join(" ").as_str(), &sheet.doubts[..]),
+                (names, doubts),
+                "{text}"
+            );
+        }
     }
 
     #[test]

@@ -1,0 +1,25 @@
+//! Accounts files that are doubtful, short or wrong.
+
+use crate::support::Folder;
+
+#[test]
+fn doubtful_lines_are_named_but_not_quoted() {
+    let folder = Folder::new();
+    folder.write("a.txt", "Our accounts\nann: hunter2\nbob:hunter3\n");
+    let finished = folder.execute("run steady --dry-run --bots 2 --set accounts.file=a.txt");
+    assert!(!finished.stderr.contains("hunter"));
+    (finished.exits(0).says("(ann to bob)"))
+        .says("a.txt, line 1: skipped")
+        .says("a.txt, line 2: read as an account");
+}
+
+#[test]
+fn all_duplicates_are_named_up_to_a_screenful() {
+    let folder = Folder::new();
+    let names: String = (0..60).map(|n| format!("bot{}\n", n % 30)).collect();
+    folder.write("a.txt", &names);
+    let finished = folder.execute("run steady --dry-run --bots 60 --set accounts.file=a.txt");
+    (finished.exits(2))
+        .says("a.txt:31: the name \"bot0\" is already on line 1")
+        .says("a.txt:50: the name \"bot19\" is already on line 20\n  and 10 more");
+}

@@ -42,7 +42,7 @@ impl Sink for JoinWatch {
     fn accept(&mut self, interval: &Interval, halt: &Halt) -> Result<(), Error> {
         let joins = interval.latencies.get("join");
         self.has_joined |= interval.counters.contains_key("joins");
-        self.is_placed |= self.has_joined || joins.is_some_and(|joins| !joins.answers.is_empty());
+        self.is_placed |= self.has_joined || joins.is_some_and(|joins| joins.answers() > 0);
         if self.first_error.is_none() {
             self.first_error = interval
                 .errors

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use hdrhistogram::Histogram;
+use serde::{Deserialize, Serialize};
+
+use super::{Distribution, Key};
 
 /// Intervals come in order of `start`, cut at each whole second and at each stage boundary.
 ///
@@ -13,63 +15,64 @@ use hdrhistogram::Histogram;
 ///
 /// Where a profile has several groups, each metric and counter is there once for all bots, as
 /// `action`, and once for each group, as `mobile.action`.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Interval {
     /// From the start of the run.
+    #[serde(rename = "start_us", with = "micros")]
     pub start: Duration,
+    #[serde(rename = "length_us", with = "micros")]
     pub length: Duration,
     pub stage: String,
     /// At the interval's end.
     pub bots_wanted: u64,
     pub bots_online: u64,
     /// Summed over all bots; their ratio is the share of the wanted time that bots were online.
+    #[serde(rename = "wanted_us", with = "micros")]
     pub time_wanted: Duration,
+    #[serde(rename = "online_us", with = "micros")]
     pub time_online: Duration,
-    /// Only the metrics that have an answer or a loss.
-    pub latencies: BTreeMap<String, Latencies>,
+    /// Only the metrics that have an answer or a loss. They are stored in a log of their own.
+    #[serde(skip)]
+    pub latencies: BTreeMap<Key, Distribution>,
     /// Only the counters that are not zero.
-    pub counters: BTreeMap<String, u64>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub counters: BTreeMap<Key, u64>,
     /// Readings that are not added up over time, such as `generator_cpu_percent`.
-    pub gauges: BTreeMap<String, f64>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub gauges: BTreeMap<Key, f64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub errors: Vec<ErrorCount>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Latencies {
-    /// Microseconds, to three significant digits.
-    pub answers: Histogram<u64>,
-    pub lost: u64,
-}
+impl Interval {
+    pub fn end(&self) -> Duration {
+        self.start + self.length
+    }
 
-impl Default for Latencies {
-    fn default() -> Self {
-        Self {
-            answers: Histogram::new(3).expect("three digits is a valid precision"),
-            lost: 0,
+    pub fn counter(&self, key: &str) -> u64 {
+        self.counters.get(key).copied().unwrap_or(0)
+    }
+
+    pub fn count(&mut self, key: &Key, amount: u64) {
+        let total = self.counters.entry(key.clone()).or_default();
+        *total = total.saturating_add(amount);
+    }
+
+    /// Adds the latencies and counters of another part of the same second.
+    pub fn add_outcomes(&mut self, other: &Self) {
+        for (key, distribution) in &other.latencies {
+            self.latencies
+                .entry(key.clone())
+                .or_default()
+                .add(distribution);
+        }
+        for (key, &amount) in &other.counters {
+            self.count(key, amount);
         }
     }
 }
 
-impl Latencies {
-    pub fn record(&mut self, latency: Duration) {
-        let micros = u64::try_from(latency.as_micros()).unwrap_or(u64::MAX);
-        if self.answers.record(micros).is_err() {
-            self.answers.saturating_record(micros);
-        }
-    }
-
-    pub fn add(&mut self, other: &Self) {
-        let added = self.answers.add(&other.answers);
-        added.expect("the histogram grows to fit");
-        self.lost += other.lost;
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.answers.is_empty() && self.lost == 0
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ErrorCount {
     pub phase: String,
     pub kind: String,
@@ -82,4 +85,18 @@ pub struct ErrorCount {
 impl ErrorCount {
     /// Stands for the messages of a kind that were too many to keep.
     pub const OTHER_MESSAGES: &str = "(other messages)";
+}
+
+mod micros {
+    use std::time::Duration;
+
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u64(u64::try_from(time.as_micros()).unwrap_or(u64::MAX))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+        u64::deserialize(deserializer).map(Duration::from_micros)
+    }
 }

@@ -4,11 +4,13 @@
 
 mod address;
 mod catalog;
+mod distribution;
 mod failure;
 mod ground;
 mod identity;
 mod intent;
 mod interval;
+mod key;
 mod outbox;
 #[cfg(any(target_os = "linux", target_arch = "x86_64"))]
 mod portable;
@@ -18,6 +20,7 @@ mod seed;
 mod server;
 mod session;
 mod shared;
+mod statistic;
 mod template;
 mod text;
 mod time;
@@ -25,11 +28,13 @@ mod web;
 
 pub use address::Address;
 pub use catalog::{Catalog, Counter, Metric};
+pub use distribution::{Accumulator, Distribution, MOST_BUCKETS, Samples, rank};
 pub use failure::Failure;
 pub use ground::{Block, Column, Ground};
 pub use identity::Identity;
 pub use intent::{Act, Call, Intent, Point, Pose, Probe, Steer};
-pub use interval::{ErrorCount, Interval, Latencies};
+pub use interval::{ErrorCount, Interval};
+pub use key::{Key};
 pub use outbox::Outbox;
 #[cfg(any(target_os = "linux", target_arch = "x86_64"))]
 pub use portable::portable_paths_only;
@@ -41,6 +46,7 @@ pub use session::{
     Carrier, Computed, Input, Job, Link, Output, Placement, Session, SessionFactory, Ticket,
 };
 pub use shared::Shared;
+pub use statistic::Statistic;
 pub use template::{Piece, Template};
 pub use text::printable;
 pub use time::Moment;

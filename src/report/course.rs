@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::outline::Outline;
 use super::slices::{Slices, Values};
+use crate::model::{Accumulator, Distribution, Interval, Key};
 use crate::profile::thresholds::{Figure, Statistic};
-use crate::store::{Accumulator, Distribution, Record, names_of};
+use crate::store::names_of;
 
 const MOST_POINTS: u64 = 400;
 const MOST_LEVELS: u64 = 25;
@@ -34,13 +35,13 @@ impl Grid {
         let mut figures = Vec::new();
         for metric in names.metrics {
             figures.push(Figure::Latency(metric.clone(), TAIL));
-            if !metric.contains('.') {
+            if metric.group().is_none() {
                 figures
                     .extend([MEDIAN, Statistic::Max].map(|it| Figure::Latency(metric.clone(), it)));
                 figures.push(Figure::Lost(metric));
             }
         }
-        for counter in names.counters.into_iter().filter(|it| !it.contains('.')) {
+        for counter in names.counters.into_iter().filter(|it| it.group().is_none()) {
             figures.extend([Figure::PerSecond(counter.clone()), Figure::Total(counter)]);
         }
         let mean = |name| Figure::Gauge(name, Statistic::Mean);
@@ -60,7 +61,7 @@ pub struct Tracer<'a> {
     grid: &'a Grid,
     slices: Slices<'a>,
     bots: Values,
-    by_bots: BTreeMap<u64, BTreeMap<String, Accumulator>>,
+    by_bots: BTreeMap<u64, BTreeMap<Key, Accumulator>>,
 }
 
 pub struct Course {
@@ -68,7 +69,7 @@ pub struct Course {
     pub bots: Values,
     over_time: Vec<(Figure, Values)>,
     /// For each number of bots online, each metric.
-    pub by_bots: BTreeMap<u64, BTreeMap<String, Distribution>>,
+    pub by_bots: BTreeMap<u64, BTreeMap<Key, Distribution>>,
 }
 
 impl<'a> Tracer<'a> {
@@ -81,7 +82,7 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    pub fn add(&mut self, record: &Record) {
+    pub fn add(&mut self, interval: &Interval) {
         let Grid {
             step_s,
             points,
@@ -89,20 +90,20 @@ impl<'a> Tracer<'a> {
             most_bots,
             ..
         } = *self.grid;
-        let point = ((record.start.as_secs() / step_s) as usize).min(points - 1);
-        self.slices.add(point, record);
-        if record.length.is_zero() {
+        let point = ((interval.start.as_secs() / step_s) as usize).min(points - 1);
+        self.slices.add(point, interval);
+        if interval.length.is_zero() {
             return;
         }
-        let online = record.bots_online as f64;
+        let online = interval.bots_online as f64;
         self.bots[point] = Some(self.bots[point].map_or(online, |fewest| fewest.min(online)));
-        let level = (record.bots_online.min(most_bots) + bots_a_level / 2) / bots_a_level;
+        let level = (interval.bots_online.min(most_bots) + bots_a_level / 2) / bots_a_level;
         let pools = self
             .by_bots
             .entry((level * bots_a_level).min(most_bots))
             .or_default();
-        for (metric, distribution) in &record.latencies {
-            if !metric.contains('.') && metric != "lateness" {
+        for (metric, distribution) in &interval.latencies {
+            if metric.group().is_none() && metric.name() != "lateness" {
                 pools.entry(metric.clone()).or_default().add(distribution);
             }
         }
@@ -113,7 +114,7 @@ impl<'a> Tracer<'a> {
         let column = |(place, figure): (usize, &Figure)| {
             (figure.clone(), points.iter().map(|it| it[place]).collect())
         };
-        let settle = |pools: BTreeMap<String, Accumulator>| {
+        let settle = |pools: BTreeMap<Key, Accumulator>| {
             (pools
                 .into_iter()
                 .map(|(metric, pool)| (metric, pool.distribution())))

@@ -1,5 +1,7 @@
 //! What a report shows first: the metric that a player feels most, and the server's own figures.
 
+use crate::model::Key;
+use crate::profile::server::SCRAPED;
 use crate::profile::thresholds::Figure;
 use crate::store::{Manifest, Totals};
 
@@ -8,7 +10,7 @@ pub const PROBES: [&str; 2] = ["action", "ping"];
 /// `action`, or else the first that any of these runs has an answer to.
 pub fn headline(manifest: &Manifest, at_full_load: &[&Totals]) -> String {
     let is_steady = |metric: &&str| {
-        *metric != "lateness" && !manifest.is_about_joining(&Figure::Answers(metric.to_string()))
+        *metric != "lateness" && !manifest.is_about_joining(&Figure::Answers((*metric).into()))
     };
     let others = manifest
         .metrics
@@ -22,6 +24,6 @@ pub fn headline(manifest: &Manifest, at_full_load: &[&Totals]) -> String {
 }
 
 /// Whether a gauge was read from the server, rather than being about us or about the reading.
-pub fn is_server_figure(gauge: &str) -> bool {
-    gauge.starts_with("server.") && gauge != "server.scraped_percent"
+pub fn is_server_figure(gauge: &Key) -> bool {
+    gauge.is_of_server() && gauge.name() != SCRAPED
 }

@@ -1,6 +1,7 @@
 //! Whether a run can be believed: our own faults, and signs that the load was not the one asked for.
 
 use super::text::{amount, counted};
+use crate::model::Key;
 use crate::profile::thresholds::{Figure, Statistic, Unit};
 use crate::store::{Manifest, Totals};
 
@@ -65,8 +66,8 @@ fn probes_asked(totals: &Totals) -> u64 {
 }
 
 /// A probe that was asked, and that no bot ever got an answer to, not even too late.
-pub fn is_unsupported(metric: &str, whole: &Totals) -> bool {
-    let probe = metric.rsplit('.').next().unwrap_or(metric);
+pub fn is_unsupported(metric: &Key, whole: &Totals) -> bool {
+    let probe = metric.name();
     matches!(probe, "ping" | "action") && {
         let of = whole.distribution(probe);
         of.answers() == 0 && of.lost > 0 && whole.counter(&format!("{probe}s_late")) == 0
@@ -85,7 +86,7 @@ pub fn cautions(whole: &Totals) -> Vec<String> {
         ));
     }
     for probe in ["ping", "action"] {
-        if is_unsupported(probe, whole) {
+        if is_unsupported(&probe.into(), whole) {
             cautions.push(format!(
                 "no bot ever got an answer to `{probe}`, so it is unsupported by this server, not \
                  slow. Pick another probe in the protocol's table of the profile, and try it with \

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::health;
-use crate::model::printable;
-use crate::store::{Error, Manifest, Reader, Record, Stages, Totals};
+use crate::model::{Interval, printable};
+use crate::store::{Error, Manifest, Reader, Stages, Totals};
 
 /// The stragglers after this share of the joins do not make joining last longer.
 const MOST_JOINS: f64 = 0.9;
@@ -15,7 +15,7 @@ pub struct Outline {
     pub folder: PathBuf,
     pub manifest: Manifest,
     pub stages: Stages,
-    /// At the end of each record in which bots joined, how many had so far.
+    /// At the end of each interval in which bots joined, how many had so far.
     joins: Vec<(Duration, u64)>,
 }
 
@@ -32,17 +32,17 @@ impl Outline {
     pub fn read(folder: &Path) -> Result<Self, Error> {
         let mut reader = Reader::open(folder)?.only(|_| false);
         let mut outline = Self::new(folder, reader.manifest.clone());
-        while let Some(record) = reader.read()? {
-            outline.add(&record);
+        while let Some(interval) = reader.read()? {
+            outline.add(&interval);
         }
         Ok(outline)
     }
 
-    pub fn add(&mut self, record: &Record) {
-        self.stages.add(record);
-        if let Some(&joins) = record.counters.get("joins") {
+    pub fn add(&mut self, interval: &Interval) {
+        self.stages.add(interval);
+        if let Some(&joins) = interval.counters.get("joins") {
             let so_far = self.joins.last().map_or(0, |&(_, so_far)| so_far);
-            (self.joins).push((record.end(), so_far.saturating_add(joins)));
+            (self.joins).push((interval.end(), so_far.saturating_add(joins)));
         }
     }
 

@@ -25,7 +25,9 @@ pub struct RunReport {
 pub fn report(folder: &Path) -> Result<RunReport, Error> {
     let grid = Grid::new(&[&Outline::read(folder)?]);
     let mut tracer = Tracer::new(&grid);
-    let mut run = rebuild_tables(folder, Reader::open(folder)?, |record| tracer.add(record))?;
+    let mut run = rebuild_tables(folder, Reader::open(folder)?, |interval| {
+        tracer.add(interval)
+    })?;
     let values = thresholds::values(&run.manifest, &run.stages, &run.whole);
     let manifest = &mut run.manifest;
     let rules = manifest.threshold_rules.rules.iter().zip(&values);

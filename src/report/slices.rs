@@ -1,7 +1,8 @@
-//! Cuts a stream of records into consecutive slices, and keeps only chosen figures of each.
+//! Cuts a stream of intervals into consecutive slices, and keeps only chosen figures of each.
 
+use crate::model::Interval;
 use crate::profile::thresholds::Figure;
-use crate::store::{Record, Totals};
+use crate::store::Totals;
 
 /// One for each figure; `None` where it has no samples.
 pub type Values = Vec<Option<f64>>;
@@ -23,10 +24,10 @@ impl<'a> Slices<'a> {
         }
     }
 
-    /// A record of a slice that is already closed goes to the open one.
-    pub fn add(&mut self, slice: usize, record: &Record) {
+    /// An interval of a slice that is already closed goes to the open one.
+    pub fn add(&mut self, slice: usize, interval: &Interval) {
         self.close_until(slice);
-        self.open.add(record);
+        self.open.add(interval);
     }
 
     fn close_until(&mut self, slice: usize) {

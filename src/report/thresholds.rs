@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::health::is_unsupported;
 use crate::model::Interval;
 use crate::profile::thresholds::{Figure, Threshold, WHOLE_RUN};
-use crate::store::{Judgement, Manifest, Record, Stages, ThresholdOutcome, Totals, json_number};
+use crate::store::{Judgement, Manifest, Stages, ThresholdOutcome, Totals, json_number};
 
 fn covers(rule: &Threshold, manifest: &Manifest, stage: &str) -> bool {
     match &rule.stage {
@@ -54,16 +54,16 @@ impl Watch {
     pub fn feed(&mut self, interval: &Interval) -> Option<String> {
         let thresholds = &self.manifest.threshold_rules;
         let patience = thresholds.stop_after?.0;
-        let record = Record::from(interval);
+
         let mut broken = None;
         for (rule, (totals, since)) in thresholds.rules.iter().zip(&mut self.progress) {
-            if covers(rule, &self.manifest, &record.stage) {
-                totals.add(&record);
+            if covers(rule, &self.manifest, &interval.stage) {
+                totals.add(interval);
                 let value = totals.figure(&rule.figure);
                 let fails = value.is_some_and(|value| is_broken_so_far(rule, value));
-                *since = fails.then(|| since.unwrap_or(record.end()));
+                *since = fails.then(|| since.unwrap_or(interval.end()));
             }
-            if since.is_some_and(|since| record.end() >= since + patience) {
+            if since.is_some_and(|since| interval.end() >= since + patience) {
                 broken.get_or_insert_with(|| rule.to_string());
             }
         }

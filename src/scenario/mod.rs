@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::bot::{Plan, Script};
 use crate::model::{Address, Catalog, Failure, Identity, ServerFacts};
 use crate::profile::server::Sampling;
-use crate::profile::thresholds::{Figure, Names, Thresholds};
+use crate::profile::thresholds::{Names, Thresholds};
 use crate::profile::{Accounts, Group, Problem, Profile, remove_typed};
 use crate::protocol::{self, Demands, Entry, Protocol};
 
@@ -101,8 +101,8 @@ impl Scenario {
     /// For a shard that leaves the server's own figures, and their thresholds, to the first.
     pub fn forgo_server_figures(&mut self) {
         self.sampling = None;
-        let is_of_server = |figure: &Figure| matches!(figure, Figure::Gauge(name, _) if name.starts_with("server."));
-        (self.thresholds.rules).retain(|rule| !is_of_server(&rule.figure));
+
+        (self.thresholds.rules).retain(|rule| !rule.figure.is_of_server());
     }
 
     fn compile_group(&mut self, mut group: Group) -> Result<CompiledGroup, Problem> {

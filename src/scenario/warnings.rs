@@ -34,7 +34,7 @@ impl Scenario {
         let Figure::Latency(metric, _) = &rule.figure else {
             return None;
         };
-        let timeout = match metric.rsplit('.').next()? {
+        let timeout = match metric.name() {
             "ping" | "action" | "relay" | "tick" => self
                 .groups
                 .iter()

@@ -22,7 +22,7 @@ use crate::profile::thresholds::Statistic;
 use crate::profile::{Problem, Profile};
 use crate::protocol;
 use crate::scenario::Scenario;
-use crate::store::{Record, Totals};
+use crate::store::Totals;
 use crate::swarm::{
     BackgroundTasks, Collector, Done, Halt, Message, Outcome, Partition, Sender, Task, Worker,
 };
@@ -108,7 +108,7 @@ impl Results {
             .intervals
             .iter()
             .filter(|it| stage == "all" || it.stage == stage);
-        chosen.for_each(|interval| totals.add(&Record::from(interval)));
+        chosen.for_each(|interval| totals.add(interval));
         totals
     }
 

@@ -8,11 +8,11 @@ use std::io;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use flate2::{Decompress, FlushDecompress, Status};
+use hdrhistogram::Histogram;
 use hdrhistogram::serialization::{Serializer, V2DeflateSerializer};
 use jiff::Timestamp;
 
-use super::distribution::MOST_BUCKETS;
-use crate::model::{Interval, Latencies};
+use crate::model::{Distribution, Interval, MOST_BUCKETS};
 
 /// A cookie and a length stand before the compressed part.
 const ENVELOPE_BYTES: usize = 8;
@@ -40,16 +40,22 @@ fn tag(metric: &str) -> String {
     format!("Tag={},", metric.replace([',', ' ', '\r', '\n'], "_"))
 }
 
-pub fn encode(interval: &Interval, metric: &str, latencies: &Latencies) -> io::Result<String> {
+pub fn encode(interval: &Interval, metric: &str, answers: &Distribution) -> io::Result<String> {
+    let mut histogram = Histogram::<u64>::new(3).map_err(io::Error::other)?;
+    for (micros, count) in answers.buckets_in_micros() {
+        histogram
+            .record_n(micros, count)
+            .map_err(io::Error::other)?;
+    }
     let mut bytes = Vec::new();
-    let serialized = V2DeflateSerializer::new().serialize(&latencies.answers, &mut bytes);
+    let serialized = V2DeflateSerializer::new().serialize(&histogram, &mut bytes);
     serialized.map_err(io::Error::other)?;
     Ok(format!(
         "{}{:.3},{:.3},{:.3},{}\n",
         tag(metric),
         interval.start.as_secs_f64(),
         interval.length.as_secs_f64(),
-        latencies.answers.max() as f64 / 1e3,
+        histogram.max() as f64 / 1e3,
         STANDARD.encode(bytes)
     ))
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::machine::Machine;
 use super::{Error, MANIFEST, replace_file};
-use crate::model::{Catalog, ServerFacts, printable};
+use crate::model::{Catalog, Key, ServerFacts, printable};
 use crate::profile::thresholds::{Figure, Names, Thresholds, with_groups};
 use crate::profile::{read_text, remove_typed};
 
@@ -61,7 +61,7 @@ pub struct Manifest {
     pub metrics: Vec<String>,
     pub counters: Vec<String>,
     /// The writer adds each gauge when it first meets it.
-    pub gauges: Vec<String>,
+    pub gauges: Vec<Key>,
     pub groups: Vec<String>,
     pub stages: Vec<Stage>,
     /// From 0 to 1.
@@ -205,7 +205,7 @@ impl Manifest {
 
     /// Whether the figure is taken over the whole run: joins, and what scripts time on joining.
     pub fn is_about_joining(&self, figure: &Figure) -> bool {
-        let metric = figure.name().rsplit('.').next().unwrap_or_default();
+        let metric = figure.plain_name();
         let groups = self.profile["groups"].as_array().into_iter().flatten();
         let scripts = || {
             groups

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::record::StoredError;
 use crate::model::ErrorCount;
 use crate::model::secrets::{hide, scrub};
 
@@ -15,8 +14,8 @@ pub struct Messages(BTreeMap<(String, String), BTreeSet<String>>);
 
 impl Messages {
     /// The same counts, without secrets, and with the messages that find no room counted together.
-    pub fn fold(&mut self, errors: impl IntoIterator<Item = StoredError>) -> Vec<StoredError> {
-        let mut folded: Vec<StoredError> = Vec::new();
+    pub fn fold(&mut self, errors: impl IntoIterator<Item = ErrorCount>) -> Vec<ErrorCount> {
+        let mut folded: Vec<ErrorCount> = Vec::new();
         let mut places = BTreeMap::new();
         for mut error in errors {
             (error.message, error.hint) = (hide(&error.message), scrub(&error.hint));

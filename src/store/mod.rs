@@ -2,15 +2,16 @@
 //! tables that are derived from them.
 
 mod csv_writer;
-mod distribution;
+
 mod error;
 mod folders;
 mod histogram_log;
+mod journal;
 mod machine;
 mod manifest;
 mod messages;
 mod reader;
-mod record;
+
 mod sum;
 mod tables;
 #[cfg(test)]
@@ -20,12 +21,12 @@ mod totals;
 mod writer;
 
 pub use csv_writer::{decimal, json_number, spreadsheet_safe};
-pub use distribution::{Accumulator, Distribution};
+
 pub use error::Error;
 pub use folders::{check_free, check_no_run, find_builds, find_runs, fresh_folder, replace_file};
 pub use manifest::{Judgement, Manifest, Merged, Shard, Stage, Status, ThresholdOutcome, names_of};
 pub use reader::Reader;
-pub use record::Record;
+
 pub use sum::write_sum;
 pub use tables::{Contents, ErrorRow, rebuild_tables};
 pub use totals::{Stages, Totals};

@@ -1,14 +1,16 @@
-//! Streams a run's records back, in constant memory.
+//! Streams a run's intervals back, in constant memory.
 
 use std::fs::{File, TryLockError};
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use super::histogram_log::{Decoder, is_header};
-use super::{Distribution, Error, HISTOGRAMS, JOURNAL, Manifest, Record, Status};
+use super::journal::JournalLine;
+use super::{Error, HISTOGRAMS, JOURNAL, Manifest, Status};
+use crate::model::{Distribution, Interval, Key};
 
 const MOST_LINE_BYTES: u64 = 64 << 20;
-const RECORDS_A_BATCH: usize = 32;
+const INTERVALS_PER_BATCH: usize = 32;
 
 struct Lines {
     path: PathBuf,
@@ -80,7 +82,7 @@ pub struct Reader {
     journal: Lines,
     histograms: Lines,
     decoder: Decoder,
-    is_wanted: fn(&str) -> bool,
+    is_wanted: Box<dyn Fn(&Key) -> bool + Send>,
 }
 
 impl Reader {
@@ -102,13 +104,16 @@ impl Reader {
             journal,
             histograms: Lines::open(folder.join(HISTOGRAMS))?,
             decoder: Decoder::new(),
-            is_wanted: |_| true,
+            is_wanted: Box::new(|_| true),
         })
     }
 
     /// Saves the work of decoding the answers of the other metrics.
-    pub fn only(self, is_wanted: fn(&str) -> bool) -> Self {
-        Self { is_wanted, ..self }
+    pub fn only(self, is_wanted: impl Fn(&Key) -> bool + Send + 'static) -> Self {
+        Self {
+            is_wanted: Box::new(is_wanted),
+            ..self
+        }
     }
 
     pub fn bookmark(&self) -> Bookmark {
@@ -127,15 +132,19 @@ impl Reader {
         Ok(())
     }
 
-    /// The next record, or `None` at the end.
-    pub fn read(&mut self) -> Result<Option<Record>, Error> {
+    /// The next interval, or `None` at the end.
+    pub fn read(&mut self) -> Result<Option<Interval>, Error> {
         if !self.journal.advance()? {
             let expected = self.manifest.journal_lines.unwrap_or(0);
             return self.end(&self.journal, self.journal.place.number < expected);
         }
-        let record = serde_json::from_slice(&self.journal.line);
-        let mut record: Record = record.map_err(|_| self.journal.damaged())?;
-        for metric in &record.histograms {
+        let line = serde_json::from_slice(&self.journal.line);
+        let JournalLine::<Interval> {
+            mut interval,
+            histograms,
+            lost,
+        } = line.map_err(|_| self.journal.damaged())?;
+        for metric in &histograms {
             loop {
                 if !self.histograms.advance()? {
                     return self.end(&self.histograms, self.manifest.journal_lines.is_some());
@@ -147,27 +156,29 @@ impl Reader {
             if (self.is_wanted)(metric) {
                 let buckets = self.decoder.decode(&self.histograms.line, metric);
                 let buckets = buckets.ok_or_else(|| self.histograms.damaged())?;
-                (record.latencies).insert(metric.clone(), Distribution::new(buckets, 0));
+                (interval.latencies).insert(metric.clone(), Distribution::new(buckets, 0));
             }
         }
-        for (metric, &lost) in &record.lost {
-            record.latencies.entry(metric.clone()).or_default().lost = lost;
+        for (metric, lost) in lost {
+            interval.latencies.entry(metric).or_default().lost = lost;
         }
-        Ok(Some(record))
+        Ok(Some(interval))
     }
 
-    /// Hands on every record, while another thread decodes the next: about half of the work.
+    /// Hands on every interval, while another thread decodes the next: about half of the work.
     pub(super) fn drain(
         &mut self,
-        mut take: impl FnMut(Record) -> Result<(), Error>,
+        mut take: impl FnMut(Interval) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let (sender, batches) = std::sync::mpsc::sync_channel(2);
         std::thread::scope(|scope| {
             scope.spawn(move || {
                 loop {
-                    let records = std::iter::from_fn(|| self.read().transpose());
-                    let batch: Result<Vec<_>, _> = records.take(RECORDS_A_BATCH).collect();
-                    let is_full = batch.as_ref().is_ok_and(|it| it.len() == RECORDS_A_BATCH);
+                    let intervals = std::iter::from_fn(|| self.read().transpose());
+                    let batch: Result<Vec<_>, _> = intervals.take(INTERVALS_PER_BATCH).collect();
+                    let is_full = batch
+                        .as_ref()
+                        .is_ok_and(|it| it.len() == INTERVALS_PER_BATCH);
                     if sender.send(batch).is_err() || !is_full {
                         break;
                     }
@@ -177,7 +188,7 @@ impl Reader {
         })
     }
 
-    fn end(&self, lines: &Lines, is_early: bool) -> Result<Option<Record>, Error> {
+    fn end(&self, lines: &Lines, is_early: bool) -> Result<Option<Interval>, Error> {
         let cause = "is shorter than the run left it; copy the run again";
         match is_early {
             true => Err(Error::unreadable(&lines.path, cause)),

@@ -6,10 +6,9 @@ use std::path::Path;
 
 use super::csv_writer::CsvWriter;
 use super::messages::Messages;
-use super::record::StoredError;
 use super::timeline::Timeline;
-use super::{Error, Manifest, Reader, Record, Stages, Totals, decimal, spreadsheet_safe};
-use crate::model::printable;
+use super::{Error, Manifest, Reader, Stages, Totals, decimal, spreadsheet_safe};
+use crate::model::{ErrorCount, Interval, printable};
 use crate::profile::thresholds::{Figure, Names, Statistic, WHOLE_RUN};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,9 +42,9 @@ struct Errors {
 }
 
 impl Errors {
-    fn add(&mut self, record: &Record) {
-        let second = record.start.as_secs();
-        let cleaned = record.errors.iter().map(|error| StoredError {
+    fn add(&mut self, interval: &Interval) {
+        let second = interval.start.as_secs();
+        let cleaned = interval.errors.iter().map(|error| ErrorCount {
             phase: printable(&error.phase),
             kind: printable(&error.kind),
             message: printable(&error.message),
@@ -80,19 +79,19 @@ impl Errors {
     }
 }
 
-/// Writes every table of the run that `reader` reads, and shows each record to `observe`.
+/// Writes every table of the run that `reader` reads, and shows each interval to `observe`.
 pub fn rebuild_tables(
     folder: &Path,
     mut reader: Reader,
-    mut observe: impl FnMut(&Record),
+    mut observe: impl FnMut(&Interval),
 ) -> Result<Contents, Error> {
     let mut timeline = Timeline::create(folder, &reader.manifest)?;
     let (mut stages, mut errors) = (Stages::default(), Errors::default());
-    reader.drain(|record| {
-        stages.add(&record);
-        errors.add(&record);
-        observe(&record);
-        timeline.add(record)
+    reader.drain(|interval| {
+        stages.add(&interval);
+        errors.add(&interval);
+        observe(&interval);
+        timeline.add(interval)
     })?;
     timeline.finish()?;
     let contents = Contents {

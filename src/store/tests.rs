@@ -10,7 +10,7 @@ use rand::{RngExt, SeedableRng};
 use tempfile::tempdir;
 
 use super::*;
-use crate::model::{ErrorCount, Interval, Latencies};
+use crate::model::{Distribution, ErrorCount, Interval};
 use crate::profile::thresholds::Statistic;
 
 pub fn manifest() -> Manifest {
@@ -26,12 +26,10 @@ pub fn manifest() -> Manifest {
     }
 }
 
-pub fn latencies(millis: impl IntoIterator<Item = f64>, lost: u64) -> Latencies {
-    let mut latencies = Latencies::default();
-    for millis in millis {
-        latencies.record(Duration::from_secs_f64(millis / 1e3));
-    }
-    Latencies { lost, ..latencies }
+pub fn latencies(millis: impl IntoIterator<Item = f64>, lost: u64) -> Distribution {
+    let mut latencies = Distribution::of_millis(millis);
+    latencies.lost = lost;
+    latencies
 }
 
 /// A healthy second of 100 bots, whose actions take 2 ms. They all join in second 0, the ramp.
@@ -60,7 +58,7 @@ pub fn write(folder: &Path, manifest: Manifest, intervals: impl IntoIterator<Ite
     writer.finish(Status::Complete).unwrap();
 }
 
-fn read_all(folder: &Path) -> Result<Vec<Record>, Error> {
+fn read_all(folder: &Path) -> Result<Vec<Interval>, Error> {
     let mut reader = Reader::open(folder)?;
     std::iter::from_fn(|| reader.read().transpose()).collect()
 }
@@ -75,27 +73,29 @@ fn table(intervals: Vec<Interval>, name: &str) -> String {
 #[test]
 fn what_is_read_back_has_the_percentiles_that_the_library_gives() {
     let mut random = StdRng::seed_from_u64(1);
+    let mut histograms = Vec::new();
     let intervals: Vec<_> = (0..40)
         .map(|number| {
             let widest = random.random_range(0.1..20.0);
             let samples = 0..random.random_range(1..3000);
             let samples = samples.map(|_| f64::exp(random.random_range(0.0..widest)) / 1e3 - 1e-3);
             let mut interval = second(number);
-            let answers = latencies(samples.map(|millis| millis.max(0.0)), 0);
+            let samples: Vec<_> = samples.map(|millis| millis.max(0.0)).collect();
+            let mut histogram = hdrhistogram::Histogram::<u64>::new(3).unwrap();
+            for millis in &samples {
+                histogram += Duration::from_secs_f64(millis / 1e3).as_micros() as u64;
+            }
+            histograms.push(histogram);
+            let answers = latencies(samples, 0);
             interval.latencies.insert("ping".into(), answers);
             interval
         })
         .collect();
     let folder = tempdir().unwrap();
     write(folder.path(), manifest(), intervals.clone());
-    let records = read_all(folder.path()).unwrap();
-    assert_eq!(
-        records,
-        intervals.iter().map(Record::from).collect::<Vec<_>>()
-    );
-    for (record, interval) in records.iter().zip(&intervals) {
-        let theirs = &interval.latencies["ping"].answers;
-        let ours = |statistic| record.latencies["ping"].millis(statistic).unwrap();
+    assert_eq!(read_all(folder.path()).unwrap(), intervals);
+    for (interval, theirs) in intervals.iter().zip(&histograms) {
+        let ours = |statistic| interval.latencies["ping"].millis(statistic).unwrap();
         for percent in [25.0, 50.0, 93.75] {
             let expected = theirs.value_at_percentile(percent) as f64 / 1e3;
             assert_eq!(ours(Statistic::Percentile(percent)), expected);

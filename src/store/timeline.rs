@@ -1,4 +1,4 @@
-//! `timeline.csv`: a row for each second, written as the records stream past.
+//! `timeline.csv`: a row for each second, written as the intervals stream past.
 
 use std::path::Path;
 use std::time::Duration;
@@ -6,7 +6,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::csv_writer::CsvWriter;
-use super::{Distribution, Error, Manifest, Record, decimal, spreadsheet_safe};
+use super::{Error, Manifest, decimal, spreadsheet_safe};
+use crate::model::{Distribution, Interval, Key};
 use crate::profile::thresholds::{Names, Statistic};
 
 const OF_A_METRIC: [&str; 5] = ["count", "p50_ms", "p99_ms", "max_ms", "lost"];
@@ -15,8 +16,8 @@ pub struct Timeline {
     sheet: CsvWriter,
     names: Names,
     started: Timestamp,
-    /// The records of the second that is not written yet, as one.
-    pending: Option<Record>,
+    /// The intervals of the second that is not written yet, as one.
+    pending: Option<Interval>,
 }
 
 impl Timeline {
@@ -24,11 +25,11 @@ impl Timeline {
         let names = manifest.names();
         let first = ["time_s", "utc", "stage", "bots_wanted", "bots_online"];
         let mut columns = first.map(String::from).to_vec();
-        columns.extend_from_slice(&names.counters);
+        columns.extend(names.counters.iter().map(Key::to_string));
         for metric in &names.metrics {
             columns.extend(OF_A_METRIC.map(|ending| format!("{metric}_{ending}")));
         }
-        columns.extend_from_slice(&names.gauges);
+        columns.extend(names.gauges.iter().map(Key::to_string));
         Ok(Self {
             sheet: CsvWriter::create(&folder.join("timeline.csv"), &columns)?,
             names,
@@ -37,13 +38,13 @@ impl Timeline {
         })
     }
 
-    pub fn add(&mut self, record: Record) -> Result<(), Error> {
+    pub fn add(&mut self, interval: Interval) -> Result<(), Error> {
         match &mut self.pending {
-            Some(second) if record.start.as_secs() <= second.start.as_secs() => {
-                join(second, record)
+            Some(second) if interval.start.as_secs() <= second.start.as_secs() => {
+                join(second, interval)
             }
             pending => {
-                if let Some(second) = pending.replace(record) {
+                if let Some(second) = pending.replace(interval) {
                     self.write(&second)?;
                 }
             }
@@ -58,7 +59,7 @@ impl Timeline {
         self.sheet.finish()
     }
 
-    fn write(&mut self, second: &Record) -> Result<(), Error> {
+    fn write(&mut self, second: &Interval) -> Result<(), Error> {
         let time_s = second.start.as_secs();
         let utc = self.started.checked_add(Duration::from_secs(time_s));
         let mut cells = vec![
@@ -68,7 +69,7 @@ impl Timeline {
             second.bots_wanted.to_string(),
             second.bots_online.to_string(),
         ];
-        let count = |name| second.counters.get(name).unwrap_or(&0).to_string();
+        let count = |key: &Key| second.counter(key).to_string();
         cells.extend(self.names.counters.iter().map(count));
         let nothing = Distribution::default();
         for metric in &self.names.metrics {
@@ -81,26 +82,20 @@ impl Timeline {
                 of.lost.to_string(),
             ]);
         }
-        let reading = |name| decimal(second.gauges.get(name).copied());
+        let reading = |key: &Key| decimal(second.gauges.get(key).copied());
         cells.extend(self.names.gauges.iter().map(reading));
         self.sheet.row(cells)
     }
 }
 
 /// A second that two stages share bears the name of the one with more of it.
-fn join(second: &mut Record, part: Record) {
+fn join(second: &mut Interval, part: Interval) {
+    second.add_outcomes(&part);
     if !part.length.is_zero() {
         (second.bots_wanted, second.bots_online) = (part.bots_wanted, part.bots_online);
     }
     if part.length > second.length {
         (second.stage, second.length) = (part.stage, part.length);
-    }
-    for (name, distribution) in part.latencies {
-        second.latencies.entry(name).or_default().add(&distribution);
-    }
-    for (name, count) in part.counters {
-        let total = second.counters.entry(name).or_default();
-        *total = total.saturating_add(count);
     }
     second.gauges.extend(part.gauges);
 }

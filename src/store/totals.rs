@@ -1,12 +1,10 @@
-//! Records added up: over a stage, a block of seconds or a whole run.
+//! Intervals added up: over a stage, a block of seconds or a whole run.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::distribution::rank;
-use super::record::StoredError;
-use super::{Accumulator, Distribution, Manifest, Record};
-use crate::model::Failure;
+use super::Manifest;
+use crate::model::{Accumulator, Distribution, ErrorCount, Failure, Interval, Key, rank};
 use crate::profile::thresholds::{Figure, Statistic};
 
 #[derive(Clone, Debug, Default)]
@@ -15,36 +13,31 @@ pub struct Totals {
     pub time_wanted: Duration,
     pub time_online: Duration,
     pub most_wanted: u64,
-    pub latencies: BTreeMap<String, Accumulator>,
-    pub counters: BTreeMap<String, u64>,
+    pub latencies: BTreeMap<Key, Accumulator>,
+    pub counters: BTreeMap<Key, u64>,
     /// Every reading.
-    pub gauges: BTreeMap<String, Vec<f64>>,
+    pub gauges: BTreeMap<Key, Vec<f64>>,
     /// The first time that the generator ran out of something.
-    pub shortage: Option<StoredError>,
-}
-
-/// Like `entry(..).or_default()`, but copies the name only when it is new.
-fn slot<'a, T: Default>(map: &'a mut BTreeMap<String, T>, name: &str) -> &'a mut T {
-    if !map.contains_key(name) {
-        map.insert(name.to_owned(), T::default());
-    }
-    map.get_mut(name).expect("inserted above")
+    pub shortage: Option<ErrorCount>,
 }
 
 impl Totals {
-    pub fn add(&mut self, record: &Record) {
-        self.length += record.length;
-        self.time_wanted += record.time_wanted;
-        self.time_online += record.time_online;
-        self.most_wanted = self.most_wanted.max(record.bots_wanted);
-        for (name, distribution) in &record.latencies {
-            slot(&mut self.latencies, name).add(distribution);
+    pub fn add(&mut self, interval: &Interval) {
+        self.length += interval.length;
+        self.time_wanted += interval.time_wanted;
+        self.time_online += interval.time_online;
+        self.most_wanted = self.most_wanted.max(interval.bots_wanted);
+        for (name, distribution) in &interval.latencies {
+            self.latencies
+                .entry(name.clone())
+                .or_default()
+                .add(distribution);
         }
-        self.count(&record.counters);
-        let shortage = || (record.errors.iter()).find(|it| it.kind == Failure::OWN_LIMIT);
+        self.count(&interval.counters);
+        let shortage = || (interval.errors.iter()).find(|it| it.kind == Failure::OWN_LIMIT);
         self.shortage = self.shortage.take().or_else(|| shortage().cloned());
-        for (name, &reading) in &record.gauges {
-            slot(&mut self.gauges, name).push(reading);
+        for (name, &reading) in &interval.gauges {
+            self.gauges.entry(name.clone()).or_default().push(reading);
         }
     }
 
@@ -53,19 +46,25 @@ impl Totals {
         self.time_wanted += other.time_wanted;
         self.time_online += other.time_online;
         self.most_wanted = self.most_wanted.max(other.most_wanted);
-        for (name, pool) in &other.latencies {
-            slot(&mut self.latencies, name).absorb(pool);
+        for (name, sum) in &other.latencies {
+            self.latencies
+                .entry(name.clone())
+                .or_default()
+                .add(&sum.distribution());
         }
         self.count(&other.counters);
         self.shortage = self.shortage.take().or_else(|| other.shortage.clone());
         for (name, readings) in &other.gauges {
-            slot(&mut self.gauges, name).extend(readings);
+            self.gauges
+                .entry(name.clone())
+                .or_default()
+                .extend(readings);
         }
     }
 
-    fn count(&mut self, counters: &BTreeMap<String, u64>) {
+    fn count(&mut self, counters: &BTreeMap<Key, u64>) {
         for (name, &count) in counters {
-            let total = slot(&mut self.counters, name);
+            let total = self.counters.entry(name.clone()).or_default();
             *total = total.saturating_add(count);
         }
     }
@@ -81,7 +80,7 @@ impl Totals {
     /// In the figure's unit; `None` where there are no samples.
     pub fn figure(&self, figure: &Figure) -> Option<f64> {
         let ratio = |part: f64, whole: f64| (whole > 0.0).then(|| part / whole);
-        let probes = |metric| Some(self.distribution(metric)).filter(|of| of.asked() > 0);
+        let probes = |metric: &Key| Some(self.distribution(metric)).filter(|of| of.asked() > 0);
         match figure {
             Figure::Online => {
                 let share = ratio(
@@ -130,13 +129,13 @@ impl<'a> FromIterator<&'a Self> for Totals {
 pub struct Stages(Vec<(String, Totals)>);
 
 impl Stages {
-    pub fn add(&mut self, record: &Record) {
-        let known = self.0.iter().position(|(name, _)| *name == record.stage);
+    pub fn add(&mut self, interval: &Interval) {
+        let known = self.0.iter().position(|(name, _)| *name == interval.stage);
         let index = known.unwrap_or_else(|| {
-            self.0.push((record.stage.clone(), Totals::default()));
+            self.0.push((interval.stage.clone(), Totals::default()));
             self.0.len() - 1
         });
-        self.0[index].1.add(record);
+        self.0[index].1.add(interval);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Totals)> {

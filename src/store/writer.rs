@@ -5,9 +5,14 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use super::folders::taken;
+use super::journal::JournalLine;
 use super::messages::Messages;
-use super::{Error, HISTOGRAMS, JOURNAL, Manifest, Record, Status, check_free, histogram_log};
+use super::{Error, HISTOGRAMS, JOURNAL, Manifest, Status, check_free, histogram_log};
 use crate::model::Interval;
+
+/// Prometheus serves NaN and infinities, which JSON cannot hold, and sums of readings must not
+/// overflow into them.
+const LARGEST_GAUGE: f64 = 1e100;
 
 pub struct Writer {
     folder: PathBuf,
@@ -69,9 +74,12 @@ impl Writer {
 
     /// Once this returns, the interval outlives the process.
     pub fn append(&mut self, interval: &Interval) -> Result<(), Error> {
-        let mut record = Record::from(interval);
-        record.errors = self.messages.fold(record.errors);
-        for gauge in record.gauges.keys() {
+        let mut interval = interval.clone();
+        interval
+            .gauges
+            .retain(|_, value| value.abs() < LARGEST_GAUGE);
+        interval.errors = self.messages.fold(interval.errors);
+        for gauge in interval.gauges.keys() {
             if !self.manifest.gauges.contains(gauge) {
                 self.manifest.gauges.push(gauge.clone());
                 self.is_stale = true;
@@ -80,7 +88,7 @@ impl Writer {
         // Saving takes a new file. Where the bots hold the last one, the open logs can still go on.
         self.is_stale = self.is_stale && self.save().is_err();
         if self.failure.is_none() {
-            self.failure = self.write(interval, &record).err().map(|e| e.to_string());
+            self.failure = self.write(&interval).err().map(|e| e.to_string());
         }
         match &self.failure {
             Some(cause) => Err(Error::unwritable(&self.folder, cause)),
@@ -89,12 +97,13 @@ impl Writer {
     }
 
     /// The journal's line goes last, so that it never names a histogram that is not there.
-    fn write(&mut self, interval: &Interval, record: &Record) -> io::Result<()> {
-        let lines = (record.histograms.iter())
+    fn write(&mut self, interval: &Interval) -> io::Result<()> {
+        let line = JournalLine::from(interval);
+        let lines = (line.histograms.iter())
             .map(|metric| histogram_log::encode(interval, metric, &interval.latencies[metric]));
         let lines: String = lines.collect::<io::Result<_>>()?;
         self.histograms.write_all(lines.as_bytes())?;
-        let line = serde_json::to_string(record)? + "\n";
+        let line = serde_json::to_string(&line)? + "\n";
         self.journal.write_all(line.as_bytes())?;
         self.lines += 1;
         Ok(())

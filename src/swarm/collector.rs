@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::RunConfig;
 use super::recorder::Slice;
-use crate::model::{ErrorCount, Interval};
+use crate::model::{Distribution, ErrorCount, Interval, Key};
 
 pub struct Collector {
     /// For each worker: its slices that wait for the other workers', and whether more will come.
@@ -41,32 +41,37 @@ impl Collector {
             if slices.is_empty() {
                 break;
             }
-            intervals.extend(combine(config, &slices));
+            intervals.extend(combine(config, slices));
         }
         intervals
     }
 }
 
 /// The interval itself, and one of no length for each earlier stage that got late outcomes.
-fn combine(config: &RunConfig, slices: &[Slice]) -> Vec<Interval> {
+fn combine(config: &RunConfig, slices: Vec<Slice>) -> Vec<Interval> {
     // Workers notice a halt at slightly different times.
     let latest = slices
         .iter()
         .max_by_key(|slice| (slice.start, slice.length));
-    let latest = latest.expect("there is a slice");
+    let &Slice {
+        start,
+        length,
+        stage: latest_stage,
+        ..
+    } = latest.expect("there is a slice");
     let blank = |stage: usize| Interval {
-        start: latest.start.since_start(),
+        start: start.since_start(),
         stage: (config.plan.stages().nth(stage)).map_or_else(String::new, |it| it.1.name.clone()),
         ..Interval::default()
     };
     let names = |group: usize, name: &str| {
         let own =
-            (config.groups.len() > 1).then(|| format!("{}.{name}", config.groups[group].name));
-        std::iter::once(name.to_owned()).chain(own)
+            (config.groups.len() > 1).then(|| Key::of_group(&config.groups[group].name, name));
+        std::iter::once(Key::from(name)).chain(own)
     };
     let mut main = Interval {
-        length: latest.length,
-        ..blank(latest.stage)
+        length,
+        ..blank(latest_stage)
     };
     let (mut carried, mut errors) = (BTreeMap::new(), BTreeMap::new());
     for slice in slices {
@@ -78,31 +83,32 @@ fn combine(config: &RunConfig, slices: &[Slice]) -> Vec<Interval> {
             let counters = config.catalog.counter_names().iter().zip(counts);
             for (name, &count) in counters.filter(|(_, count)| **count > 0) {
                 for name in names(group, name) {
-                    let total = main.counters.entry(name).or_default();
-                    *total = total.saturating_add(count);
+                    main.count(&name, count);
                 }
             }
         }
-        for (&(stage, group, metric), latencies) in &slice.latencies {
-            let interval = match stage == latest.stage {
-                true => &mut main,
-                false => carried.entry(stage).or_insert_with(|| blank(stage)),
+        for ((stage, group, metric), samples) in slice.latencies {
+            let latencies = Distribution::from(samples);
+            let interval = if stage == latest_stage {
+                &mut main
+            } else {
+                carried.entry(stage).or_insert_with(|| blank(stage))
             };
             for name in names(group, &config.catalog.metric_names()[metric]) {
-                interval.latencies.entry(name).or_default().add(latencies);
+                interval.latencies.entry(name).or_default().add(&latencies);
             }
         }
-        for (key, (hint, count)) in &slice.errors {
+        for (key, (hint, count)) in slice.errors {
             errors.entry(key).or_insert((hint, 0)).1 += count;
         }
     }
     let errors = errors
         .into_iter()
         .map(|((phase, kind, message), (hint, count))| ErrorCount {
-            phase: (*phase).to_owned(),
-            kind: (*kind).to_owned(),
-            message: message.clone(),
-            hint: hint.clone(),
+            phase: phase.to_owned(),
+            kind: kind.to_owned(),
+            message,
+            hint,
             count,
         });
     main.errors = errors.collect();

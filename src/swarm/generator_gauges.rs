@@ -83,7 +83,7 @@ impl GaugeSource for GeneratorGauges {
             ),
         ];
         for (name, reading) in readings {
-            let rounded = reading.map(|value| (name.to_owned(), (value * 10.0).round() / 10.0));
+            let rounded = reading.map(|value| (name.into(), (value * 10.0).round() / 10.0));
             interval.gauges.extend(rounded);
         }
     }

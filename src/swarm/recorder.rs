@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::RunConfig;
-use crate::model::{Counter, ErrorCount, Failure, Latencies, Metric, Moment};
+use crate::model::{Counter, ErrorCount, Failure, Metric, Moment, Samples};
 
 /// Different messages that a worker keeps in one second; the rest are counted together.
 const MOST_ERRORS: usize = 64;
@@ -42,7 +42,7 @@ pub struct Slice {
     /// By group, then by counter.
     pub counters: Vec<Vec<u64>>,
     /// By the stage in which the question was asked, the group and the metric's index.
-    pub latencies: BTreeMap<(usize, usize, usize), Latencies>,
+    pub latencies: BTreeMap<(usize, usize, usize), Samples>,
     /// The hint and the count, by phase, kind and message.
     pub errors: BTreeMap<(&'static str, &'static str, String), (String, u64)>,
 }
@@ -51,7 +51,7 @@ pub struct Recorder<'a> {
     config: &'a RunConfig,
     slice: Slice,
     /// By group. Every tick adds to it, so it joins the slice only at the cut.
-    lateness: Vec<Latencies>,
+    lateness: Vec<Samples>,
     next_cut: Moment,
     is_over: bool,
 }
@@ -61,7 +61,7 @@ impl<'a> Recorder<'a> {
         let mut recorder = Self {
             config,
             slice: Slice::default(),
-            lateness: vec![Latencies::default(); config.groups.len()],
+            lateness: vec![Samples::default(); config.groups.len()],
             next_cut: Moment::START,
             is_over: false,
         };
@@ -137,12 +137,12 @@ impl<'a> Recorder<'a> {
         *total = total.saturating_add(amount);
     }
 
-    pub fn lateness(&mut self, group: usize) -> &mut Latencies {
+    pub fn lateness(&mut self, group: usize) -> &mut Samples {
         &mut self.lateness[group]
     }
 
     /// Where an outcome goes whose question was asked at `asked`.
-    pub fn latencies(&mut self, group: usize, metric: Metric, asked: Moment) -> &mut Latencies {
+    pub fn latencies(&mut self, group: usize, metric: Metric, asked: Moment) -> &mut Samples {
         let stage = match asked >= self.slice.start {
             true => self.slice.stage,
             false => self.config.plan.stage_at(asked),

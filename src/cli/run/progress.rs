@@ -12,7 +12,7 @@ use crate::control::Sink;
 use crate::model::Interval;
 use crate::profile::thresholds::{Statistic, Unit};
 use crate::report::text::{amount, number};
-use crate::store::{Error, Record};
+use crate::store::{Error, Interval};
 use crate::swarm::Halt;
 
 /// A log gets a line each second, or in a long run about this many in all.
@@ -20,7 +20,7 @@ const MOST_PLAIN_LINES: u64 = 120;
 
 pub struct Progress {
     /// Only `drop` takes them.
-    parts: Option<(SyncSender<Record>, JoinHandle<()>)>,
+    parts: Option<(SyncSender<Interval>, JoinHandle<()>)>,
 }
 
 impl Progress {
@@ -37,7 +37,7 @@ impl Sink for Progress {
     fn accept(&mut self, interval: &Interval, _: &Halt) -> Result<(), Error> {
         if let Some((post, _)) = &self.parts {
             // A display that cannot keep up skips seconds.
-            let _ = post.try_send(Record::from(interval));
+            let _ = post.try_send(interval.clone());
         }
         Ok(())
     }
@@ -55,31 +55,31 @@ impl Drop for Progress {
     }
 }
 
-fn display(planned: Duration, inbox: &Receiver<Record>) {
+fn display(planned: Duration, inbox: &Receiver<Interval>) {
     let seconds = planned.as_secs_f64().ceil() as u64;
     let bar = stderr().is_terminal().then(|| {
         let style = ProgressStyle::with_template("{prefix} {wide_bar} {pos}/{len} s\n{wide_msg}");
         ProgressBar::new(seconds).with_style(style.expect("the template is valid"))
     });
     let (mut errors, every) = (0, seconds.div_ceil(MOST_PLAIN_LINES).clamp(1, 60));
-    for record in inbox {
-        errors += record.errors.iter().map(|error| error.count).sum::<u64>();
-        let second = record.end().as_secs_f64().ceil() as u64;
-        let line = describe(&record, errors);
+    for interval in inbox {
+        errors += interval.errors.iter().map(|error| error.count).sum::<u64>();
+        let second = interval.end().as_secs_f64().ceil() as u64;
+        let line = describe(&interval, errors);
         match &bar {
-            _ if record.length.is_zero() => {}
+            _ if interval.length.is_zero() => {}
             Some(bar) => {
-                let is_over = record.end() >= planned;
+                let is_over = interval.end() >= planned;
                 bar.set_prefix(if is_over {
                     "waiting for the last answers".into()
                 } else {
-                    record.stage
+                    interval.stage
                 });
                 bar.set_message(line);
                 bar.set_position(second);
             }
             None if second.is_multiple_of(every) => {
-                terminal::note(format_args!("{second:>4}s {}: {line}", record.stage))
+                terminal::note(format_args!("{second:>4}s {}: {line}", interval.stage))
             }
             None => {}
         }
@@ -87,10 +87,10 @@ fn display(planned: Duration, inbox: &Receiver<Record>) {
     bar.inspect(|bar| bar.finish_and_clear());
 }
 
-fn describe(record: &Record, errors: u64) -> String {
-    let moves = record.counters.get("moves_sent").copied().unwrap_or(0);
+fn describe(interval: &Interval, errors: u64) -> String {
+    let moves = interval.counters.get("moves_sent").copied().unwrap_or(0);
     let action = |percent| {
-        let action = record.latencies.get("action");
+        let action = interval.latencies.get("action");
         amount(
             action.and_then(|it| it.millis(Statistic::Percentile(percent))),
             Unit::Milliseconds,
@@ -98,9 +98,9 @@ fn describe(record: &Record, errors: u64) -> String {
     };
     format!(
         "{}/{} online, {} moves/s, action p50 {} p99 {}, {errors} errors",
-        record.bots_online,
-        record.bots_wanted,
-        number((moves as f64 / record.length.as_secs_f64().max(1e-3)).round()),
+        interval.bots_online,
+        interval.bots_wanted,
+        number((moves as f64 / interval.length.as_secs_f64().max(1e-3)).round()),
         action(50.0),
         action(99.0),
     )

@@ -15,7 +15,7 @@ pub use series::Series;
 
 use super::thresholds::{Figure, Operator, Statistic, Threshold, Thresholds};
 use super::{Node, Problem, Secret, Time, check_name, check_range, read_authority};
-use crate::model::{Address, WebRequest};
+use crate::model::{Address, Key, WebRequest};
 
 /// The figure that is 100 for a scrape that gave every other figure, and else 0.
 pub const SCRAPED: &str = "scraped_percent";
@@ -114,8 +114,8 @@ impl Sampling {
     /// An overloaded server stops serving its page, so its worst seconds are the ones that go
     /// missing. Unless the profile has its own rule on that, this adds one.
     pub fn insist(thresholds: &mut Thresholds) {
-        let name = format!("server.{SCRAPED}");
-        let is_own = |rule: &Threshold| rule.figure.name() == name && rule.stage.is_none();
+        let name = Key::of_server(SCRAPED);
+        let is_own = |rule: &Threshold| rule.figure.key() == Some(&name) && rule.stage.is_none();
         if !thresholds.rules.iter().any(is_own) {
             thresholds.rules.push(Threshold {
                 figure: Figure::Gauge(name, Statistic::Mean),

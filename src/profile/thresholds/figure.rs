@@ -4,65 +4,28 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::{Key, Statistic};
 use crate::profile::suggestion;
 
 /// What a run measures, and so what a figure may name.
 #[derive(Clone, Debug, Default)]
 pub struct Names {
-    pub metrics: Vec<String>,
-    pub counters: Vec<String>,
-    pub gauges: Vec<String>,
+    pub metrics: Vec<Key>,
+    pub counters: Vec<Key>,
+    pub gauges: Vec<Key>,
     pub stages: Vec<String>,
 }
 
 /// Each name for all bots and then, where there are several groups, once for each group.
-pub fn with_groups(names: &[String], groups: &[String]) -> Vec<String> {
+pub fn with_groups(names: &[String], groups: &[String]) -> Vec<Key> {
     let groups = if groups.len() > 1 { groups } else { &[] };
     let of_groups =
-        (groups.iter()).flat_map(|group| names.iter().map(move |name| format!("{group}.{name}")));
-    names.iter().cloned().chain(of_groups).collect()
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Statistic {
-    Min,
-    Mean,
-    /// From 0 to 100.
-    Percentile(f64),
-    Max,
-}
-
-impl Statistic {
-    const COMMON: [&str; 8] = ["min", "mean", "p50", "p90", "p95", "p99", "p999", "max"];
-
-    fn parse(text: &str) -> Option<Self> {
-        let digits = match text {
-            "min" => return Some(Self::Min),
-            "mean" => return Some(Self::Mean),
-            "median" => "50",
-            "max" | "p100" => return Some(Self::Max),
-            _ => text.strip_prefix('p')?,
-        };
-        let percent: f64 = match digits.strip_prefix("99") {
-            Some(rest) if !rest.contains('.') => format!("99.{rest}").parse().ok()?,
-            _ => digits.parse().ok()?,
-        };
-        (percent > 0.0 && percent < 100.0).then_some(Self::Percentile(percent))
-    }
-}
-
-impl fmt::Display for Statistic {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Min => formatter.write_str("min"),
-            Self::Mean => formatter.write_str("mean"),
-            Self::Max => formatter.write_str("max"),
-            Self::Percentile(percent) => {
-                formatter.write_str(&format!("p{percent}").replace("p99.", "p99"))
-            }
-        }
-    }
+        (groups.iter()).flat_map(|group| names.iter().map(move |name| Key::of_group(group, name)));
+    names
+        .iter()
+        .map(|name| name.as_str().into())
+        .chain(of_groups)
+        .collect()
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -70,13 +33,13 @@ impl fmt::Display for Statistic {
 pub enum Figure {
     /// The part of the wanted time that bots were online.
     Online,
-    Latency(String, Statistic),
-    Answers(String),
-    Lost(String),
-    LostPercent(String),
-    Total(String),
-    PerSecond(String),
-    Gauge(String, Statistic),
+    Latency(Key, Statistic),
+    Answers(Key),
+    Lost(Key),
+    LostPercent(Key),
+    Total(Key),
+    PerSecond(Key),
+    Gauge(Key, Statistic),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,7 +74,11 @@ impl Figure {
         });
         let Some((name, rest)) = matches.max_by_key(|(name, _)| name.len()) else {
             let metrics = names.metrics.iter().map(|name| format!("{name}.p99"));
-            let others = names.counters.iter().chain(&names.gauges).cloned();
+            let others = names
+                .counters
+                .iter()
+                .chain(&names.gauges)
+                .map(Key::to_string);
             let all: Vec<_> = metrics.chain(others).chain(["online".into()]).collect();
             return Err(format!(
                 "`{text}` is not measured; {}",
@@ -145,17 +112,31 @@ impl Figure {
     }
 
     /// The metric, counter or gauge.
-    pub fn name(&self) -> &str {
+    pub fn key(&self) -> Option<&Key> {
         match self {
-            Self::Online => "online",
-            Self::Latency(name, _)
-            | Self::Answers(name)
-            | Self::Lost(name)
-            | Self::LostPercent(name)
-            | Self::Total(name)
-            | Self::PerSecond(name)
-            | Self::Gauge(name, _) => name,
+            Self::Online => None,
+            Self::Latency(key, _)
+            | Self::Answers(key)
+            | Self::Lost(key)
+            | Self::LostPercent(key)
+            | Self::Total(key)
+            | Self::PerSecond(key)
+            | Self::Gauge(key, _) => Some(key),
         }
+    }
+
+    /// What a threshold's key has before the statistic.
+    pub fn name(&self) -> &str {
+        self.key().map_or("online", Key::as_str)
+    }
+
+    /// The name without its group.
+    pub fn plain_name(&self) -> &str {
+        self.key().map_or(self.name(), Key::name)
+    }
+
+    pub fn is_of_server(&self) -> bool {
+        matches!(self, Self::Gauge(key, _) if key.is_of_server())
     }
 
     pub fn statistic(&self) -> String {
@@ -180,7 +161,6 @@ impl Figure {
 
     /// Joins happen in the ramp, so these figures are taken over the whole run.
     pub fn is_about_joining(&self) -> bool {
-        let name = self.name().rsplit('.').next().unwrap_or_default();
         let joining = [
             "auth",
             "connect",
@@ -189,7 +169,7 @@ impl Figure {
             "joins",
             "join_failures",
         ];
-        !matches!(self, Self::Gauge(..)) && joining.contains(&name)
+        !matches!(self, Self::Gauge(..)) && joining.contains(&self.plain_name())
     }
 }
 

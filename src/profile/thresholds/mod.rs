@@ -8,9 +8,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use figure::{Figure, Names, Statistic, Unit, with_groups};
+pub use figure::{Figure, Names, Unit, with_groups};
 
-use crate::model::Catalog;
+pub use crate::model::Statistic;
+
+use crate::model::{Catalog, Key};
 use crate::profile::{Node, Problem, Share, Time, Value, suggestion};
 
 /// The gauges that every run records about itself.
@@ -85,7 +87,7 @@ impl Names {
         stages: &[String],
         server_figures: &[String],
     ) -> Self {
-        let of_server = server_figures.iter().map(|name| format!("server.{name}"));
+        let of_server = server_figures.iter().map(|name| Key::of_server(name));
         Self {
             metrics: with_groups(catalog.metric_names(), groups),
             counters: with_groups(catalog.counter_names(), groups),

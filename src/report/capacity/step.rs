@@ -58,7 +58,7 @@ impl Limit {
     fn is_on_generator(&self) -> bool {
         let name = self.rule.figure.name();
         GENERATOR_GAUGES.contains(&name)
-            || matches!(name.rsplit('.').next(), Some("lateness" | "sends_late"))
+            || matches!(self.rule.figure.plain_name(), "lateness" | "sends_late")
     }
 
     fn told(&self) -> String {

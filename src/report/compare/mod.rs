@@ -25,8 +25,9 @@ pub use words::{side_folder, side_name};
 use super::headline::headline;
 use super::outline::Outline;
 use super::page::{Chart, Gallery, Subject};
+use crate::model::{Interval, Key};
 use crate::profile::thresholds::Figure;
-use crate::store::{Error, Reader, Record, names_of};
+use crate::store::{Error, Reader, names_of};
 use plan::Plan;
 use side::Side;
 
@@ -55,8 +56,8 @@ pub struct Comparison {
     charts: Vec<Chart>,
 }
 
-/// Shows each record of a run, in order, to the function that it is given.
-type Replay<'a> = dyn Fn(&Outline, &mut dyn FnMut(&Record)) -> Result<(), Error> + Sync + 'a;
+/// Shows each interval of a run, in order, to the function that it is given.
+type Replay<'a> = dyn Fn(&Outline, &mut dyn FnMut(&Interval)) -> Result<(), Error> + Sync + 'a;
 
 /// Does the work of both sides at once.
 fn both<S: Sync + ?Sized, T: Send>(
@@ -80,16 +81,15 @@ impl Comparison {
 
     pub fn of(base: Vec<Outline>, new: Vec<Outline>, settings: Settings) -> Result<Self, Error> {
         // Our own lateness has the widest histograms, and is no part of a verdict unless it is asked for.
-        let is_named = |figure: &Figure| figure.name().ends_with("lateness");
-        let is_wanted: fn(&str) -> bool = match settings.draws_charts {
-            _ if settings.figures.iter().any(is_named) => |_| true,
-            true => |metric| !metric.ends_with(".lateness"),
-            false => |metric| metric != "lateness" && !metric.ends_with(".lateness"),
+        let is_named = (settings.figures.iter()).any(|it| it.plain_name() == "lateness");
+        let draws_charts = settings.draws_charts;
+        let is_wanted = move |key: &Key| {
+            key.name() != "lateness" || is_named || draws_charts && key.group().is_none()
         };
         Self::replayed(base, new, settings, &|run, observe| {
             let mut reader = Reader::open(&run.folder)?.only(is_wanted);
-            while let Some(record) = reader.read()? {
-                observe(&record);
+            while let Some(interval) = reader.read()? {
+                observe(&interval);
             }
             Ok(())
         })

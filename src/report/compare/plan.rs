@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Settings;
+use crate::model::Key;
 use crate::profile::thresholds::{Figure, Statistic};
 use crate::report::course::Grid;
 use crate::report::headline::{PROBES, is_server_figure};
@@ -139,8 +140,7 @@ fn pair_up(base: &mut [Outline], new: &mut [Outline]) -> bool {
 fn usual_figures(runs: &[&Outline]) -> (Vec<Figure>, Vec<Figure>) {
     let (mut figures, mut named) = (Vec::new(), Vec::new());
     let is_of_server = |figure: &Figure| match figure {
-        Figure::Latency(metric, _) => metric.rsplit('.').next() != Some("lateness"),
-        Figure::LostPercent(metric) => metric.rsplit('.').next() != Some("lateness"),
+        Figure::Latency(metric, _) | Figure::LostPercent(metric) => metric.name() != "lateness",
         Figure::Gauge(name, _) => is_server_figure(name),
         _ => false,
     };
@@ -155,7 +155,7 @@ fn usual_figures(runs: &[&Outline]) -> (Vec<Figure>, Vec<Figure>) {
             own.extend(statistics.into_iter().map(latency));
             own.push(Figure::LostPercent(metric));
         }
-        let mean = |name: &String| Figure::Gauge(name.clone(), Statistic::Mean);
+        let mean = |name: &Key| Figure::Gauge(name.clone(), Statistic::Mean);
         own.extend(manifest.gauges.iter().map(mean));
         for figure in own.iter().chain(&named).filter(|it| is_of_server(it)) {
             if !figures.contains(figure) {

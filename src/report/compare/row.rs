@@ -131,7 +131,9 @@ fn is_better_when_higher(figure: &Figure, manifest: &Manifest) -> bool {
                 .split(['.', '_'])
                 .any(|word| word == "tps"),
         },
-        Figure::Total(name) | Figure::PerSecond(name) => name == "joins" || name.ends_with("_sent"),
+        Figure::Total(name) | Figure::PerSecond(name) => {
+            name.name() == "joins" || name.ends_with("_sent")
+        }
         _ => false,
     }
 }

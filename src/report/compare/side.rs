@@ -42,12 +42,12 @@ impl Side {
             let mut tracer = plan.grid.as_ref().map(Tracer::new);
             let start = |_| (Slices::new(&plan.figures), Duration::ZERO);
             let mut open: Vec<_> = plan.cuts.iter().map(start).collect();
-            replay(run, &mut |record| {
-                tracer.iter_mut().for_each(|tracer| tracer.add(record));
+            replay(run, &mut |interval| {
+                tracer.iter_mut().for_each(|tracer| tracer.add(interval));
                 for (cut, (slices, elapsed)) in plan.cuts.iter().zip(&mut open) {
-                    if cut.scope.covers(&run.manifest, &record.stage) {
-                        slices.add(cut.block_at(*elapsed + record.length / 2), record);
-                        *elapsed += record.length;
+                    if cut.scope.covers(&run.manifest, &interval.stage) {
+                        slices.add(cut.block_at(*elapsed + interval.length / 2), interval);
+                        *elapsed += interval.length;
                     }
                 }
             })?;

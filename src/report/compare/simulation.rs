@@ -11,8 +11,9 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
 use super::*;
+use crate::model::Distribution;
 use crate::store::tests::manifest;
-use crate::store::{Distribution, Manifest, Status};
+use crate::store::{Manifest, Status};
 
 const BOTS: u64 = 50;
 const RAMP_SECONDS: u64 = 5;
@@ -63,7 +64,7 @@ struct Machine {
 
 impl Machine {
     /// Only `action` is slowed, so no other row can find the change for it.
-    fn run(&mut self, slowdown: f64) -> Vec<Record> {
+    fn run(&mut self, slowdown: f64) -> Vec<Interval> {
         let Self { random, levels } = self;
         let mut levels = (levels.each_mut()).map(|it| {
             (
@@ -73,14 +74,15 @@ impl Machine {
         });
         let second = |number: u64| {
             let is_ramp = number < RAMP_SECONDS;
-            let mut record = Record::default();
-            (record.start, record.length) = (Duration::from_secs(number), Duration::from_secs(1));
-            record.stage = if is_ramp { "ramp" } else { "steady" }.into();
-            (record.bots_wanted, record.bots_online) = (BOTS, BOTS);
-            record.time_wanted = Duration::from_secs(BOTS);
-            record.time_online = record.time_wanted;
+            let mut interval = Interval::default();
+            (interval.start, interval.length) =
+                (Duration::from_secs(number), Duration::from_secs(1));
+            interval.stage = if is_ramp { "ramp" } else { "steady" }.into();
+            (interval.bots_wanted, interval.bots_online) = (BOTS, BOTS);
+            interval.time_wanted = Duration::from_secs(BOTS);
+            interval.time_online = interval.time_wanted;
             let count = if is_ramp { BOTS / RAMP_SECONDS } else { BOTS };
-            (record.counters).extend(is_ramp.then(|| ("joins".into(), count)));
+            (interval.counters).extend(is_ramp.then(|| ("joins".into(), count)));
             let pause_share = if random.random_bool(PAUSES_A_SECOND) {
                 PAUSE_MS / 1e3
             } else {
@@ -102,9 +104,9 @@ impl Machine {
                     let waited_ms = (pause_share - random.random::<f64>()).max(0.0) * 1e3;
                     level * spread.exp() + waited_ms
                 });
-                (record.latencies).insert(metric.into(), Distribution::of_millis(samples));
+                (interval.latencies).insert(metric.into(), Distribution::of_millis(samples));
             }
-            record
+            interval
         };
         (0..RAMP_SECONDS + STEADY_SECONDS).map(second).collect()
     }
@@ -130,12 +132,12 @@ fn compare_once(seed: u64, design: Design, runs: usize, slowdown: f64) -> Verdic
             ..template.clone()
         };
         let mut outline = Outline::new(Path::new(""), manifest);
-        let records = machine.run([0.0, slowdown][side]);
-        records.iter().for_each(|record| outline.add(record));
+        let intervals = machine.run([0.0, slowdown][side]);
+        intervals.iter().for_each(|interval| outline.add(interval));
         sides[side].push(outline);
-        logs.push(records);
+        logs.push(intervals);
     }
-    let replay = |run: &Outline, observe: &mut dyn FnMut(&Record)| {
+    let replay = |run: &Outline, observe: &mut dyn FnMut(&Interval)| {
         logs[run.manifest.seed as usize].iter().for_each(observe);
         Ok(())
     };

@@ -88,7 +88,7 @@ impl MinChange {
         let Some(name) = &self.name else {
             return Some(0);
         };
-        let own = vec![figure.name().to_owned()];
+        let own = vec![figure.name().into()];
         let mut names = Names::default();
         match figure {
             _ if name.eq_ignore_ascii_case(figure.name()) => return Some(1),

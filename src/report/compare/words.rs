@@ -136,7 +136,7 @@ impl Comparison {
                                between runs; use --repeat or `tickswarm versus`."
                 .into(),
         };
-        let usual = Figure::Latency(self.headline.clone(), Statistic::Percentile(50.0));
+        let usual = Figure::Latency(self.headline.as_str().into(), Statistic::Percentile(50.0));
         let size = Size::of(&usual, 0, &self.settings.min_changes);
         let mut facts = vec![
             method,

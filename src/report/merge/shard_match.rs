@@ -21,7 +21,7 @@ pub fn differences(first: &Manifest, other: &Manifest) -> Vec<String> {
         learned.retain(|key, _| first.learned.contains_key(key) && other.learned.contains_key(key));
         // Only shard 0 reads the server's own figures, and so only it has rules about them.
         let rules = of.threshold_rules.rules.iter();
-        let rules = rules.filter(|rule| !rule.figure.name().starts_with("server."));
+        let rules = rules.filter(|rule| !rule.figure.is_of_server());
         let rules = rules.map(ToString::to_string);
         json!({
             "the number of shards": of.shard.count,

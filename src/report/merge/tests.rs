@@ -96,9 +96,9 @@ fn blank_intervals(random: &mut StdRng) -> Vec<Interval> {
 /// Adds one random thing, which follows from `seed`, to an interval.
 fn happen(interval: &mut Interval, seed: u64) {
     let mut random = StdRng::seed_from_u64(seed);
-    let metric = ["join", "ping", "action"][random.random_range(0..3)].to_owned();
+    let metric = ["join", "ping", "action"][random.random_range(0..3)];
     match random.random_range(0..20) {
-        0 => interval.latencies.entry(metric).or_default().lost += 1,
+        0 => interval.latencies.entry(metric.into()).or_default().lost += 1,
         1..=3 if !interval.length.is_zero() => {
             let is_online = random.random_bool(0.9);
             interval.bots_wanted += 1;
@@ -107,19 +107,19 @@ fn happen(interval: &mut Interval, seed: u64) {
             interval.time_online += interval.length * u32::from(is_online);
         }
         4..=6 => {
-            let counter = ["joins", "moves_sent"][random.random_range(0..2)].to_owned();
-            *interval.counters.entry(counter).or_default() += random.random_range(1..1000);
+            let counter = ["joins", "moves_sent"][random.random_range(0..2)];
+            interval.count(&counter.into(), random.random_range(1..1000));
         }
         7 => interval.errors.push(ErrorCount {
-            kind: metric,
+            kind: metric.into(),
             message: "Server closed".into(),
             count: random.random_range(1..5),
             ..ErrorCount::default()
         }),
         _ => {
-            let micros = f64::exp(random.random_range(0.0..17.0)) as u64;
-            let latencies = interval.latencies.entry(metric).or_default();
-            latencies.record(Duration::from_micros(micros));
+            let millis = f64::exp(random.random_range(0.0..17.0)) / 1e3;
+            let latencies = interval.latencies.entry(metric.into()).or_default();
+            latencies.add(&crate::model::Distribution::of_millis([millis]));
         }
     }
 }
@@ -249,8 +249,8 @@ fn gauges_show_the_busiest_generator_and_the_server_once() {
         write(&desk.at(&index.to_string()), shard(index, 2), [interval]);
     }
     desk.merge("0 1", false).unwrap();
-    let record = Reader::open(&desk.at("out")).unwrap().read().unwrap();
-    let readings: Vec<_> = record.unwrap().gauges.into_values().collect();
+    let interval = Reader::open(&desk.at("out")).unwrap().read().unwrap();
+    let readings: Vec<_> = interval.unwrap().gauges.into_values().collect();
     assert_eq!(readings, [80.0, 200.0]);
 }
 

@@ -6,12 +6,13 @@ use std::time::Duration;
 use super::axis::percentile_name;
 use super::chart::COLOURS;
 use super::{Chart, Line, Scale};
+use crate::model::{Distribution, Key};
 use crate::profile::thresholds::{Figure, Names, Statistic};
 use crate::report::course::{Course, Grid, MEDIAN, TAIL};
 use crate::report::headline::is_server_figure;
 use crate::report::slices::Values;
 use crate::report::text::{counted, span};
-use crate::store::{Distribution, Totals};
+use crate::store::Totals;
 
 const MOST_SERVER_FIGURES: usize = 12;
 const POINTS_A_NINE: u32 = 20;
@@ -181,10 +182,9 @@ impl Gallery<'_> {
 
     /// The p99 of each other metric, and of the headline in each group.
     fn tails(&self) -> Vec<Chart> {
-        let of_groups = format!(".{}", self.headline);
-        let chart = |title: &str, is_chosen: &dyn Fn(&str) -> bool| {
+        let chart = |title: &str, is_chosen: &dyn Fn(&Key) -> bool| {
             let metrics = self.names.metrics.iter().filter(|it| is_chosen(it));
-            let figures = metrics.map(|it| (it.clone(), Figure::Latency(it.clone(), TAIL)));
+            let figures = metrics.map(|it| (it.to_string(), Figure::Latency(it.clone(), TAIL)));
             let has_values = |(_, figure): &(String, Figure)| {
                 let values = self.subjects[0].courses[0].over_time(figure);
                 values.is_some_and(|values| values.iter().any(Option::is_some))
@@ -195,9 +195,11 @@ impl Gallery<'_> {
         let has_own_chart = |metric: &str| [self.headline, "tick", "lateness"].contains(&metric);
         vec![
             chart("Other metrics", &|it| {
-                !it.contains('.') && !has_own_chart(it)
+                it.group().is_none() && !has_own_chart(it)
             }),
-            chart("Groups", &|it| it.ends_with(&of_groups)),
+            chart("Groups", &|it| {
+                it.group().is_some() && it.name() == self.headline
+            }),
         ]
     }
 

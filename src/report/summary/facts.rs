@@ -68,11 +68,7 @@ impl Summary<'_> {
         let of_server = shown.gauges.keys().filter(|name| is_server_figure(name));
         let of_server = of_server.filter_map(|name| {
             let mean = shown.figure(&Figure::Gauge(name.clone(), Statistic::Mean))?;
-            Some(format!(
-                "{} {}",
-                name.strip_prefix("server.")?,
-                number(mean)
-            ))
+            Some(format!("{} {}", name.name(), number(mean)))
         });
         facts.extend(listed(
             "The server's own figures, as means",

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use super::Summary;
-use crate::model::{Catalog, printable};
+use crate::model::{Catalog, Key, printable};
 use crate::report::document::{Document, Tone};
 use crate::report::junit::{Case, State};
 use crate::report::text::{Table, number};
@@ -18,8 +18,8 @@ const MOST_ERRORS: usize = 3;
 impl Summary<'_> {
     /// The lower, the surer of a place on the screen.
     fn rank(&self, metric: &str, built_in: &Catalog) -> u8 {
-        let own = metric.rsplit('.').next().unwrap_or(metric);
-        let is_of_group = own != metric;
+        let key = Key::from(metric);
+        let (own, is_of_group) = (key.name(), key.group().is_some());
         match own {
             _ if own == self.headline => u8::from(is_of_group) * 3,
             _ if is_of_group => 5 + u8::from(own != "ping"),

@@ -12,7 +12,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
 use super::{GaugeSource, ThreadPools};
-use crate::model::{ErrorCount, Failure, Interval, printable, secrets};
+use crate::model::{ErrorCount, Failure, Interval, Key, printable, secrets};
 use crate::profile::Problem;
 use crate::profile::server::{SCRAPED, Sampling};
 use page::{Page, Reading};
@@ -171,7 +171,7 @@ impl GaugeSource for Scraper {
         }
         for (name, values) in readings {
             let mean = values.iter().sum::<f64>() / values.len() as f64;
-            interval.gauges.insert(format!("server.{name}"), mean);
+            interval.gauges.insert(Key::of_server(&name), mean);
         }
     }
 

@@ -3,13 +3,14 @@
 //! One second fills a small part of a histogram's range. Keeping only that part is what lets hours
 //! of seconds be read and added quickly.
 
-use crate::model::Latencies;
-use crate::profile::thresholds::Statistic;
+use std::time::Duration;
+
+use super::Statistic;
 
 /// Three significant digits give 1,024 buckets to each doubling.
 const BUCKET_BITS: u32 = 10;
 /// Past this, a bucket's values would not fit in 63 bits.
-pub(super) const MOST_BUCKETS: u32 = (64 - BUCKET_BITS) << BUCKET_BITS;
+pub const MOST_BUCKETS: u32 = (64 - BUCKET_BITS) << BUCKET_BITS;
 
 fn doublings(bucket: u32) -> u32 {
     (bucket >> BUCKET_BITS).saturating_sub(1)
@@ -41,7 +42,7 @@ pub struct Distribution {
 }
 
 impl Distribution {
-    pub(super) fn new(buckets: Vec<(u32, u64)>, lost: u64) -> Self {
+    pub fn new(buckets: Vec<(u32, u64)>, lost: u64) -> Self {
         Self {
             answers: buckets.iter().map(|&(_, count)| count).sum(),
             buckets,
@@ -49,13 +50,13 @@ impl Distribution {
         }
     }
 
-    /// Quicker than going through a histogram, for simulations.
     #[cfg(test)]
-    pub fn of_millis(samples: impl Iterator<Item = f64>) -> Self {
-        let buckets = samples.map(|millis| (bucket_of((millis * 1e3) as u64), 1));
-        let mut sorted = Self::default();
-        sorted.add(&Self::new(buckets.collect(), 0));
-        sorted
+    pub fn of_millis(millis: impl IntoIterator<Item = f64>) -> Self {
+        let mut samples = Samples::default();
+        for millis in millis {
+            samples.record(Duration::from_secs_f64(millis / 1e3));
+        }
+        samples.into()
     }
 
     pub fn answers(&self) -> u64 {
@@ -70,6 +71,11 @@ impl Distribution {
     /// Each bucket's upper end in milliseconds, and its count.
     pub fn buckets(&self) -> impl Iterator<Item = (f64, u64)> {
         (self.buckets.iter()).map(|&(bucket, count)| (millis(highest_micros(bucket)), count))
+    }
+
+    /// Each bucket's lowest value in microseconds, and its count.
+    pub fn buckets_in_micros(&self) -> impl Iterator<Item = (u64, u64)> {
+        (self.buckets.iter()).map(|&(bucket, count)| (lowest_micros(bucket), count))
     }
 
     /// Milliseconds; infinite among the lost probes. The mean is that of the answers.
@@ -105,63 +111,111 @@ impl Distribution {
 
     pub fn add(&mut self, other: &Self) {
         self.buckets.extend(&other.buckets);
-        self.buckets.sort_by_key(|&(bucket, _)| bucket);
-        self.buckets.dedup_by(|later, kept| {
-            kept.1 += if later.0 == kept.0 { later.1 } else { 0 };
-            later.0 == kept.0
-        });
+        sort_and_sum(&mut self.buckets);
         self.answers += other.answers;
         self.lost += other.lost;
     }
 }
 
+fn sort_and_sum(buckets: &mut Vec<(u32, u64)>) {
+    buckets.sort_by_key(|&(bucket, _)| bucket);
+    buckets.dedup_by(|later, kept| {
+        kept.1 += if later.0 == kept.0 { later.1 } else { 0 };
+        later.0 == kept.0
+    });
+}
+
 /// The place, from 1, of a percentile among `count` sorted values.
-pub(super) fn rank(percent: f64, count: u64) -> u64 {
+pub fn rank(percent: f64, count: u64) -> u64 {
     // The product can land a hair above a whole number, which must not round up.
     ((percent * count as f64 / 100.0 - 1e-6).ceil() as u64).max(1)
 }
 
-impl From<&Latencies> for Distribution {
-    fn from(latencies: &Latencies) -> Self {
-        let recorded = latencies.answers.iter_recorded();
-        let buckets = recorded.map(|at| (bucket_of(at.value_iterated_to()), at.count_at_value()));
-        Self::new(buckets.collect(), latencies.lost)
+/// Outcomes as a worker records them: two bytes each, and sorted later on another thread.
+#[derive(Clone, Debug, Default)]
+pub struct Samples {
+    buckets: Vec<u16>,
+    pub lost: u64,
+}
+
+impl Samples {
+    pub fn record(&mut self, latency: Duration) {
+        let micros = u64::try_from(latency.as_micros()).unwrap_or(u64::MAX);
+        self.buckets
+            .push(bucket_of(micros).min(MOST_BUCKETS - 1) as u16);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.buckets.is_empty() && self.lost == 0
     }
 }
 
-/// Adds up many distributions.
+impl From<Samples> for Distribution {
+    fn from(Samples { mut buckets, lost }: Samples) -> Self {
+        buckets.sort_unstable();
+        let runs = buckets.chunk_by(u16::eq);
+        Self::new(
+            runs.map(|run| (run[0].into(), run.len() as u64)).collect(),
+            lost,
+        )
+    }
+}
+
+/// Adds up many distributions, in memory that follows the data: a list while there are few samples,
+/// as with many groups and stages, and then a count for every bucket, which is quicker to add to.
 #[derive(Clone, Debug, Default)]
 pub struct Accumulator {
+    /// Unsorted, and empty once `counts` is in use.
+    listed: Vec<(u32, u64)>,
     counts: Vec<u64>,
     lost: u64,
 }
 
 impl Accumulator {
-    fn reach(&mut self, buckets: usize) {
-        if self.counts.len() < buckets {
-            self.counts.reserve_exact(buckets - self.counts.len());
-            self.counts.resize(buckets, 0);
-        }
-    }
+    /// A third of the memory that `counts` takes for latencies up to a second.
+    const MOST_LISTED: usize = 2048;
 
     pub fn add(&mut self, distribution: &Distribution) {
-        self.reach((distribution.buckets.last()).map_or(0, |&(bucket, _)| bucket as usize + 1));
-        for &(bucket, count) in &distribution.buckets {
+        self.lost += distribution.lost;
+        if self.counts.is_empty()
+            && self.listed.len() + distribution.buckets.len() <= Self::MOST_LISTED
+        {
+            return self.listed.extend(&distribution.buckets);
+        }
+        let listed = std::mem::take(&mut self.listed);
+        let highest = listed.iter().chain(distribution.buckets.last()).max();
+        let needed = highest.map_or(0, |&(bucket, _)| bucket as usize + 1);
+        if self.counts.len() < needed {
+            self.counts.reserve_exact(needed - self.counts.len());
+            self.counts.resize(needed, 0);
+        }
+        for &(bucket, count) in listed.iter().chain(&distribution.buckets) {
             self.counts[bucket as usize] += count;
         }
-        self.lost += distribution.lost;
-    }
-
-    pub fn absorb(&mut self, other: &Self) {
-        self.reach(other.counts.len());
-        for (ours, theirs) in self.counts.iter_mut().zip(&other.counts) {
-            *ours += theirs;
-        }
-        self.lost += other.lost;
     }
 
     pub fn distribution(&self) -> Distribution {
+        let mut buckets = self.listed.clone();
+        sort_and_sum(&mut buckets);
         let numbered = (0..).zip(self.counts.iter().copied());
-        Distribution::new(numbered.filter(|&(_, n)| n > 0).collect(), self.lost)
+        buckets.extend(numbered.filter(|&(_, count)| count > 0));
+        Distribution::new(buckets, self.lost)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sum_is_the_same_in_both_forms_and_few_samples_take_little_memory() {
+        let (mut accumulator, mut expected) = (Accumulator::default(), Distribution::default());
+        for second in 0..40 {
+            let part = Distribution::of_millis((0..100).map(|it| f64::from(it * 97 + second)));
+            accumulator.add(&part);
+            expected.add(&part);
+            assert_eq!(accumulator.distribution(), expected);
+            assert_eq!(accumulator.counts.is_empty(), second < 20);
+        }
     }
 }

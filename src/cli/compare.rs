@@ -46,6 +46,15 @@ enum FailOn {
 }
 
 impl Options {
+    pub fn settings(&self) -> Settings {
+        Settings {
+            min_changes: self.min_change.clone(),
+            fails_on_unsure: self.fail_on == FailOn::Unsure,
+            force: self.force,
+            ..Settings::default()
+        }
+    }
+
     /// Refuses a `--min-change` for something that runs with these names do not measure.
     pub fn check(&self, names: &Names) -> Result<(), Stop> {
         check_min_changes(&self.min_change, names)
@@ -62,14 +71,12 @@ pub fn show(
     base: &[PathBuf],
     new: &[PathBuf],
     options: &Options,
+    settings: Settings,
     out: Option<&Path>,
 ) -> Result<Exit, Stop> {
     let settings = Settings {
-        min_changes: options.min_change.clone(),
-        fails_on_unsure: options.fail_on == FailOn::Unsure,
-        force: options.force,
         draws_charts: out.is_some(),
-        figures: Vec::new(),
+        ..settings
     };
     let comparison = Comparison::read(base, new, settings)?;
     comparison.warnings().iter().for_each(terminal::warn);
@@ -81,11 +88,7 @@ pub fn show(
             folder.join("report.html").display()
         ));
     }
-    Ok(match comparison.verdict() {
-        _ if comparison.is_inconclusive() => Exit::Inconclusive,
-        verdict if comparison.fails_on(verdict) => Exit::Failed,
-        _ => Exit::Passed,
-    })
+    Ok(comparison.outcome().into())
 }
 
 pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
@@ -95,5 +98,11 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     arguments.options.check(&store::names_of(&manifests))?;
     let out = arguments.out.as_deref();
     out.map(store::check_no_run).transpose()?;
-    show(&base, &new, &arguments.options, out)
+    show(
+        &base,
+        &new,
+        &arguments.options,
+        arguments.options.settings(),
+        out,
+    )
 }

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use crate::profile::Problem;
+use crate::store::Outcome;
 
 /// Ordered so that, where several apply, the greatest wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +32,17 @@ impl Exit {
             Self::Inconclusive => 4,
             Self::Unwritable => 5,
             Self::Interrupted => 130,
+        }
+    }
+
+    /// For the files of a command that stops with this code.
+    pub fn outcome(self) -> Outcome {
+        match self {
+            Self::Passed => Outcome::Passed,
+            Self::Failed => Outcome::Failed,
+            Self::Inconclusive => Outcome::Inconclusive,
+            Self::Untestable | Self::BadInput => Outcome::NotTested,
+            Self::Interrupted | Self::Unwritable => Outcome::Interrupted,
         }
     }
 

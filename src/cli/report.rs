@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Exit, Stop, terminal};
 use crate::model::printable;
-use crate::report::RunReport;
-use crate::store;
+use crate::store::{self, Outcome};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -22,17 +21,14 @@ impl From<store::Error> for Stop {
     }
 }
 
-impl From<&RunReport> for Exit {
-    fn from(report: &RunReport) -> Self {
-        match (
-            report.any_joined,
-            report.manifest.valid,
-            report.thresholds_held,
-        ) {
-            (false, _, _) => Self::Untestable,
-            (_, false, _) => Self::Inconclusive,
-            (_, _, false) => Self::Failed,
-            _ => Self::Passed,
+impl From<Outcome> for Exit {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Passed => Self::Passed,
+            Outcome::Failed => Self::Failed,
+            Outcome::Inconclusive => Self::Inconclusive,
+            Outcome::NotTested => Self::Untestable,
+            Outcome::Interrupted => Self::Interrupted,
         }
     }
 }
@@ -44,7 +40,7 @@ pub fn show(folder: &Path) -> Result<Exit, Stop> {
         terminal::warn(printable(warning));
     }
     terminal::print(&report.summary);
-    Ok(Exit::from(&report))
+    Ok(report.verdict.outcome.into())
 }
 
 pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {

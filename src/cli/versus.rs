@@ -1,25 +1,23 @@
 //! `versus`: runs two builds alternately, so that drift falls on both, and compares them in pairs.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::builder::Resettable;
 use jiff::Timestamp;
 
-use super::run::{self, Flags};
+use super::run::{self, Flags, Repeat};
 use super::series::{self, Prepared, Series, Turn, prepare};
 use super::source::assignment;
 use super::{Exit, Stop, compare, terminal};
 use crate::model::printable;
 use crate::profile::Override;
-use crate::report::text::{counted, markdown_safe, span};
-use crate::report::{Comparison, RunReport, Settings};
-use crate::store::{self, ThresholdOutcome};
+use crate::report::text::{counted, span};
+use crate::report::{Comparison, Settings, write_unfinished};
 
-const PAIRS: u32 = 5;
+const PAIRS: Repeat = Repeat { least: 5, most: 10 };
 
 #[derive(clap::Args)]
-#[command(mut_arg("repeat", |flag| flag.help("Make this many pairs of runs [default: 5]")))]
+#[command(mut_arg("repeat", |flag| flag.value_name("N|MIN..MAX").help("Make this many pairs of runs, or add pairs until it can decide [default: 5..10]")))]
 #[command(mut_arg("profile", |profile| profile.help_heading(None)))]
 #[command(mut_arg("start_at", |flag| flag.conflicts_with(Resettable::<clap::Id>::Reset)))]
 #[command(mut_arg("before", |flag| flag.help(
@@ -53,8 +51,6 @@ struct Side {
     /// As it was written.
     target: String,
     runs: Vec<PathBuf>,
-    /// Each threshold that did not hold, and in how many runs.
-    broken: Vec<(String, u32)>,
 }
 
 impl Side {
@@ -81,30 +77,8 @@ impl Side {
             flags,
             target: target.unwrap_or_default().trim().to_owned(),
             runs: Vec::new(),
-            broken: Vec::new(),
         };
         Ok((side, prepared))
-    }
-
-    fn record(&mut self, folder: PathBuf, report: &RunReport) {
-        self.runs.push(folder);
-        let manifest = &report.manifest;
-        for judged in &manifest.thresholds {
-            let has_stopped_it = manifest.stopped_by.as_ref() == Some(&judged.threshold);
-            if judged.outcome != ThresholdOutcome::Passed || has_stopped_it {
-                match self.broken.iter_mut().find(|it| it.0 == judged.threshold) {
-                    Some((_, runs)) => *runs += 1,
-                    None => self.broken.push((judged.threshold.clone(), 1)),
-                }
-            }
-        }
-    }
-
-    fn broken_thresholds(&self) -> Option<String> {
-        let all = counted(self.runs.len() as u64, "run");
-        let told = |(rule, runs): &(String, u32)| format!("{rule} in {runs} of {all}");
-        let told = Vec::from_iter(self.broken.iter().map(told)).join("; ");
-        (!told.is_empty()).then(|| format!("the {} build did not meet {told}", self.name))
     }
 }
 
@@ -148,40 +122,80 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     let (new, of_new) = Side::new(names, &arguments.new, &arguments.new_set, flags)?;
     check_sides(arguments, &of_base, &of_new)?;
     arguments.comparison.check(&of_new.scenario.names)?;
-    let length = of_new.scenario.plan.end().since_start() * 2 * pairs;
+    let length = of_new.scenario.plan.end().since_start() * 2;
+    let (count, time) = if pairs.least == pairs.most {
+        (
+            counted(pairs.most.into(), "pair"),
+            span(length * pairs.most),
+        )
+    } else {
+        (
+            format!("{} to {} pairs", pairs.least, pairs.most),
+            format!(
+                "{} to {}",
+                span(length * pairs.least),
+                span(length * pairs.most)
+            ),
+        )
+    };
     let plan = format!(
-        "{} of runs, base ({}) and then new ({}): {} of load in all.",
-        counted(pairs.into(), "pair"),
+        "{count} of runs, base ({}) and then new ({}): {time} of load in all.",
         printable(&base.target),
-        printable(&new.target),
-        span(length)
+        printable(&new.target)
     );
     if flags.dry_run {
         terminal::print(plan);
-        return run::execute(&new.flags);
+        return run::execute(&Flags {
+            repeat: None,
+            ..new.flags
+        });
     }
     let series = Series::open(flags, &of_new.scenario.profile.name, &arguments.series)?;
     drop((of_base, of_new));
     terminal::note(plan);
     let mut sides = [base, new];
-    let outcome = alternate(&series, &mut sides, pairs, arguments.comparison.force);
-    if outcome.is_err() && series.folder.join("base").exists() {
-        terminal::note(format_args!("The runs so far: {}", series.folder.display()));
+    let settings = Settings {
+        enforces_thresholds: true,
+        ..arguments.comparison.settings()
+    };
+    if let Err(stop) = alternate(&series, &mut sides, pairs, &settings) {
+        if series.folder.join("base").exists() {
+            terminal::note(format_args!("The runs so far: {}", series.folder.display()));
+            // The cause matters more than a failure to write it down.
+            let _ = write_unfinished(&series.folder, stop.exit.outcome(), &stop.message);
+        }
+        return Err(stop);
     }
-    outcome?;
-    conclude(&sides, &arguments.comparison, &series.folder)
+    let [base, new] = &sides;
+    compare::show(
+        &base.runs,
+        &new.runs,
+        &arguments.comparison,
+        settings,
+        Some(&series.folder),
+    )
 }
 
-fn alternate(series: &Series, sides: &mut [Side; 2], pairs: u32, force: bool) -> Result<(), Stop> {
+fn alternate(
+    series: &Series,
+    sides: &mut [Side; 2],
+    pairs: Repeat,
+    settings: &Settings,
+) -> Result<(), Stop> {
     let (began, mut told) = (Timestamp::now(), Vec::new());
-    for number in 1..=pairs {
+    for number in 1..=pairs.most {
         for side in &mut *sides {
-            let place = format!("{}, pair {number} of {pairs}", side.name);
+            let place = format!(
+                "{}, pair {number} of {}",
+                side.name,
+                pairs.least.max(number)
+            );
             terminal::note(format_args!("Run: {place}"));
             let turn = Turn {
                 flags: &side.flags,
                 place: Path::new(side.name).join(number.to_string()),
                 pair: Some(format!("{began}/{number:05}")),
+                looks: Some(pairs.most - pairs.least + 1),
                 environment: vec![
                     ("TICKSWARM_SIDE", side.name.to_owned()),
                     ("TICKSWARM_TARGET", side.target.clone()),
@@ -190,7 +204,7 @@ fn alternate(series: &Series, sides: &mut [Side; 2], pairs: u32, force: bool) ->
             };
             let report = series.run(&turn).map_err(|stop| within(&place, stop))?;
             let manifest = &report.manifest;
-            if !manifest.valid && !force {
+            if !manifest.valid && !settings.force {
                 let fault = printable(&manifest.warnings[0]);
                 return Err(Exit::Inconclusive
                     .because(format_args!("{place}: out of --retries, and still {fault}")));
@@ -201,29 +215,15 @@ fn alternate(series: &Series, sides: &mut [Side; 2], pairs: u32, force: bool) ->
                     told.push(warning.clone());
                 }
             }
-            side.record(series.folder.join(&turn.place), &report);
+            side.runs.push(series.folder.join(&turn.place));
         }
-        // More runs of sides that cannot be compared would only cost time.
-        if number == 1 && pairs > 1 && !force {
-            let first = Comparison::read(&sides[0].runs, &sides[1].runs, Settings::default())?;
-            if !first.obstacles.is_empty() {
+        if number < pairs.most && (number == 1 || number >= pairs.least) {
+            let so_far = Comparison::read(&sides[0].runs, &sides[1].runs, settings.clone())?;
+            // More runs of sides that cannot be compared would only cost time.
+            if so_far.is_not_comparable() || number >= pairs.least && so_far.is_decided() {
                 break;
             }
         }
     }
     Ok(())
-}
-
-fn conclude([base, new]: &[Side; 2], options: &compare::Options, out: &Path) -> Result<Exit, Stop> {
-    let exit = compare::show(&base.runs, &new.runs, options, Some(out))?;
-    base.broken_thresholds().inspect(|it| terminal::warn(it));
-    let Some(broken) = new.broken_thresholds() else {
-        return Ok(exit);
-    };
-    // Whoever reads only the pull request must see why the job failed.
-    let summary = out.join("summary.md");
-    let file = std::fs::File::options().append(true).open(&summary);
-    file.and_then(|mut file| writeln!(file, "\n**Failed:** {}.", markdown_safe(&broken)))
-        .map_err(|error| store::Error::unwritable(&summary, error))?;
-    Err(exit.max(Exit::Failed).because(broken))
 }

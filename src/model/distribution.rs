@@ -69,7 +69,7 @@ impl Distribution {
     }
 
     /// Each bucket's upper end in milliseconds, and its count.
-    pub fn buckets(&self) -> impl Iterator<Item = (f64, u64)> {
+    pub fn buckets(&self) -> impl DoubleEndedIterator<Item = (f64, u64)> {
         (self.buckets.iter()).map(|&(bucket, count)| (millis(highest_micros(bucket)), count))
     }
 
@@ -93,6 +93,20 @@ impl Distribution {
                 sums.sum::<f64>() / self.answers as f64
             }
         })
+    }
+
+    /// Unlike the maximum, this is finite where probes were lost; 0 without answers.
+    pub fn slowest_answer_ms(&self) -> f64 {
+        self.buckets()
+            .next_back()
+            .map_or(0.0, |(upper_ms, _)| upper_ms)
+    }
+
+    pub fn answers_over(&self, limit_ms: f64) -> u64 {
+        self.buckets()
+            .filter(|&(upper_ms, _)| upper_ms > limit_ms)
+            .map(|(_, count)| count)
+            .sum()
     }
 
     /// The milliseconds of the `rank`th quickest probe, from 1.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Distribution, Key};
+use super::{ActionTimes, Distribution, Key, Stall};
 
 /// Intervals come in order of `start`, cut at each whole second and at each stage boundary.
 ///
@@ -42,6 +42,11 @@ pub struct Interval {
     pub gauges: BTreeMap<Key, f64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub errors: Vec<ErrorCount>,
+    #[serde(default, skip_serializing_if = "ActionTimes::is_empty")]
+    pub actions: ActionTimes,
+    /// Never stored: the `StallFinder` works them out, and each comes in an interval of no length.
+    #[serde(skip)]
+    pub stalls: Vec<Stall>,
 }
 
 impl Interval {
@@ -60,6 +65,7 @@ impl Interval {
 
     /// Adds the latencies and counters of another part of the same second.
     pub fn add_outcomes(&mut self, other: &Self) {
+        self.actions.add(&other.actions);
         for (key, distribution) in &other.latencies {
             self.latencies
                 .entry(key.clone())

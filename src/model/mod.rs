@@ -15,11 +15,13 @@ mod outbox;
 #[cfg(any(target_os = "linux", target_arch = "x86_64"))]
 mod portable;
 mod prefetch;
+mod result_rules;
 pub mod secrets;
 mod seed;
 mod server;
 mod session;
 mod shared;
+mod stall;
 mod statistic;
 mod template;
 mod text;
@@ -34,11 +36,12 @@ pub use ground::{Block, Column, Ground};
 pub use identity::Identity;
 pub use intent::{Act, Call, Intent, Point, Pose, Probe, Steer};
 pub use interval::{ErrorCount, Interval};
-pub use key::{Key};
+pub use key::Key;
 pub use outbox::Outbox;
 #[cfg(any(target_os = "linux", target_arch = "x86_64"))]
 pub use portable::portable_paths_only;
 pub use prefetch::prefetch;
+pub use result_rules::{Mishap, ResultRules};
 pub use secrets::Secrets;
 pub use seed::derive_seed;
 pub use server::ServerFacts;
@@ -46,6 +49,7 @@ pub use session::{
     Carrier, Computed, Input, Job, Link, Output, Placement, Session, SessionFactory, Ticket,
 };
 pub use shared::Shared;
+pub use stall::{ActionTimes, Stall};
 pub use statistic::Statistic;
 pub use template::{Piece, Template};
 pub use text::printable;

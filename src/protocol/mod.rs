@@ -9,7 +9,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::model::{
-    Act, Address, Catalog, Failure, Identity, Moment, ServerFacts, Session, SessionFactory, Shared,
+    Act, Address, Catalog, Failure, Identity, Moment, ResultRules, ServerFacts, Session,
+    SessionFactory, Shared,
 };
 use crate::profile::{Node, Problem, Verb};
 
@@ -21,6 +22,7 @@ pub struct Entry {
     pub default_port: u16,
     /// The DNS service, such as `_minecraft._tcp`, that a target without a port is looked up under.
     pub service_record: Option<&'static str>,
+    pub results: ResultRules,
     /// Reads and checks the protocol's table for one group of bots, before anything is sent.
     pub read: Read,
     /// The steps that the protocol adds to scripts.

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::text::{Table, markdown_safe};
+use crate::store::Outcome;
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const MOST_MARKDOWN_ROWS: usize = 50;
@@ -23,6 +24,16 @@ pub enum Tone {
     Good,
     Doubtful,
     Bad,
+}
+
+impl From<Outcome> for Tone {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Passed => Self::Good,
+            Outcome::Failed | Outcome::NotTested => Self::Bad,
+            Outcome::Inconclusive | Outcome::Interrupted => Self::Doubtful,
+        }
+    }
 }
 
 impl Document {

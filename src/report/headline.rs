@@ -7,7 +7,7 @@ use crate::store::{Manifest, Totals};
 
 pub const PROBES: [&str; 2] = ["action", "ping"];
 
-/// `action`, or else the first that any of these runs has an answer to.
+/// `action`, or else the first metric that any of these runs timed.
 pub fn headline(manifest: &Manifest, at_full_load: &[&Totals]) -> String {
     let is_steady = |metric: &&str| {
         *metric != "lateness" && !manifest.is_about_joining(&Figure::Answers((*metric).into()))
@@ -17,9 +17,9 @@ pub fn headline(manifest: &Manifest, at_full_load: &[&Totals]) -> String {
         .iter()
         .map(String::as_str)
         .filter(is_steady);
-    let is_answered =
-        |metric: &&str| (at_full_load.iter()).any(|sum| sum.distribution(metric).answers() > 0);
-    let found = PROBES.into_iter().chain(others).find(is_answered);
+    let is_timed =
+        |metric: &&str| (at_full_load.iter()).any(|sum| sum.distribution(metric).asked() > 0);
+    let found = PROBES.into_iter().chain(others).find(is_timed);
     found.unwrap_or("join").to_owned()
 }
 

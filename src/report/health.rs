@@ -1,14 +1,10 @@
 //! Whether a run can be believed: our own faults, and signs that the load was not the one asked for.
 
-use super::text::{amount, counted};
-use crate::model::Key;
-use crate::profile::thresholds::{Figure, Statistic, Unit};
+use super::text::{amount, counted, number};
+use crate::model::Mishap;
+use crate::profile::thresholds::{Figure, MOST_LOST_PERCENT, Statistic, Unit};
 use crate::store::{Manifest, Totals};
 
-/// A real player is set back a few times an hour; this is once in five seconds of walking.
-const MOST_SETBACKS_A_MOVE: f64 = 0.01;
-const MOST_HELD_A_MOVE: f64 = 0.01;
-const MOST_LOST_PERCENT: f64 = 1.0;
 const MOST_STEAL_PERCENT: f64 = 5.0;
 
 /// Why the run is not `valid`, each with its remedy; empty if it is.
@@ -65,17 +61,27 @@ fn probes_asked(totals: &Totals) -> u64 {
     asked("ping") + asked("action") + totals.counter("probes_overrun")
 }
 
-/// A probe that was asked, and that no bot ever got an answer to, not even too late.
-pub fn is_unsupported(metric: &Key, whole: &Totals) -> bool {
-    let probe = metric.name();
-    matches!(probe, "ping" | "action") && {
-        let of = whole.distribution(probe);
-        of.answers() == 0 && of.lost > 0 && whole.counter(&format!("{probe}s_late")) == 0
-    }
+/// Whether something was asked, and no bot ever got an answer to it, not even too late.
+pub fn is_never_answered(metric: &str, whole: &Totals) -> bool {
+    let of = whole.distribution(metric);
+    of.answers() == 0 && of.lost > 0 && whole.counter(&format!("{metric}s_late")) == 0
+}
+
+/// As in "the server set a move back, 30 times".
+pub fn mishap_told(mishap: &Mishap, totals: &Totals) -> String {
+    let basis = match mishap.per {
+        Some(counter) => format!("in {} {counter}", number(totals.counter(counter) as f64)),
+        None => format!("among {}", counted(totals.most_wanted, "bot")),
+    };
+    format!(
+        "{}, {} {basis}",
+        mishap.meaning,
+        counted(totals.counter(mishap.counter), "time")
+    )
 }
 
 /// What does not make the run invalid, but changes how to read it.
-pub fn cautions(whole: &Totals) -> Vec<String> {
+pub fn cautions(manifest: &Manifest, whole: &Totals) -> Vec<String> {
     let mut cautions = Vec::new();
     let undated = whole.counter("probes_undated");
     if undated > 0 {
@@ -85,47 +91,17 @@ pub fn cautions(whole: &Totals) -> Vec<String> {
             counted(undated, "probe")
         ));
     }
-    for probe in ["ping", "action"] {
-        if is_unsupported(&probe.into(), whole) {
-            cautions.push(format!(
-                "no bot ever got an answer to `{probe}`, so it is unsupported by this server, not \
-                 slow. Pick another probe in the protocol's table of the profile, and try it with \
-                 `tickswarm check`"
-            ));
-        } else if let Some(lost) = (whole.figure(&Figure::LostPercent(probe.into())))
-            .filter(|&lost| lost > MOST_LOST_PERCENT)
+    cautions.extend(
+        ["ping", "action", "relay", "chunk_wait"]
+            .into_iter()
+            .filter_map(|metric| losses(metric, whole)),
+    );
+    for mishap in manifest.result_rules().all_mishaps() {
+        if let Some((most_percent, remedy)) = mishap.warning
+            && whole.figure(&Figure::from(&mishap)) > Some(most_percent)
         {
-            cautions.push(format!(
-                "{} of the `{probe}` probes were lost: the server dropped their bots, or did not \
-                 answer within probes.timeout. A threshold such as {probe}.lost = 0 fails such a run",
-                amount(Some(lost), Unit::Percent)
-            ));
+            cautions.push(format!("{}. {remedy}", mishap_told(&mishap, whole)));
         }
-    }
-    let (setbacks, moves) = (whole.counter("setbacks"), whole.counter("moves_sent"));
-    if moves > 0 && setbacks as f64 > MOST_SETBACKS_A_MOVE * moves as f64 {
-        cautions.push(format!(
-            "the server set bots back {} in {}, and rubber-banding is not the load asked for. Set \
-             movement.terrain = true, use a flat world, or exempt the bots from anti-cheat",
-            counted(setbacks, "time"),
-            counted(moves, "move")
-        ));
-    }
-    let held = whole.counter("moves_held");
-    if held as f64 > MOST_HELD_A_MOVE * moves as f64 {
-        cautions.push(format!(
-            "{} never left KCP's window, so the server got less load than was asked for. Its \
-             acknowledgements were too slow for the settings in kcp.arq",
-            counted(held, "move")
-        ));
-    }
-    let boxed_in = whole.counter("boxed_in");
-    if boxed_in > 0 {
-        cautions.push(format!(
-            "a bot found no way to walk on {}, and stood still. Move the spawn point to open \
-             ground, or teleport the bots there in a script",
-            counted(boxed_in, "occasion")
-        ));
     }
     let steal = whole.figure(&Figure::Gauge("steal_percent".into(), Statistic::Mean));
     if steal > Some(MOST_STEAL_PERCENT) {
@@ -136,4 +112,26 @@ pub fn cautions(whole: &Totals) -> Vec<String> {
         ));
     }
     cautions
+}
+
+fn losses(metric: &str, whole: &Totals) -> Option<String> {
+    let lost = whole
+        .figure(&Figure::LostPercent(metric.into()))
+        .filter(|&lost| lost > MOST_LOST_PERCENT)?;
+    let share = amount(Some(lost), Unit::Percent);
+    Some(match metric {
+        "relay" => {
+            format!("{share} of the timed moves never reached a bot that had the mover in view")
+        }
+        "chunk_wait" => format!("in {share} of the waits for ground, the chunk never came"),
+        _ if is_never_answered(metric, whole) => format!(
+            "no bot ever got a good answer to `{metric}`. Either the server does not work, or it \
+             ignores this kind of probe: then pick another in the protocol's table of the profile, \
+             and try it with `tickswarm check`"
+        ),
+        _ => format!(
+            "{share} of the `{metric}` probes were lost: the server dropped their bots, answered \
+             with an error, or did not answer within probes.timeout"
+        ),
+    })
 }

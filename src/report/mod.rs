@@ -18,9 +18,10 @@ mod tests;
 pub mod text;
 mod thresholds;
 mod trend;
+mod verdict;
 
-pub use capacity::{Capacity, Outcome, Step};
-pub use compare::{Comparison, Format, MinChange, Settings};
+pub use capacity::{Capacity, Step, StepOutcome};
+pub use compare::{Comparison, Format, MinChange, Settings, write_unfinished};
 pub use merge::merge;
 pub use run::{RunReport, report};
 pub use thresholds::Watch;

@@ -1,10 +1,10 @@
-//! A quick first look at a run: all of it but the answers' histograms, which are most of the work.
+//! A run in little memory: its counts for each stage and its verdict, without the histograms.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::health;
-use crate::model::{Interval, printable};
+use super::verdict::RunVerdict;
+use crate::model::{Interval, Key, printable};
 use crate::store::{Error, Manifest, Reader, Stages, Totals};
 
 /// The stragglers after this share of the joins do not make joining last longer.
@@ -15,35 +15,56 @@ pub struct Outline {
     pub folder: PathBuf,
     pub manifest: Manifest,
     pub stages: Stages,
-    /// At the end of each interval in which bots joined, how many had so far.
-    joins: Vec<(Duration, u64)>,
+    /// Worked out afresh, since a killed run never wrote one.
+    pub verdict: RunVerdict,
+    /// From the start until nearly all joins were done.
+    pub time_joining: Duration,
 }
 
+/// Shows each interval of a run, in order, to the function that it is given.
+pub type Replay<'a> = &'a mut dyn FnMut(&mut dyn FnMut(&Interval)) -> Result<(), Error>;
+
 impl Outline {
-    pub fn new(folder: &Path, manifest: Manifest) -> Self {
-        Self {
+    pub fn read(folder: &Path) -> Result<Self, Error> {
+        let reader = Reader::open(folder)?;
+        let manifest = reader.manifest.clone();
+        let rules = manifest.threshold_rules.rules.iter();
+        let named: Vec<Key> = rules
+            .filter_map(|rule| rule.figure.key().cloned())
+            .collect();
+        // Decoding is most of the work, and these are all that a verdict looks at.
+        let mut reader = reader.only(move |key| {
+            named.contains(key) || key.group().is_none() && key.name() != "lateness"
+        });
+        Self::of(folder, manifest, &mut |observe| {
+            reader.drain(|interval| {
+                observe(&interval);
+                Ok(())
+            })
+        })
+    }
+
+    pub fn of(folder: &Path, manifest: Manifest, replay: Replay<'_>) -> Result<Self, Error> {
+        let (mut stages, mut joins, mut all) = (Stages::default(), Vec::new(), 0_u64);
+        replay(&mut |interval| {
+            stages.add(interval);
+            if let count @ 1.. = interval.counter("joins") {
+                all = all.saturating_add(count);
+                joins.push((interval.end(), all));
+            }
+        })?;
+        let verdict = RunVerdict::new(&manifest, &stages);
+        stages.forget_latencies();
+        let done = joins
+            .iter()
+            .find(|&&(_, so_far)| so_far as f64 >= MOST_JOINS * all as f64);
+        Ok(Self {
             folder: folder.to_owned(),
             manifest,
-            stages: Stages::default(),
-            joins: Vec::new(),
-        }
-    }
-
-    pub fn read(folder: &Path) -> Result<Self, Error> {
-        let mut reader = Reader::open(folder)?.only(|_| false);
-        let mut outline = Self::new(folder, reader.manifest.clone());
-        while let Some(interval) = reader.read()? {
-            outline.add(&interval);
-        }
-        Ok(outline)
-    }
-
-    pub fn add(&mut self, interval: &Interval) {
-        self.stages.add(interval);
-        if let Some(&joins) = interval.counters.get("joins") {
-            let so_far = self.joins.last().map_or(0, |&(_, so_far)| so_far);
-            (self.joins).push((interval.end(), so_far.saturating_add(joins)));
-        }
+            stages,
+            verdict,
+            time_joining: done.map_or(Duration::ZERO, |&(end, _)| end),
+        })
     }
 
     /// The folder, safe to print.
@@ -53,17 +74,5 @@ impl Outline {
 
     pub fn at_full_load(&self) -> Totals {
         self.stages.at_full_load(&self.manifest)
-    }
-
-    /// Worked out afresh, since a killed run never wrote `valid`.
-    pub fn faults(&self) -> Vec<String> {
-        health::faults(&self.manifest, &self.stages.whole(), &self.at_full_load())
-    }
-
-    /// From the start until nearly all joins were done.
-    pub fn time_joining(&self) -> Duration {
-        let all = self.joins.last().map_or(0, |&(_, all)| all) as f64;
-        let done = (self.joins.iter()).find(|&&(_, so_far)| so_far as f64 >= MOST_JOINS * all);
-        done.map_or(Duration::ZERO, |&(end, _)| end)
     }
 }

@@ -11,9 +11,9 @@ use crate::model::{ErrorCount, Interval};
 use crate::profile::thresholds::{Figure, Thresholds};
 use crate::profile::{Node, Origin};
 use crate::store::tests::{latencies, manifest, second, write};
-use crate::store::{Manifest, ThresholdOutcome, find_builds};
+use crate::store::{Manifest, Outcome, ThresholdOutcome, find_builds};
 
-fn with_rules(mut manifest: Manifest, rules: &str) -> Manifest {
+pub fn with_rules(mut manifest: Manifest, rules: &str) -> Manifest {
     let node = Node::parse(rules, &Origin::new("p.toml", Path::new("."))).unwrap();
     manifest.threshold_rules = Thresholds::read(&node, &manifest.names()).unwrap();
     manifest
@@ -64,10 +64,10 @@ fn thresholds_look_at_full_load_but_for_joining_and_fail_without_samples() {
     assert_eq!(outcome("action", "ms"), ThresholdOutcome::Passed);
     assert_eq!(outcome("action", "ramp"), ThresholdOutcome::Failed);
     assert_eq!(outcome("relay", ""), ThresholdOutcome::NoSamples);
-    assert!(!report.thresholds_held);
+    assert_eq!(report.verdict.outcome, Outcome::Failed);
     let junit = fs::read_to_string(folder.path().join("junit.xml")).unwrap();
     assert!(
-        junit.contains(r#"tests="9" skipped="0" failures="2""#),
+        junit.contains(r#"tests="15" skipped="0" failures="2""#),
         "{junit}"
     );
 }
@@ -136,7 +136,7 @@ fn a_summary_of_groups_scripts_and_networks_fits_a_screen() {
         "\nshop ",
         "\ndesk.action ",
         "\nmobile.action ",
-        "and 16 more in latency.csv",
+        "and 19 more in latency.csv",
     ] {
         assert!(summary.contains(part), "no {part:?} in:\n{summary}");
     }
@@ -159,7 +159,8 @@ fn outside_text_stays_text_in_every_form() {
         });
     });
     let read = |name| fs::read_to_string(folder.path().join(name)).unwrap();
-    for name in ["report.html", "junit.xml", "summary.md"] {
+    assert!(!read("junit.xml").contains("<img"));
+    for name in ["report.html", "summary.md"] {
         assert!(read(name).contains("&lt;img") && !read(name).contains("<img"));
     }
     assert!(!read("junit.xml").contains('\u{ffff}'));
@@ -230,15 +231,18 @@ fn a_trend_names_the_step_that_got_worse_or_the_creep_and_passes_over_other_load
 }
 
 #[test]
-fn a_server_that_answers_too_late_is_slow_and_not_unsupported() {
+fn only_a_probe_that_is_never_answered_gets_the_hint_that_it_may_be_ignored() {
     let warnings = |counter: &'static str| {
-        let (report, _) = reported(manifest(), |_, interval| {
+        let mut manifest = manifest();
+        manifest.profile = json!({ "protocol": "kcp" });
+        let (report, _) = reported(manifest, |_, interval| {
             (interval.latencies).insert("action".into(), latencies([], 100));
             interval.counters.insert(counter.into(), 100);
         });
+        assert_eq!(report.verdict.outcome, Outcome::Failed);
         report.manifest.warnings.join("\n")
     };
-    assert!(warnings("pings_late").contains("unsupported"));
+    assert!(warnings("pings_late").contains("ignores this kind of probe"));
     assert!(warnings("actions_late").starts_with("100% of the `action` probes were lost"));
     assert!(warnings("moves_held").contains("never left KCP's window"));
 }

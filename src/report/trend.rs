@@ -45,7 +45,8 @@ fn step(from: usize, comparison: &Comparison) -> Option<Step> {
     let row = comparison
         .rows
         .iter()
-        .find(|row| row.verdict == verdict)?
+        .find(|row| row.verdict == verdict)
+        .or(comparison.rows.first())?
         .clone();
     Some(Step { from, verdict, row })
 }

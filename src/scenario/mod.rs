@@ -89,6 +89,7 @@ impl Scenario {
             &scenario.group_names(),
             &stages,
             &figures,
+            &entry.results,
         );
         scenario.thresholds =
             Thresholds::read(&scenario.profile.root.at("thresholds"), &scenario.names)?;

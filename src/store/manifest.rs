@@ -1,6 +1,6 @@
 //! `run.json`: what was run, where, and how it was judged.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use jiff::Timestamp;
@@ -9,9 +9,11 @@ use serde_json::Value;
 
 use super::machine::Machine;
 use super::{Error, MANIFEST, replace_file};
-use crate::model::{Catalog, Key, ServerFacts, printable};
+use crate::model::{Catalog, Key, ResultRules, ServerFacts, printable};
 use crate::profile::thresholds::{Figure, Names, Thresholds, with_groups};
 use crate::profile::{read_text, remove_typed};
+
+use crate::protocol;
 
 const FORMAT: u64 = 1;
 const MOST_MEBIBYTES: u64 = 16;
@@ -22,7 +24,11 @@ const MOST_MEBIBYTES: u64 = 16;
 pub struct Manifest {
     pub format: u64,
     pub status: Status,
-    /// This and the next two are worked out by `report`, each time that it runs.
+    /// This and the next four are worked out by `report`, each time that it runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Outcome>,
+    /// The verdict in a sentence.
+    pub summary: String,
     pub valid: bool,
     pub warnings: Vec<String>,
     pub thresholds: Vec<Judgement>,
@@ -42,6 +48,9 @@ pub struct Manifest {
     pub merged: Option<Merged>,
     /// Shared by the two runs that `versus` made back to back, and by no other.
     pub pair: Option<String>,
+    /// How often `versus` may look at the pairs so far to decide whether to add another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub looks: Option<u32>,
     pub tool_version: String,
     pub machine: Machine,
     pub server: Option<ServerFacts>,
@@ -76,6 +85,20 @@ pub struct Manifest {
 pub enum Status {
     Running,
     Complete,
+    Interrupted,
+}
+
+/// What a command concludes. Its exit code and every file that it writes follow from this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Passed,
+    Failed,
+    /// The load was not delivered, or the runs do not allow a verdict.
+    Inconclusive,
+    /// No bot joined.
+    NotTested,
+    /// It was cut short, or is still going.
     Interrupted,
 }
 
@@ -122,6 +145,8 @@ impl Default for Manifest {
         Self {
             format: FORMAT,
             status: Status::Running,
+            verdict: None,
+            summary: String::new(),
             valid: false,
             warnings: Vec::new(),
             thresholds: Vec::new(),
@@ -135,6 +160,7 @@ impl Default for Manifest {
             shard: Shard { index: 0, count: 1 },
             merged: None,
             pair: None,
+            looks: None,
             tool_version: env!("CARGO_PKG_VERSION").into(),
             machine: Machine::this(),
             server: None,
@@ -196,7 +222,16 @@ impl Manifest {
             counters: with_groups(&self.counters, &self.groups),
             gauges: self.gauges.clone(),
             stages: self.stages.iter().map(|stage| stage.name.clone()).collect(),
+            mishaps: self.result_rules().all_mishaps().collect(),
         }
+    }
+
+    /// What the run's protocol declares.
+    pub fn result_rules(&self) -> ResultRules {
+        let entry = protocol::ALL
+            .iter()
+            .find(|entry| self.profile["protocol"] == entry.name);
+        entry.map_or(ResultRules::NONE, |entry| entry.results)
     }
 
     pub fn is_judged(&self, stage: &str) -> bool {
@@ -233,12 +268,14 @@ fn times(steps: &Value, metric: &str) -> bool {
 pub fn names_of<'a>(manifests: impl IntoIterator<Item = &'a Manifest>) -> Names {
     let mut all = Names::default();
     for names in manifests.into_iter().map(Manifest::names) {
+        all.mishaps = names.mishaps;
         for (list, more) in [
             (&mut all.metrics, names.metrics),
             (&mut all.counters, names.counters),
             (&mut all.gauges, names.gauges),
         ] {
-            let unknown: Vec<_> = more.into_iter().filter(|it| !list.contains(it)).collect();
+            let known: BTreeSet<_> = list.iter().collect();
+            let unknown: Vec<_> = more.into_iter().filter(|it| !known.contains(it)).collect();
             list.extend(unknown);
         }
     }

@@ -12,6 +12,7 @@ mod manifest;
 mod messages;
 mod reader;
 
+mod stalls;
 mod sum;
 mod tables;
 #[cfg(test)]
@@ -24,9 +25,12 @@ pub use csv_writer::{decimal, json_number, spreadsheet_safe};
 
 pub use error::Error;
 pub use folders::{check_free, check_no_run, find_builds, find_runs, fresh_folder, replace_file};
-pub use manifest::{Judgement, Manifest, Merged, Shard, Stage, Status, ThresholdOutcome, names_of};
+pub use manifest::{
+    Judgement, Manifest, Merged, Outcome, Shard, Stage, Status, ThresholdOutcome, names_of,
+};
 pub use reader::Reader;
 
+pub use stalls::StallFinder;
 pub use sum::write_sum;
 pub use tables::{Contents, ErrorRow, rebuild_tables};
 pub use totals::{Stages, Totals};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::histogram_log::{Decoder, is_header};
 use super::journal::JournalLine;
-use super::{Error, HISTOGRAMS, JOURNAL, Manifest, Status};
+use super::{Error, HISTOGRAMS, JOURNAL, Manifest, StallFinder, Status};
 use crate::model::{Distribution, Interval, Key};
 
 const MOST_LINE_BYTES: u64 = 64 << 20;
@@ -165,12 +165,14 @@ impl Reader {
         Ok(Some(interval))
     }
 
-    /// Hands on every interval, while another thread decodes the next: about half of the work.
-    pub(super) fn drain(
+    /// Hands on every interval and every stall, while another thread decodes the next intervals:
+    /// about half of the work.
+    pub fn drain(
         &mut self,
         mut take: impl FnMut(Interval) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let (sender, batches) = std::sync::mpsc::sync_channel(2);
+        let mut stalls = StallFinder::new(&self.manifest);
+        let (sender, batches) = std::sync::mpsc::sync_channel(1);
         std::thread::scope(|scope| {
             scope.spawn(move || {
                 loop {
@@ -184,7 +186,16 @@ impl Reader {
                     }
                 }
             });
-            (batches.into_iter()).try_for_each(|batch| batch?.into_iter().try_for_each(&mut take))
+            for batch in batches {
+                for interval in batch? {
+                    stalls
+                        .feed(&interval)
+                        .into_iter()
+                        .chain([interval])
+                        .try_for_each(&mut take)?;
+                }
+            }
+            stalls.finish().into_iter().try_for_each(take)
         })
     }
 

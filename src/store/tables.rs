@@ -107,6 +107,7 @@ pub fn rebuild_tables(
     write_latencies(folder, &names, &stages)?;
     write_throughput(folder, &names, &stages)?;
     write_errors(folder, &contents.errors)?;
+    write_stalls(folder, &contents.stages)?;
     Ok(contents)
 }
 
@@ -181,6 +182,29 @@ fn write_errors(folder: &Path, errors: &[ErrorRow]) -> Result<(), Error> {
             row.last_s.to_string(),
             spreadsheet_safe(&row.hint),
         ])?;
+    }
+    sheet.finish()
+}
+
+fn write_stalls(folder: &Path, stages: &Stages) -> Result<(), Error> {
+    let mut sheet = sheet(
+        folder,
+        "stalls.csv",
+        "start_s,duration_ms,stage,ended,ping_stalled",
+    )?;
+    for (stage, totals) in stages.iter() {
+        for stall in &totals.stalls {
+            sheet.row([
+                decimal(stall.start.as_secs_f64()),
+                stall.length.as_millis().to_string(),
+                spreadsheet_safe(stage),
+                stall.has_ended.to_string(),
+                stall
+                    .ping_stalled
+                    .map(|it| it.to_string())
+                    .unwrap_or_default(),
+            ])?;
+        }
     }
     sheet.finish()
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::Manifest;
-use crate::model::{Accumulator, Distribution, ErrorCount, Failure, Interval, Key, rank};
-use crate::profile::thresholds::{Figure, Statistic};
+use crate::model::{Accumulator, Distribution, ErrorCount, Failure, Interval, Key, Stall, rank};
+use crate::profile::thresholds::{Figure, StallFigure, Statistic};
 
 #[derive(Clone, Debug, Default)]
 pub struct Totals {
@@ -17,6 +17,7 @@ pub struct Totals {
     pub counters: BTreeMap<Key, u64>,
     /// Every reading.
     pub gauges: BTreeMap<Key, Vec<f64>>,
+    pub stalls: Vec<Stall>,
     /// The first time that the generator ran out of something.
     pub shortage: Option<ErrorCount>,
 }
@@ -34,6 +35,7 @@ impl Totals {
                 .add(distribution);
         }
         self.count(&interval.counters);
+        self.stalls.extend(&interval.stalls);
         let shortage = || (interval.errors.iter()).find(|it| it.kind == Failure::OWN_LIMIT);
         self.shortage = self.shortage.take().or_else(|| shortage().cloned());
         for (name, &reading) in &interval.gauges {
@@ -53,6 +55,7 @@ impl Totals {
                 .add(&sum.distribution());
         }
         self.count(&other.counters);
+        self.stalls.extend(&other.stalls);
         self.shortage = self.shortage.take().or_else(|| other.shortage.clone());
         for (name, readings) in &other.gauges {
             self.gauges
@@ -71,6 +74,11 @@ impl Totals {
 
     pub fn counter(&self, name: &str) -> u64 {
         self.counters.get(name).copied().unwrap_or(0)
+    }
+
+    /// What a mishap is a share of: a counter, or else the bots.
+    pub fn basis(&self, per: Option<&str>) -> u64 {
+        per.map_or(self.most_wanted, |counter| self.counter(counter))
     }
 
     pub fn distribution(&self, metric: &str) -> Distribution {
@@ -96,6 +104,24 @@ impl Totals {
                 probes(metric).and_then(|of| ratio(100.0 * of.lost as f64, of.asked() as f64))
             }
             Figure::Total(name) => (!self.length.is_zero()).then(|| self.counter(name) as f64),
+            Figure::Percent(name, per) => ratio(
+                100.0 * self.counter(name) as f64,
+                self.basis(per.as_deref()) as f64,
+            ),
+            Figure::Stalls(which) => {
+                let lengths = self
+                    .stalls
+                    .iter()
+                    .map(|stall| stall.length.as_secs_f64() * 1e3);
+                // Without probes there is no telling.
+                (self.latencies.contains_key("action") || !self.stalls.is_empty()).then(|| {
+                    match which {
+                        StallFigure::Count => lengths.len() as f64,
+                        StallFigure::Max => lengths.fold(0.0, f64::max),
+                        StallFigure::Total => lengths.fold(0.0, |sum, length| sum + length),
+                    }
+                })
+            }
             Figure::PerSecond(name) => ratio(self.counter(name) as f64, self.length.as_secs_f64()),
             Figure::Gauge(name, statistic) => Some(summarize(self.gauges.get(name)?, *statistic)),
         }
@@ -140,6 +166,13 @@ impl Stages {
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Totals)> {
         self.0.iter().map(|(name, totals)| (name.as_str(), totals))
+    }
+
+    /// For keeping many runs in memory.
+    pub fn forget_latencies(&mut self) {
+        self.0
+            .iter_mut()
+            .for_each(|(_, totals)| totals.latencies.clear());
     }
 
     /// The sum of the stages whose names are chosen.

@@ -75,6 +75,7 @@ fn combine(config: &RunConfig, slices: Vec<Slice>) -> Vec<Interval> {
     };
     let (mut carried, mut errors) = (BTreeMap::new(), BTreeMap::new());
     for slice in slices {
+        main.actions.add(&slice.actions);
         main.bots_wanted += slice.wanted.bots;
         main.bots_online += slice.online.bots;
         main.time_wanted += slice.wanted.time;
@@ -112,7 +113,10 @@ fn combine(config: &RunConfig, slices: Vec<Slice>) -> Vec<Interval> {
             count,
         });
     main.errors = errors.collect();
-    let is_blank = main.length.is_zero() && main.counters.is_empty() && main.latencies.is_empty();
+    let is_blank = main.length.is_zero()
+        && main.counters.is_empty()
+        && main.latencies.is_empty()
+        && main.actions.is_empty();
     let main = (!is_blank || !main.errors.is_empty()).then_some(main);
     main.into_iter().chain(carried.into_values()).collect()
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::RunConfig;
-use crate::model::{Counter, ErrorCount, Failure, Metric, Moment, Samples};
+use crate::model::{ActionTimes, Counter, ErrorCount, Failure, Metric, Moment, Samples};
 
 /// Different messages that a worker keeps in one second; the rest are counted together.
 const MOST_ERRORS: usize = 64;
@@ -43,6 +43,7 @@ pub struct Slice {
     pub counters: Vec<Vec<u64>>,
     /// By the stage in which the question was asked, the group and the metric's index.
     pub latencies: BTreeMap<(usize, usize, usize), Samples>,
+    pub actions: ActionTimes,
     /// The hint and the count, by phase, kind and message.
     pub errors: BTreeMap<(&'static str, &'static str, String), (String, u64)>,
 }
@@ -148,6 +149,10 @@ impl<'a> Recorder<'a> {
             false => self.config.plan.stage_at(asked),
         };
         (self.slice.latencies.entry((stage, group, metric.index()))).or_default()
+    }
+
+    pub fn actions(&mut self) -> &mut ActionTimes {
+        &mut self.slice.actions
     }
 
     pub fn error(&mut self, phase: &'static str, failure: &Failure) {

@@ -13,7 +13,7 @@ const MAY_IMPORT: [(&str, &str); 12] = [
     ("net", "model profile"),
     ("swarm", "model profile bot net"),
     ("scenario", "model profile bot protocol swarm"),
-    ("store", "model profile"),
+    ("store", "model profile protocol"),
     ("report", "model profile store"),
     ("control", "model profile swarm scenario store report"),
     ("practice", "model profile world net protocol"),

@@ -6,20 +6,18 @@ use std::path::Path;
 
 use clap::builder::Resettable;
 
-use super::run::{self, Flags};
+use super::run::{self, Flags, Repeat};
 use super::series::{self, Series, Turn, prepare};
 use super::{Exit, Stop, terminal};
 use crate::model::printable;
 use crate::profile::{Override, Share};
 use crate::report::text::counted;
-use crate::report::{Capacity, Outcome, Step};
+use crate::report::{Capacity, Step, StepOutcome};
 use crate::scenario::Scenario;
 use search::Search;
 
-/// The limits of a profile that has none: the built-in one alone would let any lag pass.
+/// The limits of a profile that has none: the built-in ones alone would let much lag pass.
 const RESPONSIVE: (&str, &str) = ("action.p99", "< 150ms");
-/// Minecraft's ticks are 50 ms apart for as long as their work fits.
-const KEEPS_TIME: (&str, &str) = ("tick.p50", "< 51ms");
 const DEFAULTS: &str = "the default thresholds";
 
 #[derive(clap::Args)]
@@ -52,10 +50,10 @@ fn default_thresholds(scenario: &Scenario) -> Result<Vec<Override>, Stop> {
         let remedy = "add one, such as tick.p50 = \"< 51ms\"";
         return Err(table.problem(format_args!("{cause}; {remedy}")).into());
     }
-    let has_ticks = scenario.entry.name == "minecraft";
+
     let rules = [RESPONSIVE]
         .into_iter()
-        .chain(has_ticks.then_some(KEEPS_TIME));
+        .chain(scenario.entry.results.keeps_time);
     let set = |(figure, limit)| Override::new(DEFAULTS, &format!("thresholds.{figure}"), limit);
     Ok(rules.map(set).collect())
 }
@@ -70,6 +68,7 @@ fn with_bots(flags: &Flags, bots: u64) -> Flags {
 
 pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     let mut flags = arguments.flags.clone();
+    flags.repeat.map(Repeat::exact).transpose()?;
     let profile = flags.source.read(&flags.overrides())?;
     let bots = profile.settings.load.bots.unwrap_or(1);
     let first = bots.div_ceil(flags.share().count);
@@ -94,18 +93,17 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     if capacity.steps.is_empty() {
         return searched.map(|()| Exit::Passed);
     }
-    capacity.unfinished = searched.as_ref().err().map(|it| printable(&it.message));
+    capacity.unfinished = searched
+        .as_ref()
+        .err()
+        .map(|it| (it.exit.outcome(), printable(&it.message)));
     capacity.warnings().iter().for_each(terminal::warn);
     terminal::print(capacity.plain());
     capacity.write(&series.folder)?;
     let page = series.folder.join("report.html");
     terminal::note(format_args!("Report: {}", page.display()));
     searched?;
-    Ok(match capacity.bracket() {
-        (_, Some(step)) if step.outcome == Outcome::Generator => Exit::Inconclusive,
-        (None, _) => Exit::Failed,
-        _ => Exit::Passed,
-    })
+    Ok(capacity.outcome().into())
 }
 
 fn climb(
@@ -116,11 +114,17 @@ fn climb(
 ) -> Result<(), Stop> {
     while let Some(bots) = search.next_load() {
         let mut step = take_step(series, &with_bots(&flags, bots), bots)?;
-        let is_default_tick = |it: &Override| it.flag == DEFAULTS && it.value == KEEPS_TIME.1;
+        let is_default_tick = |it: &Override| it.flag == DEFAULTS && it.value != RESPONSIVE.1;
         // Until a step has held, a figure without samples is no sign of load.
-        if capacity.bracket().0.is_none() && step.outcome == Outcome::Unmeasured {
+        if capacity.bracket().0.is_none() && step.outcome == StepOutcome::Unmeasured {
             let missing = step.culprits();
-            if missing != KEEPS_TIME.0 || !flags.source.set.iter().any(is_default_tick) {
+            let is_missing = |it: &Override| it.key == format!("thresholds.{missing}");
+            if !flags
+                .source
+                .set
+                .iter()
+                .any(|it| is_default_tick(it) && is_missing(it))
+            {
                 return Err(Exit::Failed.because(format_args!(
                     "{missing} had no samples with {}, so no load could pass; make --duration \
                      longer, or set thresholds on what `tickswarm check` shows to be measured",
@@ -132,7 +136,7 @@ fn climb(
             step.waive_unmeasured();
         }
         terminal::note(format_args!("{}: {}", counted(bots, "bot"), step.told()));
-        search.record(bots, step.outcome == Outcome::Held);
+        search.record(bots, step.outcome == StepOutcome::Held);
         capacity.steps.push(step);
     }
     Ok(())
@@ -144,7 +148,7 @@ fn take_step(series: &Series, flags: &Flags, bots: u64) -> Result<Step, Stop> {
     if let Err(stop) = prepare(flags) {
         return Ok(Step::unsent(bots, &stop.message));
     }
-    let (runs, mut held, mut broken) = (flags.repeat.unwrap_or(1), 0, 0);
+    let (runs, mut held, mut broken) = (flags.repeat.map_or(1, |it| it.most), 0, 0);
     loop {
         let number = held + broken + 1;
         terminal::note(format_args!("Step: {}, run {number}", counted(bots, "bot")));
@@ -152,13 +156,14 @@ fn take_step(series: &Series, flags: &Flags, bots: u64) -> Result<Step, Stop> {
             flags,
             place: Path::new("steps").join(format!("{bots}/{number}")),
             pair: None,
+            looks: None,
             environment: vec![("TICKSWARM_BOTS", bots.to_string())],
         };
-        let step = Step::judged(bots, &turn.place, series.run(&turn)?.manifest);
+        let step = Step::judged(bots, &turn.place, series.run(&turn)?);
         match step.outcome {
-            Outcome::Generator => return Ok(step),
-            Outcome::Held => held += 1,
-            Outcome::Broke | Outcome::Unmeasured => broken += 1,
+            StepOutcome::Generator => return Ok(step),
+            StepOutcome::Held => held += 1,
+            StepOutcome::Broke | StepOutcome::Unmeasured => broken += 1,
         }
         if held * 2 > runs || broken * 2 >= runs {
             return Ok(step);

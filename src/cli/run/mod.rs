@@ -5,6 +5,7 @@ mod limits;
 mod memory;
 mod once;
 mod progress;
+mod repeat;
 mod shard;
 
 use std::path::{Path, PathBuf};
@@ -17,6 +18,7 @@ use crate::profile::{Override, parse_timestamp};
 use crate::store;
 use crate::swarm::Partition;
 pub use once::{RunOverrides, run_once};
+pub use repeat::Repeat;
 pub use shard::{await_start, start};
 
 #[derive(Clone, clap::Args)]
@@ -45,8 +47,8 @@ pub struct Flags {
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
     /// Make this many runs, in the folders 1 to N
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000))]
-    pub repeat: Option<u32>,
+    #[arg(long, value_name = "N")]
+    pub repeat: Option<Repeat>,
     /// Run only this share of the bots, counting from 0 [default: as Slurm or Kubernetes says]
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Partition>,
@@ -97,10 +99,11 @@ impl Flags {
 
 pub fn execute(flags: &Flags) -> Result<Exit, Stop> {
     let flags = &shard::resolve(flags)?;
+    let runs = flags.repeat.map(Repeat::exact).transpose()?;
     if flags.dry_run {
         return dry_run::execute(flags);
     }
-    let Some(runs) = flags.repeat else {
+    let Some(runs) = runs else {
         return run_once(flags, &RunOverrides::default())?.show();
     };
     let folder = flags.folder(&flags.source.read(&flags.overrides())?.name)?;

@@ -23,6 +23,7 @@ pub struct RunOverrides {
     /// In place of `--out`.
     pub folder: Option<PathBuf>,
     pub pair: Option<String>,
+    pub looks: Option<u32>,
     /// Whether it is judged by itself even if it is a shard.
     pub stands_alone: bool,
 }
@@ -112,6 +113,7 @@ pub fn run_once(flags: &Flags, overrides: &RunOverrides) -> Result<FinishedRun, 
         started,
         threads,
         pair: overrides.pair.clone(),
+        looks: overrides.looks,
         server: survey.and_then(Result::ok),
         notices,
         ..control::manifest(&scenario, flags.share())

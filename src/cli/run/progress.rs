@@ -12,7 +12,7 @@ use crate::control::Sink;
 use crate::model::Interval;
 use crate::profile::thresholds::{Statistic, Unit};
 use crate::report::text::{amount, number};
-use crate::store::{Error, Interval};
+use crate::store::Error;
 use crate::swarm::Halt;
 
 /// A log gets a line each second, or in a long run about this many in all.

@@ -60,6 +60,7 @@ pub struct Turn<'a> {
     /// Within the series' folder, as in `base/1`.
     pub place: PathBuf,
     pub pair: Option<String>,
+    pub looks: Option<u32>,
     /// What `--before` is told.
     pub environment: Vec<(&'static str, String)>,
 }
@@ -136,6 +137,7 @@ impl<'a> Series<'a> {
         let overrides = RunOverrides {
             folder: Some(folder.to_owned()),
             pair: turn.pair.clone(),
+            looks: turn.looks,
             stands_alone: true,
         };
         let ran = run_once(flags, &overrides)?;

@@ -2,6 +2,11 @@
 //!
 //! The test is a whole join: a proxy, or a server that is still loading its world, answers a status
 //! query long before it lets anyone in, and the run would count that against the build.
+//!
+//! Many servers hold a name for a while after its player has left, and a trial bot must use one of
+//! the run's own accounts, since only those may be allowed in. So it takes that of the bot that joins
+//! last, joins twice to learn how long the name is held, and then waits as long again. That also
+//! outlasts the names of the run before.
 
 use std::time::{Duration, Instant};
 
@@ -13,23 +18,32 @@ use crate::profile::Time;
 use crate::swarm::scraper::{Obstacle, preview};
 use crate::swarm::{Note, SwarmEvent};
 
-/// For the server to see the trial bot leave, before a bot of the same name comes.
+/// For the server to see the trial bot leave.
 const SETTLING: Duration = Duration::from_millis(500);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 /// Past the usual connection throttle of 3 or 4 seconds, which each try would renew.
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 pub fn wait(flags: &Flags, patience: Time) -> Result<(), Stop> {
+    // Each run starts a practice server of its own.
+    if prepare(flags)?.practice.is_some() {
+        return Ok(());
+    }
+    join_once(flags, patience)?;
+    let left = Instant::now();
+    let name_held = join_once(flags, patience)? - left;
+    interrupt::sleep_until(Instant::now() + name_held + SETTLING)
+}
+
+/// Tries until a bot gets in, and gives the time at which that try began.
+fn join_once(flags: &Flags, patience: Time) -> Result<Instant, Stop> {
     let (give_up_at, mut pause) = (Instant::now() + patience.0, FIRST_PAUSE);
     loop {
         // Each time, since a name may get its address only with the deployment.
         let prepared = prepare(flags)?;
-        // Each run starts a practice server of its own.
-        if prepared.practice.is_some() {
-            return Ok(());
-        }
-        let Err(failure) = try_out(&prepared)? else {
-            return interrupt::sleep_until(Instant::now() + SETTLING);
+        let began = Instant::now();
+        let Err(failure) = try_out(&prepared, flags)? else {
+            return Ok(began);
         };
         let address = &prepared.target.address;
         if failure.is_final || Instant::now() >= give_up_at {
@@ -51,7 +65,7 @@ pub fn wait(flags: &Flags, patience: Time) -> Result<(), Stop> {
 }
 
 /// The inner error is the server's, and may pass.
-fn try_out(prepared: &Prepared) -> Result<Result<(), Failure>, Stop> {
+fn try_out(prepared: &Prepared, flags: &Flags) -> Result<Result<(), Failure>, Stop> {
     let (scenario, target) = (&prepared.scenario, &prepared.target);
     let factories = match target.prepare(scenario, &target.survey(scenario, None)?) {
         Ok(factories) => factories,
@@ -64,7 +78,10 @@ fn try_out(prepared: &Prepared) -> Result<Result<(), Failure>, Stop> {
             ..failure
         }));
     }
-    let config = scenario.trial(&factories, 1, Duration::ZERO);
+    let mut config = scenario.trial(&factories, 1, Duration::ZERO);
+    let last = flags.share().of(scenario.plan.bots()).last().unwrap_or(0);
+    let identity = config.identity;
+    config.identity = Box::new(move |_| identity(last));
     target.run_trial(config, |event| match event {
         SwarmEvent::Note(_, _, Note::Timed(Metric::JOIN, _) | Note::Ready) => Some(Ok(())),
         SwarmEvent::Note(_, _, Note::Ended(_, failure)) => Some(Err(failure)),

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Key, Statistic};
+use crate::model::{Key, Mishap, Statistic};
 use crate::profile::suggestion;
 
 /// What a run measures, and so what a figure may name.
@@ -14,6 +14,8 @@ pub struct Names {
     pub counters: Vec<Key>,
     pub gauges: Vec<Key>,
     pub stages: Vec<String>,
+    /// The counters that a limit may be a share of.
+    pub mishaps: Vec<Mishap>,
 }
 
 /// Each name for all bots and then, where there are several groups, once for each group.
@@ -39,7 +41,25 @@ pub enum Figure {
     LostPercent(Key),
     Total(Key),
     PerSecond(Key),
+    /// A counter as a share of another, or else of the bots.
+    Percent(Key, Option<Key>),
     Gauge(Key, Statistic),
+    Stalls(StallFigure),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StallFigure {
+    Count,
+    Max,
+    /// Their lengths, added up.
+    Total,
+}
+
+impl From<&Mishap> for Figure {
+    fn from(mishap: &Mishap) -> Self {
+        Self::Percent(mishap.counter.into(), mishap.per.map(Key::from))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,13 +93,24 @@ impl Figure {
             head.eq_ignore_ascii_case(name).then_some((name, rest))
         });
         let Some((name, rest)) = matches.max_by_key(|(name, _)| name.len()) else {
+            let stalls =
+                [StallFigure::Count, StallFigure::Max, StallFigure::Total].map(Self::Stalls);
+            if let Some(figure) = stalls
+                .iter()
+                .find(|it| it.to_string().eq_ignore_ascii_case(text))
+            {
+                return Ok(figure.clone());
+            }
             let metrics = names.metrics.iter().map(|name| format!("{name}.p99"));
             let others = names
                 .counters
                 .iter()
                 .chain(&names.gauges)
                 .map(Key::to_string);
-            let all: Vec<_> = metrics.chain(others).chain(["online".into()]).collect();
+            let all: Vec<_> = metrics
+                .chain(others)
+                .chain(stalls.iter().chain([&Self::Online]).map(Self::to_string))
+                .collect();
             return Err(format!(
                 "`{text}` is not measured; {}",
                 suggestion(text, &all)
@@ -114,20 +145,24 @@ impl Figure {
     /// The metric, counter or gauge.
     pub fn key(&self) -> Option<&Key> {
         match self {
-            Self::Online => None,
+            Self::Online | Self::Stalls(_) => None,
             Self::Latency(key, _)
             | Self::Answers(key)
             | Self::Lost(key)
             | Self::LostPercent(key)
             | Self::Total(key)
             | Self::PerSecond(key)
+            | Self::Percent(key, _)
             | Self::Gauge(key, _) => Some(key),
         }
     }
 
     /// What a threshold's key has before the statistic.
     pub fn name(&self) -> &str {
-        self.key().map_or("online", Key::as_str)
+        match self {
+            Self::Stalls(_) => "stalls",
+            _ => self.key().map_or("online", Key::as_str),
+        }
     }
 
     /// The name without its group.
@@ -142,20 +177,38 @@ impl Figure {
     pub fn statistic(&self) -> String {
         match self {
             Self::Latency(_, statistic) | Self::Gauge(_, statistic) => statistic.to_string(),
-            Self::Online => "percent".into(),
-            Self::Answers(_) => "count".into(),
+            Self::Online | Self::Percent(..) => "percent".into(),
+            Self::Stalls(StallFigure::Max) => "max".into(),
+            Self::Answers(_) | Self::Stalls(StallFigure::Count) => "count".into(),
             Self::Lost(_) => "lost".into(),
             Self::LostPercent(_) => "lost_percent".into(),
-            Self::Total(_) => "total".into(),
+            Self::Total(_) | Self::Stalls(StallFigure::Total) => "total".into(),
             Self::PerSecond(_) => "per_second".into(),
         }
     }
 
     pub fn unit(&self) -> Unit {
         match self {
-            Self::Latency(..) => Unit::Milliseconds,
-            Self::Online | Self::LostPercent(_) => Unit::Percent,
+            Self::Latency(..) | Self::Stalls(StallFigure::Max | StallFigure::Total) => {
+                Unit::Milliseconds
+            }
+            Self::Online | Self::Percent(..) | Self::LostPercent(_) => Unit::Percent,
             _ => Unit::Plain,
+        }
+    }
+
+    /// Whether a threshold's key names both, as `action.lost` does a number and a share.
+    pub fn has_key_of(&self, other: &Self) -> bool {
+        match (self, other) {
+            (
+                Self::Lost(one) | Self::LostPercent(one),
+                Self::Lost(other) | Self::LostPercent(other),
+            )
+            | (
+                Self::Total(one) | Self::Percent(one, _),
+                Self::Total(other) | Self::Percent(other, _),
+            ) => one == other,
+            _ => self == other,
         }
     }
 
@@ -166,6 +219,7 @@ impl Figure {
             "connect",
             "handshake",
             "join",
+            "chunk_wait",
             "joins",
             "join_failures",
         ];
@@ -176,7 +230,10 @@ impl Figure {
 impl fmt::Display for Figure {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Online | Self::Total(_) => formatter.write_str(self.name()),
+            Self::Online
+            | Self::Total(_)
+            | Self::Percent(..)
+            | Self::Stalls(StallFigure::Count) => formatter.write_str(self.name()),
             _ => write!(formatter, "{}.{}", self.name(), self.statistic()),
         }
     }

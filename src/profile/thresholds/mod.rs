@@ -1,5 +1,6 @@
 //! The `[thresholds]` table: limits on a run's figures, checked for sense before anything is sent.
 
+mod built_in;
 mod figure;
 #[cfg(test)]
 mod tests;
@@ -8,11 +9,12 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use figure::{Figure, Names, Unit, with_groups};
+pub use built_in::MOST_LOST_PERCENT;
+pub use figure::{Figure, Names, StallFigure, Unit, with_groups};
 
 pub use crate::model::Statistic;
 
-use crate::model::{Catalog, Key};
+use crate::model::{Catalog, Key, ResultRules};
 use crate::profile::{Node, Problem, Share, Time, Value, suggestion};
 
 /// The gauges that every run records about itself.
@@ -25,8 +27,9 @@ pub const GENERATOR_GAUGES: [&str; 3] = [
 /// The stage that stands for the whole run.
 pub const WHOLE_RUN: &str = "all";
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Thresholds {
+    /// The profile's own; `Threshold::built_in` gives those that hold unless one of these replaces it.
     pub rules: Vec<Threshold>,
     /// The run ends once a threshold has been failing for this long.
     pub stop_after: Option<Time>,
@@ -64,21 +67,6 @@ const OPERATORS: [(&str, Operator); 8] = [
     ("=", Operator::Exactly),
 ];
 
-impl Default for Thresholds {
-    fn default() -> Self {
-        let online = Threshold {
-            figure: Figure::Online,
-            stage: None,
-            operator: Operator::AtLeast,
-            limit: 95.0,
-        };
-        Self {
-            rules: vec![online],
-            stop_after: None,
-        }
-    }
-}
-
 impl Names {
     /// `server_figures` are without their `server.`.
     pub fn new(
@@ -86,6 +74,7 @@ impl Names {
         groups: &[String],
         stages: &[String],
         server_figures: &[String],
+        results: &ResultRules,
     ) -> Self {
         let of_server = server_figures.iter().map(|name| Key::of_server(name));
         Self {
@@ -93,6 +82,7 @@ impl Names {
             counters: with_groups(catalog.counter_names(), groups),
             gauges: of_server.chain(GENERATOR_GAUGES.map(Into::into)).collect(),
             stages: stages.to_vec(),
+            mishaps: results.all_mishaps().collect(),
         }
     }
 }
@@ -113,7 +103,7 @@ impl Thresholds {
             let figure = Figure::parse(figure, names).map_err(problem)?;
             (thresholds.rules).retain(|rule| rule.figure != figure || rule.stage != stage);
             for text in node.read::<Vec<String>>()? {
-                let rule = Threshold::parse(figure.clone(), stage.clone(), &text);
+                let rule = Threshold::parse(figure.clone(), stage.clone(), &text, names);
                 thresholds.rules.push(rule.map_err(problem)?);
             }
         }
@@ -158,7 +148,12 @@ fn split_stage<'a>(key: &'a str, names: &Names) -> Result<(Option<String>, &'a s
 }
 
 impl Threshold {
-    fn parse(figure: Figure, stage: Option<String>, text: &str) -> Result<Self, String> {
+    fn parse(
+        figure: Figure,
+        stage: Option<String>,
+        text: &str,
+        names: &Names,
+    ) -> Result<Self, String> {
         let text = text.trim();
         let spelled = (OPERATORS.iter())
             .find_map(|&(sign, operator)| Some((operator, text.strip_prefix(sign)?.trim())));
@@ -170,6 +165,15 @@ impl Threshold {
         let (operator, amount) = spelled.unwrap_or((Operator::AtMost, text));
         let figure = match figure {
             Figure::Lost(metric) if amount.ends_with('%') => Figure::LostPercent(metric),
+            Figure::Total(counter) if amount.ends_with('%') => {
+                let mishap = names
+                    .mishaps
+                    .iter()
+                    .find(|it| it.counter == counter.as_str());
+                mishap
+                    .ok_or_else(|| format!("`{counter}` has no share; give a number, such as 0"))?
+                    .into()
+            }
             other => other,
         };
         let plain = |text: &str| {
@@ -178,9 +182,13 @@ impl Threshold {
                 .ok_or_else(|| format!("{amount:?} is not a plain number, such as 0 or 2.5"))
         };
         let limit = match figure {
-            Figure::Latency(..) => amount.parse::<Time>()?.0.as_nanos() as f64 / 1e6,
+            _ if figure.unit() == Unit::Milliseconds => {
+                amount.parse::<Time>()?.0.as_nanos() as f64 / 1e6
+            }
             Figure::Online => (amount.parse::<Share>()?.0 * 1e9).round() / 1e7,
-            _ if figure.to_string().contains("_percent") => plain(amount.trim_end_matches('%'))?,
+            _ if figure.unit() == Unit::Percent || figure.name().contains("_percent") => {
+                plain(amount.trim_end_matches('%'))?
+            }
             _ => plain(amount)?,
         };
         Ok(Self {

@@ -12,6 +12,7 @@ fn read(text: &str) -> Result<Vec<String>, String> {
         &owned(&["desk", "mobile"]),
         &owned(&["ramp", "spike"]),
         &owned(&["tick_ms"]),
+        &ResultRules::NONE,
     );
     let node = Node::parse(text, &Origin::new("p.toml", Path::new("."))).unwrap();
     let thresholds = Thresholds::read(&node, &names).map_err(|problem| problem.to_string())?;
@@ -28,13 +29,16 @@ fn every_kind_of_figure_reads_with_its_unit() {
         ("action.lost = 0", "action.lost <= 0"),
         ("action.lost = '< 0.5%'", "action.lost_percent < 0.5%"),
         ("disconnects = 0", "disconnects <= 0"),
-        ("joins = '== 1_000'", "joins == 1000"),
+        ("disconnects = '5%'", "disconnects <= 5%"),
+        ("stalls = 0", "stalls <= 0"),
+        ("stalls.max = '< 2s'", "stalls.max < 2000ms"),
+        ("joins =  '== 1_000'", "joins == 1000"),
         ("setbacks.per_second = 2.5", "setbacks.per_second <= 2.5"),
         ("server.tick_ms = 30", "server.tick_ms.mean <= 30"),
         ("steal_percent.max = '5%'", "steal_percent.max <= 5"),
         ("stage.spike.online = '>80%'", "online > 80% in stage spike"),
     ] {
-        assert_eq!(read(line).unwrap(), ["online >= 95%", rule]);
+        assert_eq!(read(line).unwrap(), [rule]);
     }
 }
 
@@ -42,7 +46,7 @@ fn every_kind_of_figure_reads_with_its_unit() {
 fn a_profile_changes_the_built_in_rule_and_may_give_a_range() {
     assert_eq!(read("online = '>= 99%'").unwrap(), ["online >= 99%"]);
     let range = read("joins = ['> 5', '< 9']").unwrap();
-    assert_eq!(range[1..], ["joins > 5", "joins < 9"]);
+    assert_eq!(range, ["joins > 5", "joins < 9"]);
 }
 
 #[test]
@@ -57,7 +61,7 @@ fn mistakes_name_the_line_and_the_remedy() {
         ("spike.joins = 1", "[thresholds.stage.spike]"),
         ("online = '99%'", ">= 99%"),
         ("online = '>= 99'", "not a share"),
-        ("disconnects = '1%'", "not a plain number"),
+        ("joins = '1%'", "has no share"),
         ("disconnects = 'nan'", "not a plain number"),
         ("action.p99 = '<< 1s'", "not a time"),
     ] {

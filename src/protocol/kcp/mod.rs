@@ -20,16 +20,29 @@ use settings::Settings;
 use verbs::{Effect, VERBS};
 
 use super::{Demands, Entry, Protocol, Setup};
-use crate::model::{Act, Address, Catalog, Failure, Identity, Session, SessionFactory};
+use crate::model::{
+    Act, Address, Catalog, Failure, Identity, Mishap, ResultRules, Session, SessionFactory,
+};
 use crate::profile::{Node, Problem};
 
 /// KCP has no port of its own; this is the one that kcp2k's users mostly keep.
 pub const DEFAULT_PORT: u16 = 7777;
 
+const RESULTS: ResultRules = ResultRules {
+mishaps: &[
+Mishap::new("error_replies", "the server answered with an error"),
+Mishap::new("moves_held", "a move never left KCP's window").per("moves_sent").warn(1.0, "So the server got less load than was asked for: its acknowledgements were too slow for the settings in kcp.arq"),
+],
+places: &["proto", "import_paths", "authority", "url", "server_key"],
+switches: &["aes_key"],
+..ResultRules::NONE
+};
+
 pub const ENTRY: Entry = Entry {
     name: "kcp",
     default_port: DEFAULT_PORT,
     service_record: None,
+    results: RESULTS,
     read,
     verbs: VERBS,
     schema: |generator| generator.subschema_for::<Settings>(),

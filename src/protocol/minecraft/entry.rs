@@ -7,14 +7,34 @@ use super::ids::Release;
 use super::settings::{ActionProbe, Forwarding, Settings, known_releases};
 use super::survey::Survey;
 use super::{since, text, uuid};
-use crate::model::{Act, Address, Catalog, Failure, Identity, Session, SessionFactory};
+use crate::model::{
+    Act, Address, Catalog, Failure, Identity, Mishap, ResultRules, Session, SessionFactory,
+};
 use crate::profile::{Node, Problem};
 use crate::protocol::{Demands, Entry, Protocol, Setup};
+
+const RESULTS: ResultRules = ResultRules {
+    mishaps: &[
+        Mishap::new("deaths", "a player died"),
+        Mishap::new("server_switches", "a player was moved to another server"),
+    ],
+    deliveries: &["chunks_received"],
+    incidental: &["switch"],
+    places: &["virtual_host", "forwarding_secret"],
+    switches: &["session_server"],
+    found: &[
+        ("version", "client_version"),
+        ("action_probe", "action_probe"),
+    ],
+    // Ticks are 50 ms apart for as long as their work fits.
+    keeps_time: Some(("tick.p50", "< 51ms")),
+};
 
 pub const ENTRY: Entry = Entry {
     name: "minecraft",
     default_port: 25565,
     service_record: Some("_minecraft._tcp"),
+    results: RESULTS,
     read,
     verbs: VERBS,
     schema: |generator| generator.subschema_for::<Settings>(),

@@ -16,17 +16,30 @@ use std::time::Duration;
 use super::common::relay::{self, Channel, Tolerance};
 use super::{Demands, Entry, Protocol, SPRINT_HELP, Setup};
 use crate::model::{
-    Act, Call, Catalog, Counter, Failure, Identity, Metric, Moment, Session, SessionFactory,
+    Act, Call, Catalog, Counter, Failure, Identity, Metric, Mishap, Moment, ResultRules, Session,
+    SessionFactory,
 };
 use crate::profile::{Node, Problem, Verb, read_authority};
 use account::Account;
 use session::{MmsSession, Shared};
 use settings::Settings;
 
+const RESULTS: ResultRules = ResultRules {
+    mishaps: &[Mishap::new(
+        "rekeys",
+        "the server could not read a frame, and asked for a new key",
+    )],
+    deliveries: &["chats_received"],
+    places: &["authority"],
+    switches: &["web_url"],
+    ..ResultRules::NONE
+};
+
 pub const ENTRY: Entry = Entry {
     name: "mms",
     default_port: 13939,
     service_record: None,
+    results: RESULTS,
     read: Mms::read,
     verbs: &[Verb::new::<bool>("sprint", SPRINT_HELP, |node| {
         Ok(Some(Call::new(Sprint(node.read()?))))

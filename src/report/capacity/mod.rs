@@ -6,21 +6,22 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-pub use step::{Outcome, Step};
+pub use step::{Step, StepOutcome};
 
-use super::document::{Document, Tone};
+use super::document::Document;
+use super::junit::{Case, State, junit};
 use super::page::{Chart, Line, Scale, page};
 use super::text::{Table, counted, csv_of, number};
+use super::thresholds::Limit;
 use crate::model::printable;
-use crate::store::{Error, Manifest, json_number, replace_file};
-use step::Limit;
+use crate::store::{Error, Manifest, Outcome, json_number, replace_file};
 
 #[derive(Default)]
 pub struct Capacity {
     /// In the order in which they were run.
     pub steps: Vec<Step>,
     /// Why the search ended before it had its answer.
-    pub unfinished: Option<String>,
+    pub unfinished: Option<(Outcome, String)>,
 }
 
 fn limit_of<'a>(step: &'a Step, like: &Limit) -> Option<&'a Limit> {
@@ -31,7 +32,7 @@ impl Capacity {
     /// The greatest load that held, and the least that did not.
     pub fn bracket(&self) -> (Option<&Step>, Option<&Step>) {
         let with = |has_held| {
-            (self.steps.iter()).filter(move |step| (step.outcome == Outcome::Held) == has_held)
+            (self.steps.iter()).filter(move |step| (step.outcome == StepOutcome::Held) == has_held)
         };
         (
             with(true).max_by_key(|step| step.bots),
@@ -39,9 +40,18 @@ impl Capacity {
         )
     }
 
+    pub fn outcome(&self) -> Outcome {
+        match (&self.unfinished, self.bracket()) {
+            (Some((outcome, _)), _) => *outcome,
+            (_, (_, Some(step))) if step.outcome == StepOutcome::Generator => Outcome::Inconclusive,
+            (_, (None, _)) => Outcome::Failed,
+            _ => Outcome::Passed,
+        }
+    }
+
     fn sentence(&self) -> String {
         let (held, failed) = self.bracket();
-        let is_bounded = failed.is_some_and(|step| step.outcome != Outcome::Generator);
+        let is_bounded = failed.is_some_and(|step| step.outcome != StepOutcome::Generator);
         let is_narrowed = is_bounded && self.unfinished.is_none();
         let holds = match held.map(|step| counted(step.bots, "player")) {
             Some(players) if is_narrowed => format!("The server holds {players}"),
@@ -56,8 +66,10 @@ impl Capacity {
             };
         };
         let cause = match failed.outcome {
-            Outcome::Generator => "the generator met its own limit, not the server's".to_owned(),
-            Outcome::Broke => format!("{} broke first", failed.culprits()),
+            StepOutcome::Generator => {
+                "the generator met its own limit, not the server's".to_owned()
+            }
+            StepOutcome::Broke => format!("{} broke first", failed.culprits()),
             _ => failed.told(),
         };
         format!("{holds}; at {}, {cause}.", number(failed.bots as f64))
@@ -65,7 +77,8 @@ impl Capacity {
 
     fn facts(&self) -> Vec<String> {
         let at = |step: &Step| format!("At {}: {}.", number(step.bots as f64), step.told());
-        let unfinished = (self.unfinished.iter()).map(|it| format!("The search ended early: {it}"));
+        let unfinished =
+            (self.unfinished.iter()).map(|(_, cause)| format!("The search ended early: {cause}"));
         self.bracket()
             .1
             .map(at)
@@ -101,7 +114,7 @@ impl Capacity {
     fn figures(&self) -> Vec<&Limit> {
         let mut figures: Vec<&Limit> = Vec::new();
         for limit in self.steps.iter().flat_map(|step| &step.limits) {
-            if figures.iter().all(|known| known.name() != limit.name()) {
+            if limit.is_notable() && figures.iter().all(|known| known.name() != limit.name()) {
                 figures.push(limit);
             }
         }
@@ -115,9 +128,9 @@ impl Capacity {
         let mut table = Table::new(&columns);
         for step in self.by_load() {
             let outcome = match step.outcome {
-                Outcome::Held => "held",
-                Outcome::Broke | Outcome::Unmeasured => "FAILED",
-                Outcome::Generator => "generator",
+                StepOutcome::Held => "held",
+                StepOutcome::Broke | StepOutcome::Unmeasured => "FAILED",
+                StepOutcome::Generator => "generator",
             };
             let mut row = vec![number(step.bots as f64), outcome.to_owned()];
             let cell = |like: &&Limit| limit_of(step, like).map_or("-".to_owned(), Limit::amount);
@@ -143,7 +156,8 @@ impl Capacity {
         columns.extend(figures.iter().map(column));
         let row = |step: &Step| {
             let run = step.run.as_ref().map(|(place, _)| place);
-            let value = |like: &&Limit| json_number(limit_of(step, like).and_then(Limit::value));
+            let value =
+                |like: &&Limit| json_number(limit_of(step, like).and_then(|it: &Limit| it.value));
             let values = figures.iter().map(value).collect();
             [
                 vec![json!(step.bots), json!(step.outcome), json!(run)],
@@ -161,17 +175,18 @@ impl Capacity {
                 "bots": step.bots,
                 "outcome": step.outcome,
                 "run": step.run.as_ref().map(|(place, _)| place),
-                "thresholds": Vec::from_iter(step.limits.iter().map(|it| &it.judgement)),
+                "thresholds": Vec::from_iter(step.limits.iter().map(Limit::judgement)),
                 "fault": step.fault,
             })
         };
         let broken = failed.into_iter().flat_map(Step::broken).map(Limit::name);
         json!({
-            "summary": self.sentence(),
+            "verdict": self.outcome(),
+        "summary": self.sentence(),
             "holds": held.map_or(0, |step| step.bots),
             "fails_at": failed.map(|step| step.bots),
             "limit": failed.map(|step| match step.outcome {
-                Outcome::Generator => "generator",
+                StepOutcome::Generator => "generator",
                 _ => "server",
             }),
             "broke": Vec::from_iter(broken),
@@ -183,7 +198,7 @@ impl Capacity {
 
     fn chart(&self, like: &Limit) -> Chart {
         let mut steps = self.by_load();
-        steps.retain(|step| step.outcome != Outcome::Generator);
+        steps.retain(|step| step.outcome != StepOutcome::Generator);
         let line = |name, dash, value: &dyn Fn(&Limit) -> Option<f64>| Line {
             name,
             colour: dash,
@@ -198,7 +213,7 @@ impl Capacity {
             y_scale: Scale::Wide,
             points: steps.iter().map(point).collect(),
             lines: vec![
-                line(like.name(), 0, &Limit::value),
+                line(like.name(), 0, &|it: &Limit| it.value),
                 line("threshold".to_owned(), 1, &|it| Some(it.rule.limit)),
             ],
             bots: Vec::new(),
@@ -213,21 +228,22 @@ impl Capacity {
         let subject = self.manifest().map(subject).unwrap_or_default();
         let document = Document {
             verdict: self.sentence(),
-            tone: match self.bracket() {
-                _ if self.unfinished.is_some() => Tone::Doubtful,
-                (_, Some(step)) if step.outcome == Outcome::Generator => Tone::Doubtful,
-                (None, _) => Tone::Bad,
-                _ => Tone::Good,
-            },
+            tone: self.outcome().into(),
             heading: format!("Capacity: {subject}"),
             facts: self.facts(),
             warnings: self.warnings(),
             tables: vec![("Steps", self.table())],
         };
         let charts = Vec::from_iter(self.figures().into_iter().map(|it| self.chart(it)));
+        let case = Case {
+            name: "the capacity was found".into(),
+            message: [vec![self.sentence()], self.facts()].concat().join(" "),
+            state: State::passed_if(self.outcome() == Outcome::Passed),
+        };
         let files = [
             ("capacity.csv", self.csv()),
             ("capacity.json", format!("{:#}\n", self.json())),
+            ("junit.xml", junit("tickswarm capacity", &[case])),
             ("summary.md", document.markdown()),
             ("report.html", page(&document, &charts, 1)),
         ];

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use crate::model::printable;
+use crate::model::{Key, printable};
 use crate::profile::Group;
 use crate::profile::thresholds::Figure;
 use crate::report::outline::Outline;
@@ -13,18 +13,9 @@ use crate::store::{Manifest, Status, Totals};
 
 /// Keys that say where a server is, or how a run is judged, but not what load it gets.
 const NOT_LOAD: [&str; 2] = ["load.late_budget", "load.source_addresses"];
-/// The same, as the last word of a key in a protocol's table.
-const PLACES: [&str; 9] = [
-    "url",
-    "host",
-    "server",
-    "authority",
-    "key",
-    "secret",
-    "file",
-    "proto",
-    "paths",
-];
+/// What a run learns under `METRIC_definition` says how it timed that metric.
+const DEFINITION: &str = "_definition";
+const AUTO: &str = "auto";
 const MOST_KEYS_NAMED: usize = 8;
 const MOST_WORK_RATIO: f64 = 1.25;
 
@@ -52,33 +43,95 @@ fn load_of(manifest: &Manifest) -> BTreeMap<String, String> {
     {
         flatten(table.to_string(), &manifest.profile[table], &mut keys);
     }
-    keys.retain(|key, _| {
-        let is_protocols = key.split('.').rev().skip(1).any(|part| part == protocol);
-        let last_word = key.rsplit(['.', '_']).find(|it| it.parse::<u32>().is_err());
-        // `auto` and the choice that it led to are one load.
-        let is_learned = match key.as_str() {
-            "minecraft.version" => manifest.learned.contains_key("client_version"),
-            "minecraft.action_probe" => manifest.learned.contains_key("action_probe"),
-            _ => false,
+    keys.retain(|key, _| !NOT_LOAD.iter().any(|start| key.starts_with(start)));
+    let rules = manifest.result_rules();
+    let settled = |(key, value): (String, String)| {
+        // A list's items count as the list.
+        let named = key.trim_end_matches(|c: char| c == '.' || c.is_ascii_digit());
+        let Some((group, setting)) = setting_of(named, protocol) else {
+            return Some((key, value));
         };
-        let is_place = is_protocols && last_word.is_some_and(|word| PLACES.contains(&word));
-        !(is_learned || is_place || NOT_LOAD.iter().any(|start| key.starts_with(start)))
-    });
+        let is_named = |name: &str| {
+            setting
+                .strip_suffix(name)
+                .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+        };
+        let found = rules.found.iter().find(|(name, _)| *name == setting);
+        let value = match found {
+            _ if rules.places.iter().any(|it| is_named(it)) => return None,
+            _ if rules.switches.iter().any(|it| is_named(it)) => "set".to_owned(),
+            // `auto` and the choice that it led to are one load.
+            Some((_, learned)) => {
+                let group = group
+                    .and_then(|index| manifest.groups.get(index))
+                    .filter(|_| manifest.groups.len() > 1);
+                let learned =
+                    group.map_or(Key::from(*learned), |group| Key::of_group(group, learned));
+                manifest
+                    .learned
+                    .get(learned.as_str())
+                    .cloned()
+                    .unwrap_or(value)
+            }
+            None => value,
+        };
+        Some((key, value))
+    };
+    let mut keys: BTreeMap<_, _> = keys.into_iter().filter_map(settled).collect();
     if manifest.shard.count > 1 {
         keys.insert("shards".into(), manifest.shard.count.to_string());
     }
     keys
 }
 
+/// For a key in a protocol's table: the place of its group in the list, and the rest of the key.
+fn setting_of<'a>(key: &'a str, protocol: &str) -> Option<(Option<usize>, &'a str)> {
+    let (group, rest) = match key
+        .strip_prefix("groups.")
+        .and_then(|rest| rest.split_once('.'))
+    {
+        Some((index, rest)) => (index.parse().ok(), rest),
+        None => (None, key),
+    };
+    Some((group, rest.strip_prefix(protocol)?.strip_prefix('.')?))
+}
+
+/// The metrics that these runs did not all time in the same way.
+pub fn redefined_metrics(runs: &[&Outline]) -> Vec<String> {
+    let definitions = |run: &&Outline| -> BTreeSet<_> {
+        let learned = run.manifest.learned.iter();
+        learned
+            .filter_map(|(key, value)| {
+                Some((
+                    Key::from(key.as_str())
+                        .name()
+                        .strip_suffix(DEFINITION)?
+                        .to_owned(),
+                    value.clone(),
+                ))
+            })
+            .collect()
+    };
+    let all: Vec<_> = runs.iter().map(definitions).collect();
+    let unshared = all
+        .iter()
+        .flatten()
+        .filter(|it| !all.iter().all(|run| run.contains(it)));
+    let metrics: BTreeSet<_> = unshared.map(|(metric, _)| metric.clone()).collect();
+    metrics.into_iter().collect()
+}
+
 /// Each key that differs, with both values.
 pub fn differences(first: &Manifest, other: &Manifest) -> Vec<String> {
-    let (mut ours, mut theirs) = (load_of(first), load_of(other));
-    for (key, value) in &first.learned {
-        if let Some(other) = other.learned.get(key) {
-            ours.insert(key.clone(), value.clone());
-            theirs.insert(key.clone(), other.clone());
-        }
-    }
+    let (ours, theirs) = (load_of(first), load_of(other));
+    // A server that answers nothing leaves `auto` as it was, and is worse, not unlike.
+    let found = first.result_rules().found;
+    let is_open = |key: &String| {
+        found.iter().any(|(name, _)| key.ends_with(name))
+            && [&ours, &theirs]
+                .iter()
+                .any(|keys| keys.get(key).is_some_and(|it| it == AUTO))
+    };
     // Under another protocol, the keys of both tables only bury the cause.
     let keys: BTreeSet<_> = match ours.get_key_value("protocol") {
         Some((key, protocol)) if theirs.get(key) != Some(protocol) => [key].into(),
@@ -87,7 +140,7 @@ pub fn differences(first: &Manifest, other: &Manifest) -> Vec<String> {
     let spelled = |value: Option<&String>| value.map_or("unset".into(), |it| printable(it));
     let differing = keys
         .into_iter()
-        .filter(|&key| ours.get(key) != theirs.get(key));
+        .filter(|&key| ours.get(key) != theirs.get(key) && !is_open(key));
     let told = differing.map(|key| {
         let (ours, theirs) = (spelled(ours.get(key)), spelled(theirs.get(key)));
         format!("{} ({ours} against {theirs})", printable(key))
@@ -100,7 +153,7 @@ pub fn flaw(run: &Outline) -> Option<String> {
     let flaw = match run.manifest.status {
         Status::Running => "is still running".into(),
         Status::Interrupted => "was interrupted".into(),
-        Status::Complete => format!("is not valid: {}", printable(run.faults().first()?)),
+        Status::Complete => format!("is not valid: {}", printable(run.verdict.faults.first()?)),
     };
     Some(format!("{} {flaw}", run.name()))
 }
@@ -130,7 +183,7 @@ pub fn obstacles(base: &[Outline], new: &[Outline]) -> Vec<String> {
         }
     }
     // A new build that lets no one in is simply worse.
-    let empty = base.iter().filter(|run| run.time_joining().is_zero());
+    let empty = base.iter().filter(|run| run.time_joining.is_zero());
     obstacles.extend(empty.map(|run| format!("no bot joined in {}", run.name())));
     obstacles
 }
@@ -143,7 +196,13 @@ pub fn cautions(base: &[Outline], new: &[Outline]) -> Vec<String> {
         totals.iter().collect::<Totals>()
     });
     // Below these rates a second, a ratio is only the luck of a few packets.
-    for (counter, least) in [("chunks_received", 5.0_f64), ("bytes_received", 1e3)] {
+    let deliveries = base[0]
+        .manifest
+        .result_rules()
+        .deliveries
+        .iter()
+        .map(|&counter| (counter, 5.0_f64));
+    for (counter, least) in deliveries.chain([("bytes_received", 1e3)]) {
         let rate = |side: &Totals| side.figure(&Figure::PerSecond(counter.into()));
         let (before, after) = (rate(&of_base).unwrap_or(0.0), rate(&of_new).unwrap_or(0.0));
         if before.max(after) > least.max(MOST_WORK_RATIO * before.min(after)) {

@@ -1,6 +1,6 @@
 //! The interval of a change: the statistics of a comparison, and nothing else.
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 use statrs::statistics::Statistics;
 
 use super::plan::{Design, FEWEST_UNITS};
@@ -14,15 +14,56 @@ const FEWEST_TO_TRIM: usize = 8;
 /// The chance that a change called "findable" is found.
 const POWER: f64 = 0.8;
 /// However steady the units, counts are not known better than this many square roots.
-const POISSON_DEVIATIONS: f64 = 2.0;
+const POISSON_DEVIATIONS: f64 = 1.9;
+const FINDABLE_ITERATIONS: usize = 20;
+/// The histograms' precision, as a share.
+const RESOLUTION: f64 = 1e-3;
+/// The chance that the true change lies beyond one end of the interval that is shown.
+const SHOWN_RISK: f64 = 0.05;
+
+/// How one row is estimated.
+#[derive(Clone, Copy)]
+pub struct Method {
+    pub design: Design,
+    /// This row's chance of a false `worse`.
+    pub risk: f64,
+    /// The standard deviation of the noise between the sides that the units cannot show, as a share.
+    pub drift: f64,
+    /// The size of change that counts, in the figure's unit.
+    pub matters: f64,
+}
 
 /// New minus base, in the figure's unit.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Estimate {
+    /// The ends of the 90% interval.
     pub low: f64,
     pub high: f64,
-    /// The least rise that would usually stand out from this noise.
+    /// Whether the wider interval, which allows for the other rows and looks, excludes zero.
+    pub is_significant: bool,
+    /// The least rise that would be called `worse` four times in five.
     pub findable: f64,
+}
+
+impl Estimate {
+    fn new(interval: impl Fn(f64) -> (f64, f64), risk: f64, findable: f64) -> Self {
+        let ((low, high), strict) = (interval(SHOWN_RISK), interval(risk));
+        Self {
+            low,
+            high,
+            is_significant: strict.0 > 0.0 || strict.1 < 0.0,
+            findable,
+        }
+    }
+
+    /// The same for a figure of the opposite sign.
+    pub fn negated(self) -> Self {
+        Self {
+            low: -self.high,
+            high: -self.low,
+            ..self
+        }
+    }
 }
 
 /// The mean difference between the units of two sides.
@@ -81,43 +122,52 @@ impl Difference {
 }
 
 /// For times and gauges. Their noise is in proportion to their size, so positive ones are compared
-/// as ratios. `risk` is the chance of a miss at each end. `None` if there are too few units.
-pub fn of_levels(base: &Sample, new: &Sample, design: Design, risk: f64) -> Option<Estimate> {
+/// as ratios. `None` if there are too few units.
+pub fn of_levels(base: &Sample, new: &Sample, method: Method) -> Option<Estimate> {
     let values = |side: &Sample| present(&side.units).into_iter().chain([side.whole]);
     let as_ratios = values(base).chain(values(new)).all(|value| value > 0.0);
     let scale = |value: f64| if as_ratios { value.ln() } else { value };
-    let unscale = |change: f64| match as_ratios {
-        true => base.whole * change.exp_m1(),
-        false => change,
+    let unscale = |change: f64| {
+        if as_ratios {
+            base.whole * change.exp_m1()
+        } else {
+            change
+        }
     };
     let [of_base, of_new]: [Vec<_>; 2] =
         [base, new].map(|side| side.units.iter().map(|unit| unit.map(scale)).collect());
-    let difference = match design {
+    let difference = match method.design {
         Design::Runs => Difference::unpaired(&present(&of_base), &present(&of_new)),
         Design::Pairs | Design::Blocks => Difference::paired(&of_base, &of_new),
     }?;
-    let reach = |probability| quantile(probability, difference.freedom) * difference.standard_error;
-    let margin = reach(1.0 - risk);
+    let drift = method.drift * if as_ratios { 1.0 } else { base.whole.abs() };
+    let reach = |probability| {
+        let seen = quantile(probability, difference.freedom) * difference.standard_error;
+        seen.hypot(Normal::standard().inverse_cdf(probability) * drift)
+    };
     // One bad unit can own the tail of the whole. The interval spans both the typical unit and
     // the whole, so that such a change is neither called real nor hidden.
     let whole = scale(new.whole) - scale(base.whole);
-    let (mut low, mut high) = (
-        difference.mean.min(whole) - margin,
-        difference.mean.max(whole) + margin,
-    );
-    // A build that is always slower, but by varying amounts, must not hide in its own scatter.
     let [of_base, of_new] = [present(&of_base), present(&of_new)];
-    if let Some(rise) = least_excess(&of_new, &of_base, risk) {
-        low = low.max(rise.min(whole));
-    }
-    if let Some(fall) = least_excess(&of_base, &of_new, risk) {
-        high = high.min((-fall).max(whole));
-    }
-    Some(Estimate {
-        low: unscale(low),
-        high: unscale(high),
-        findable: unscale(margin + reach(POWER)),
-    })
+    let interval = |risk: f64| {
+        let mut low = difference.mean.min(whole) - reach(1.0 - risk);
+        let mut high = difference.mean.max(whole) + reach(1.0 - risk);
+        // A build that is always slower, but by varying amounts, must not hide in its own scatter.
+        let unseen = Normal::standard().inverse_cdf(1.0 - risk) * drift;
+        if let Some(rise) = least_excess(&of_new, &of_base, risk) {
+            low = low.max(rise.min(whole) - unseen);
+        }
+        if let Some(fall) = least_excess(&of_base, &of_new, risk) {
+            high = high.min((-fall).max(whole) + unseen);
+        }
+        (unscale(low), unscale(high))
+    };
+    // To be found, a change must be seen both past the noise and past the size that counts.
+    let least_seen =
+        reach(1.0 - method.risk).max(scale(base.whole + method.matters) - scale(base.whole));
+    let seen_scatter = quantile(POWER, difference.freedom) * difference.standard_error;
+    let findable = unscale(least_seen + seen_scatter.max(if as_ratios { RESOLUTION } else { 0.0 }));
+    Some(Estimate::new(interval, method.risk, findable))
 }
 
 /// By how much each of `units` lies above the prediction interval of `others`, if all of them do.
@@ -133,21 +183,26 @@ fn least_excess(units: &[f64], others: &[f64], risk: f64) -> Option<f64> {
 
 /// For mishaps, which come in bursts: one kick of every bot is no noise, though it takes one
 /// second. A rise is held against the base's own scatter, and a fall against the new build's.
-pub fn of_mishaps(base: &Sample, new: &Sample, design: Design, risk: f64) -> Estimate {
+pub fn of_mishaps(base: &Sample, new: &Sample, method: Method) -> Estimate {
     let [of_base, of_new] = [base, new].map(|side| present(&side.units));
     let weight = |count: usize| 1.0 / count.max(1) as f64;
-    let margin = |units: &[f64]| match units.len() {
-        0 | 1 => None,
-        count => {
-            let variance = units.iter().variance() * (weight(of_base.len()) + weight(of_new.len()));
-            Some(quantile(1.0 - risk, count - 1) * variance.sqrt())
-        }
+    let margin = |units: &[f64], risk: f64| {
+        let variance = || units.iter().variance() * (weight(of_base.len()) + weight(of_new.len()));
+        (units.len() > 1).then(|| quantile(1.0 - risk, units.len() - 1) * variance().sqrt())
     };
-    let (rise, fall) = (margin(&of_base), margin(&of_new));
-    let (rise, fall) = (rise.or(fall).unwrap_or(0.0), fall.or(rise).unwrap_or(0.0));
+    let rise = |risk| {
+        margin(&of_base, risk)
+            .or(margin(&of_new, risk))
+            .unwrap_or(0.0)
+    };
+    let fall = |risk| {
+        margin(&of_new, risk)
+            .or(margin(&of_base, risk))
+            .unwrap_or(0.0)
+    };
     let whole = new.whole - base.whole;
     // With repeats, most runs must show it.
-    let (typical, runs) = match design {
+    let (typical, runs) = match method.design {
         Design::Blocks => (whole, [1, 1]),
         _ => (
             lower_median(&of_new) - lower_median(&of_base),
@@ -155,15 +210,41 @@ pub fn of_mishaps(base: &Sample, new: &Sample, design: Design, risk: f64) -> Est
         ),
     };
     let [step_of_base, step_of_new] = [base.event * weight(runs[0]), new.event * weight(runs[1])];
-    let poisson = (base.whole * step_of_base + new.whole * step_of_new).sqrt();
-    let floor = POISSON_DEVIATIONS * poisson;
-    let from_nothing = (POISSON_DEVIATIONS.powi(2) + 1.0) * step_of_new;
-    Estimate {
-        low: typical.min(whole) - rise.max(floor),
-        high: typical.max(whole) + fall.max(floor),
-        findable: (rise.max(POISSON_DEVIATIONS * (2.0 * base.whole * step_of_base).sqrt()))
-            + from_nothing,
-    }
+    let scatter = |new_whole: f64| (base.whole * step_of_base + new_whole * step_of_new).sqrt();
+    let floor = POISSON_DEVIATIONS * scatter(new.whole);
+    let interval = |risk| {
+        (
+            typical.min(whole) - rise(risk).max(floor),
+            typical.max(whole) + fall(risk).max(floor),
+        )
+    };
+    // The floor grows with the change, so the least change that clears it is found by iterating.
+    let findable = (0..FINDABLE_ITERATIONS).fold(step_of_new, |change, _| {
+        let scatter = scatter(base.whole + change);
+        let least_seen = rise(method.risk)
+            .max(POISSON_DEVIATIONS * scatter)
+            .max(method.matters);
+        least_seen + Normal::standard().inverse_cdf(POWER) * scatter
+    });
+    Estimate::new(interval, method.risk, findable)
+}
+
+/// For counts of what should come: the mishap is how far each unit falls short of the best.
+pub fn of_shortfall(base: &Sample, new: &Sample, method: Method) -> Estimate {
+    let values = [base, new]
+        .into_iter()
+        .flat_map(|side| present(&side.units).into_iter().chain([side.whole]));
+    let best = values.fold(0.0, f64::max);
+    let [base, new] = [base, new].map(|side| Sample {
+        whole: best - side.whole,
+        units: side
+            .units
+            .iter()
+            .map(|unit| Some(best - unit.unwrap_or(0.0)))
+            .collect(),
+        event: side.event,
+    });
+    of_mishaps(&base, &new, method).negated()
 }
 
 fn lower_median(units: &[f64]) -> f64 {
@@ -212,7 +293,14 @@ mod tests {
     #[test]
     fn a_burst_counts_unless_the_base_has_bursts_or_most_runs_have_none() {
         let rises = |base: &[f64], new: &[f64], design| {
-            of_mishaps(&sample(base), &sample(new), design, 0.002).low > 0.0
+            let method = Method {
+                design,
+                risk: 0.002,
+                drift: 0.0,
+                matters: 0.0,
+            };
+            let estimate = of_mishaps(&sample(base), &sample(new), method);
+            estimate.is_significant && estimate.low > 0.0
         };
         let (clean, burst) = ([0.0; 5], [0.0, 0.0, 500.0, 0.0, 0.0]);
         assert!(rises(&clean, &burst, Design::Blocks));

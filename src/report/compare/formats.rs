@@ -5,11 +5,13 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{Comparison, Row, Verdict};
+use crate::model::printable;
+use crate::report::document::Document;
 use crate::report::junit::{Case, State, junit};
 use crate::report::outline::Outline;
 use crate::report::page::page;
 use crate::report::text::csv_of;
-use crate::store::{Error, json_number, replace_file};
+use crate::store::{Error, Outcome, json_number, replace_file};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -82,7 +84,8 @@ impl Comparison {
         let object = |row| COLUMNS.into_iter().zip(cells(row)).collect::<Value>();
         json!({
             "format": 1,
-            "verdict": self.verdict().to_string(),
+            "verdict": self.verdict_name(),
+        "outcome": self.outcome(),
             "summary": self.sentence(),
             "comparable": self.obstacles.is_empty(),
             "design": self.design,
@@ -97,18 +100,32 @@ impl Comparison {
         let comparable = Case {
             name: "the runs are comparable".into(),
             message: self.warnings().join("; "),
-            state: State::passed_if(!self.is_inconclusive()),
+            state: State::passed_if(!self.is_not_comparable()),
         };
         let rows = self.rows.iter().map(|row| Case {
             name: row.name(),
             message: format!("{}: {}", row.verdict, row.told()),
             state: match row.verdict {
-                verdict if self.fails_on(verdict) => State::Failed,
+                Verdict::Worse => State::Failed,
                 Verdict::Unsure => State::Skipped,
                 _ => State::Passed,
             },
         });
-        let cases: Vec<_> = [comparable].into_iter().chain(rows).collect();
+        let whole = Case {
+            name: "the new build passes".into(),
+            message: self.sentence(),
+            state: State::passed_if(self.outcome() == Outcome::Passed),
+        };
+        let breaches = self.failing_breaches().map(|breach| Case {
+            name: printable(&breach.rule),
+            message: breach.told.clone(),
+            state: State::Failed,
+        });
+        let cases: Vec<_> = [whole, comparable]
+            .into_iter()
+            .chain(breaches)
+            .chain(rows)
+            .collect();
         junit("tickswarm compare", &cases)
     }
 
@@ -122,4 +139,29 @@ impl Comparison {
         ];
         (files.iter()).try_for_each(|(name, text)| replace_file(&folder.join(name), text))
     }
+}
+
+/// For a series that ended before its comparison: whoever reads only the files must see why.
+pub fn write_unfinished(folder: &Path, outcome: Outcome, cause: &str) -> Result<(), Error> {
+    let document = Document {
+        verdict: format!("Not compared: {}", printable(cause)),
+        tone: outcome.into(),
+        heading: "The series ended early".into(),
+        facts: Vec::new(),
+        warnings: Vec::new(),
+        tables: Vec::new(),
+    };
+    let json = json!({ "format": 1, "verdict": "unsure", "outcome": outcome, "summary": document.verdict, "comparable": false, "rows": [] });
+    let case = Case {
+        name: "the new build passes".into(),
+        message: document.verdict.clone(),
+        state: State::Failed,
+    };
+    let files = [
+        ("comparison.json", format!("{json:#}\n")),
+        ("summary.md", document.markdown()),
+        ("junit.xml", junit("tickswarm compare", &[case])),
+        ("report.html", page(&document, &[], 1)),
+    ];
+    (files.iter()).try_for_each(|(name, text)| replace_file(&folder.join(name), text))
 }

@@ -1,11 +1,14 @@
 //! Compares the runs of two builds. `docs/comparing.md` gives the method and its reasons.
 
 mod comparability;
+mod conclusion;
 mod estimate;
+mod figures;
 mod formats;
 mod plan;
 mod row;
 mod side;
+
 #[cfg(test)]
 mod simulation;
 mod size;
@@ -16,7 +19,7 @@ mod words;
 use std::path::PathBuf;
 
 pub use comparability::obstacles;
-pub use formats::Format;
+pub use formats::{Format, write_unfinished};
 pub use plan::Design;
 pub use row::{Row, Verdict};
 pub use size::MinChange;
@@ -25,9 +28,10 @@ pub use words::{side_folder, side_name};
 use super::headline::headline;
 use super::outline::Outline;
 use super::page::{Chart, Gallery, Subject};
-use crate::model::{Interval, Key};
+use crate::model::{Interval, Key, printable};
 use crate::profile::thresholds::Figure;
 use crate::store::{Error, Reader, names_of};
+use conclusion::Breach;
 use plan::Plan;
 use side::Side;
 
@@ -35,6 +39,8 @@ use side::Side;
 pub struct Settings {
     pub min_changes: Vec<MinChange>,
     pub fails_on_unsure: bool,
+    /// Fails a new build that does not meet the profile's own thresholds.
+    pub enforces_thresholds: bool,
     /// Judges runs that are not comparable as if they were.
     pub force: bool,
     pub draws_charts: bool,
@@ -52,6 +58,7 @@ pub struct Comparison {
     pub rows: Vec<Row>,
     /// Why the runs are not comparable; empty if they are.
     pub obstacles: Vec<String>,
+    breaches: Vec<Breach>,
     pub cautions: Vec<String>,
     charts: Vec<Chart>,
 }
@@ -87,11 +94,12 @@ impl Comparison {
             key.name() != "lateness" || is_named || draws_charts && key.group().is_none()
         };
         Self::replayed(base, new, settings, &|run, observe| {
-            let mut reader = Reader::open(&run.folder)?.only(is_wanted);
-            while let Some(interval) = reader.read()? {
-                observe(&interval);
-            }
-            Ok(())
+            Reader::open(&run.folder)?
+                .only(is_wanted)
+                .drain(|interval| {
+                    observe(&interval);
+                    Ok(())
+                })
         })
     }
 
@@ -118,11 +126,23 @@ impl Comparison {
             headline: &headline,
             names: names_of(base.iter().chain(&new).map(|run| &run.manifest)),
         });
+        let mut cautions = comparability::cautions(&base, &new);
+        cautions.extend(plan.redefined.iter().map(|metric| format!("`{}` is left out, since the runs come from releases of tickswarm that time it differently; run both again", printable(metric))));
+        let mut breaches = Vec::new();
+        // Chosen figures are followed for their own sake.
+        if settings.figures.is_empty() {
+            cautions.extend(conclusion::base_warnings(
+                &base,
+                settings.enforces_thresholds,
+            ));
+            breaches = conclusion::breaches(&base, &new, settings.enforces_thresholds);
+        }
         let mut comparison = Self {
             charts: gallery.map(|it| it.charts()).unwrap_or_default(),
             rows: row::rows(&sides, &plan, &headline, &settings),
             obstacles: comparability::obstacles(&base, &new),
-            cautions: comparability::cautions(&base, &new),
+            breaches,
+            cautions,
             design: plan.design,
             headline,
             base,
@@ -130,23 +150,9 @@ impl Comparison {
             settings,
         };
         // A script that reads only the rows must not take a change of load for one of the build.
-        if comparison.is_inconclusive() {
+        if comparison.is_not_comparable() {
             (comparison.rows.iter_mut()).for_each(|row| row.verdict = Verdict::Unsure);
         }
         Ok(comparison)
-    }
-
-    /// Whether the runs allow no verdict, even if the user insists.
-    pub fn is_inconclusive(&self) -> bool {
-        !self.obstacles.is_empty() && !self.settings.force || self.rows.is_empty()
-    }
-
-    pub fn verdict(&self) -> Verdict {
-        let gravest = self.rows.iter().map(|row| row.verdict).max();
-        (gravest.filter(|_| !self.is_inconclusive())).unwrap_or(Verdict::Unsure)
-    }
-
-    pub fn fails_on(&self, verdict: Verdict) -> bool {
-        verdict == Verdict::Worse || verdict == Verdict::Unsure && self.settings.fails_on_unsure
     }
 }

@@ -3,14 +3,18 @@
 use std::time::Duration;
 
 use super::Settings;
-use crate::model::Key;
-use crate::profile::thresholds::{Figure, Statistic};
+use super::comparability::redefined_metrics;
+use super::figures::usual_figures;
+
+use crate::profile::thresholds::Figure;
 use crate::report::course::Grid;
-use crate::report::headline::{PROBES, is_server_figure};
+
 use crate::report::outline::Outline;
 use crate::store::Manifest;
 
 const MOST_BLOCKS: u64 = 10;
+const DRIFT: f64 = 0.03;
+const JOINING_DRIFT: f64 = 0.12;
 /// With fewer, the scatter between units is too poorly known to be of use.
 pub const FEWEST_UNITS: usize = 3;
 
@@ -54,7 +58,7 @@ pub struct Cut {
 impl Cut {
     fn new(scope: Scope, design: Design, runs: &[&Outline]) -> Self {
         let lengths = runs.iter().map(|run| match scope {
-            Scope::Joining => run.time_joining(),
+            Scope::Joining => run.time_joining,
             _ => (run.stages.sum(|stage| scope.covers(&run.manifest, stage))).length,
         });
         let length = lengths.min().unwrap_or_default();
@@ -68,6 +72,16 @@ impl Cut {
             scope,
             blocks: blocks as usize,
             length,
+        }
+    }
+
+    /// The noise between the sides that this cut's units cannot show, as a standard deviation.
+    pub fn drift(&self, design: Design) -> f64 {
+        match (design, &self.scope) {
+            (Design::Pairs, _) => 0.0,
+            // Joining is over in seconds, so one passing mood of the machine colours all its blocks.
+            (Design::Blocks, Scope::Joining) => JOINING_DRIFT,
+            _ => DRIFT,
         }
     }
 
@@ -85,8 +99,11 @@ pub struct Plan {
     pub figures: Vec<Figure>,
     /// Those that the user asked for, here or in a threshold.
     pub named: Vec<Figure>,
+    /// Metrics that the runs did not all time in the same way.
+    pub redefined: Vec<String>,
     /// Of the first new run.
     pub manifest: Manifest,
+    pub base_manifest: Manifest,
     pub grid: Option<Grid>,
 }
 
@@ -106,17 +123,21 @@ impl Plan {
         if stages.len() > 1 && settings.figures.is_empty() {
             scopes.extend(stages);
         }
-        let (figures, named) = match settings.figures.is_empty() {
+        let (mut figures, named) = match settings.figures.is_empty() {
             true => usual_figures(&runs),
             false => (settings.figures.clone(), settings.figures.clone()),
         };
+        let redefined = redefined_metrics(&runs);
+        figures.retain(|figure| !redefined.iter().any(|metric| metric == figure.plain_name()));
         let cut = |scope| Cut::new(scope, design, &runs);
         Self {
             design,
             cuts: scopes.into_iter().map(cut).collect(),
             figures,
             named,
+            redefined,
             manifest,
+            base_manifest: base[0].manifest.clone(),
             grid: settings.draws_charts.then(|| Grid::new(&runs)),
         }
     }
@@ -135,37 +156,4 @@ fn pair_up(base: &mut [Outline], new: &mut [Outline]) -> bool {
         }
     }
     are_paired
-}
-
-fn usual_figures(runs: &[&Outline]) -> (Vec<Figure>, Vec<Figure>) {
-    let (mut figures, mut named) = (Vec::new(), Vec::new());
-    let is_of_server = |figure: &Figure| match figure {
-        Figure::Latency(metric, _) | Figure::LostPercent(metric) => metric.name() != "lateness",
-        Figure::Gauge(name, _) => is_server_figure(name),
-        _ => false,
-    };
-    for Outline { manifest, .. } in runs {
-        let rules = manifest.threshold_rules.rules.iter();
-        named.extend(rules.map(|rule| rule.figure.clone()).filter(is_of_server));
-        let mut own = Vec::new();
-        for metric in manifest.names().metrics {
-            let mut statistics = [50.0, 95.0, 99.0].map(Statistic::Percentile).to_vec();
-            statistics.extend(PROBES.contains(&metric.as_str()).then_some(Statistic::Max));
-            let latency = |statistic| Figure::Latency(metric.clone(), statistic);
-            own.extend(statistics.into_iter().map(latency));
-            own.push(Figure::LostPercent(metric));
-        }
-        let mean = |name: &Key| Figure::Gauge(name.clone(), Statistic::Mean);
-        own.extend(manifest.gauges.iter().map(mean));
-        for figure in own.iter().chain(&named).filter(|it| is_of_server(it)) {
-            if !figures.contains(figure) {
-                // Beside the other figures of the same name.
-                let last = figures.iter().rposition(|it| it.name() == figure.name());
-                figures.insert(last.map_or(figures.len(), |at| at + 1), figure.clone());
-            }
-        }
-    }
-    figures.push(Figure::Online);
-    figures.extend(["disconnects", "join_failures"].map(|name| Figure::Total(name.into())));
-    (figures, named)
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Replay;
 use super::plan::{Design, Plan};
-use crate::profile::thresholds::Figure;
+use crate::profile::thresholds::{Figure, StallFigure};
 use crate::report::course::{Course, Tracer};
 use crate::report::outline::Outline;
 use crate::report::slices::{Slices, Values};
@@ -15,7 +15,7 @@ use crate::store::{Error, Totals};
 pub struct Measured {
     pub sum: Totals,
     /// For each run, the values of each block.
-    runs: Vec<Vec<Values>>,
+    pub runs: Vec<Vec<Values>>,
 }
 
 pub struct Side {
@@ -69,7 +69,10 @@ impl Measured {
         let (runs, blocks) = (self.runs.len() as f64, self.runs[0].len());
         let is_count = matches!(
             figure,
-            Figure::Total(_) | Figure::Lost(_) | Figure::Answers(_)
+            Figure::Total(_)
+                | Figure::Lost(_)
+                | Figure::Answers(_)
+                | Figure::Stalls(StallFigure::Count | StallFigure::Total)
         );
         let value =
             |values: &Values| Some(values[place]? * if is_count { blocks } else { 1 } as f64);
@@ -90,6 +93,8 @@ impl Measured {
                 Figure::LostPercent(metric) => {
                     100.0 * runs / self.sum.distribution(metric).asked() as f64
                 }
+                // A second without answers weighs as one event.
+                Figure::Stalls(StallFigure::Total) => 1e3,
                 _ => 1.0,
             },
         })

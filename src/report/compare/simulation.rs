@@ -3,7 +3,9 @@
 //! `cargo test --release --lib simulation -- --ignored --nocapture` prints the table that is in
 //! `docs/comparing.md`.
 
+use std::ops::RangeInclusive;
 use std::path::Path;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use rand::rngs::SmallRng;
@@ -13,7 +15,7 @@ use rand_distr::StandardNormal;
 use super::*;
 use crate::model::Distribution;
 use crate::store::tests::manifest;
-use crate::store::{Manifest, Status};
+use crate::store::{Manifest, StallFinder, Status};
 
 const BOTS: u64 = 50;
 const RAMP_SECONDS: u64 = 5;
@@ -83,10 +85,17 @@ impl Machine {
             interval.time_online = interval.time_wanted;
             let count = if is_ramp { BOTS / RAMP_SECONDS } else { BOTS };
             (interval.counters).extend(is_ramp.then(|| ("joins".into(), count)));
+            interval.counters.insert("sends_due".into(), 20 * BOTS);
             let pause_share = if random.random_bool(PAUSES_A_SECOND) {
                 PAUSE_MS / 1e3
             } else {
                 0.0
+            };
+            let at = |share: f64| number * 1000 + (share * 1e3) as u64;
+            interval.actions.answered_ms = if pause_share > 0.0 {
+                vec![(at(0.0), at(0.4)), (at(0.42 + pause_share), at(0.999))]
+            } else {
+                vec![(at(0.0), at(0.999))]
             };
             let metrics = JOINING.iter().chain(&PROBED).zip(&mut levels);
             for (&(metric, median_ms), (of_run, of_second)) in
@@ -112,76 +121,141 @@ impl Machine {
     }
 }
 
-fn compare_once(seed: u64, design: Design, runs: usize, slowdown: f64) -> Verdict {
-    let mut machine = Machine {
-        random: SmallRng::seed_from_u64(seed),
-        levels: std::array::from_fn(|_| Wander::new(BETWEEN_RUNS, RUN_TO_RUN)),
-    };
-    let (mut sides, mut logs) = ([Vec::new(), Vec::new()], Vec::new());
-    let template = manifest();
-    for turn in 0..2 * runs {
-        let side = if design == Design::Pairs {
-            turn % 2
-        } else {
-            turn / runs
+/// A build's runs so far, and the intervals of each.
+struct Series {
+    machine: Machine,
+    design: Design,
+    looks: u32,
+    sides: [Vec<Outline>; 2],
+    logs: Vec<Vec<Interval>>,
+}
+
+impl Series {
+    fn new(seed: u64, design: Design, looks: u32) -> Self {
+        let machine = Machine {
+            random: SmallRng::seed_from_u64(seed),
+            levels: std::array::from_fn(|_| Wander::new(BETWEEN_RUNS, RUN_TO_RUN)),
         };
+        Self {
+            machine,
+            design,
+            looks,
+            sides: Default::default(),
+            logs: Vec::new(),
+        }
+    }
+
+    fn run(&mut self, side: usize, slowdown: f64) {
+        static TEMPLATE: LazyLock<Manifest> = LazyLock::new(manifest);
         let manifest = Manifest {
             status: Status::Complete,
-            seed: turn as u64,
-            pair: (design == Design::Pairs).then(|| (turn / 2).to_string()),
-            ..template.clone()
+            seed: self.logs.len() as u64,
+            pair: (self.design == Design::Pairs).then(|| self.sides[side].len().to_string()),
+            looks: Some(self.looks),
+            ..TEMPLATE.clone()
         };
-        let mut outline = Outline::new(Path::new(""), manifest);
-        let intervals = machine.run([0.0, slowdown][side]);
-        intervals.iter().for_each(|interval| outline.add(interval));
-        sides[side].push(outline);
-        logs.push(intervals);
+        let (mut finder, mut log) = (StallFinder::new(&manifest), Vec::new());
+        for interval in self.machine.run([0.0, slowdown][side]) {
+            log.extend(finder.feed(&interval));
+            log.push(interval);
+        }
+        log.extend(finder.finish());
+        let outline = Outline::of(Path::new(""), manifest, &mut |observe| {
+            log.iter().for_each(observe);
+            Ok(())
+        });
+        self.sides[side].push(outline.unwrap());
+        self.logs.push(log);
     }
-    let replay = |run: &Outline, observe: &mut dyn FnMut(&Interval)| {
-        logs[run.manifest.seed as usize].iter().for_each(observe);
-        Ok(())
-    };
-    let [base, new] = sides;
-    let comparison = Comparison::replayed(base, new, Settings::default(), &replay).unwrap();
-    assert_eq!(
-        (comparison.design, comparison.is_inconclusive()),
-        (design, false)
-    );
-    comparison.verdict()
+
+    fn compare(&self) -> Comparison {
+        let replay = |run: &Outline, observe: &mut dyn FnMut(&Interval)| {
+            self.logs[run.manifest.seed as usize]
+                .iter()
+                .for_each(observe);
+            Ok(())
+        };
+        let [base, new] = self.sides.clone();
+        let comparison = Comparison::replayed(base, new, Settings::default(), &replay).unwrap();
+        assert_eq!(
+            (comparison.design, comparison.is_not_comparable()),
+            (self.design, false)
+        );
+        comparison
+    }
 }
 
-fn percent_worse(trials: u64, design: Design, runs: usize, slowdown: f64) -> f64 {
-    let verdicts = (0..trials).map(|seed| compare_once(seed, design, runs, slowdown));
-    100.0 * verdicts.filter(|&it| it == Verdict::Worse).count() as f64 / trials as f64
+/// As `versus` does it for pairs; else all of one side, and then all of the other.
+fn compare_once(seed: u64, design: Design, runs: RangeInclusive<u32>, slowdown: f64) -> Comparison {
+    let mut series = Series::new(seed, design, runs.clone().count() as u32);
+    if design != Design::Pairs {
+        (0..2 * runs.end()).for_each(|turn| series.run((turn / runs.end()) as usize, slowdown));
+        return series.compare();
+    }
+    loop {
+        (0..2).for_each(|side| series.run(side, slowdown));
+        let pairs = series.sides[0].len() as u32;
+        let so_far = runs.contains(&pairs).then(|| series.compare());
+        if let Some(last) = so_far.filter(|it| it.is_decided() || pairs == *runs.end()) {
+            return last;
+        }
+    }
+}
+
+/// The percentages of `worse` and of `same`, and the mean number of runs on a side.
+fn outcomes(trials: u64, design: Design, runs: RangeInclusive<u32>, slowdown: f64) -> [f64; 3] {
+    let mut sums = [0.0; 3];
+    for seed in 0..trials {
+        let comparison = compare_once(seed, design, runs.clone(), slowdown);
+        let percent = |verdict| {
+            if comparison.verdict() == verdict {
+                100.0
+            } else {
+                0.0
+            }
+        };
+        let own = [
+            percent(Verdict::Worse),
+            percent(Verdict::Same),
+            comparison.base.len() as f64,
+        ];
+        sums.iter_mut()
+            .zip(own)
+            .for_each(|(sum, own)| *sum += own / trials as f64);
+    }
+    sums
 }
 
 #[test]
-fn versus_seldom_calls_a_build_worse_than_itself() {
-    assert!(percent_worse(40, Design::Pairs, 5, 0.0) <= 5.0);
+fn versus_calls_a_build_the_same_as_itself() {
+    let [worse, same, _] = outcomes(20, Design::Pairs, 5..=10, 0.0);
+    assert!(worse <= 5.0 && same >= 75.0, "{worse}% worse, {same}% same");
 }
 
 #[test]
-fn five_pairs_find_a_quarter_more_latency() {
-    assert!(percent_worse(40, Design::Pairs, 5, 0.25) >= 90.0);
+fn versus_finds_a_build_that_is_15_percent_slower() {
+    assert!(outcomes(20, Design::Pairs, 5..=10, 0.15)[0] >= 89.0);
 }
 
 #[test]
 #[ignore = "prints the table of the docs, and takes minutes"]
 fn table() {
-    println!("| Runs a side | Same build | 15% slower | 25% slower |");
+    println!(
+        "| Runs per side | Same build: `worse` | Same build: `same` | 15% slower: `worse` | 25% slower: `worse` |"
+    );
     for (name, design, runs) in [
-        ("1", Design::Blocks, 1),
-        ("5, one side after the other", Design::Runs, 5),
-        ("3, through `versus`", Design::Pairs, 3),
-        ("5, through `versus`", Design::Pairs, 5),
-        ("10, through `versus`", Design::Pairs, 10),
+        ("1", Design::Blocks, 1..=1),
+        ("5, one side after the other", Design::Runs, 5..=5),
+        ("`versus --repeat 3`", Design::Pairs, 3..=3),
+        ("`versus --repeat 5`", Design::Pairs, 5..=5),
+        ("`versus`, 5 to 10", Design::Pairs, 5..=10),
     ] {
-        let shares = [0.0, 0.15, 0.25].map(|by| percent_worse(500, design, runs, by));
+        let [[false_alarms, same, mean_runs], [at_15, ..], [at_25, ..]] =
+            [0.0, 0.15, 0.25].map(|by| outcomes(500, design, runs.clone(), by));
         println!(
-            "| {name} | {} |",
-            shares.map(|it| format!("{it:.1}%")).join(" | ")
+            "| {name} | {false_alarms:.1}% | {same:.1}% | {at_15:.1}% | {at_25:.1}% | {mean_runs:.1} runs"
         );
-        assert!(design != Design::Pairs || shares[0] <= 5.0);
-        assert!(design != Design::Pairs || runs < 5 || shares[2] >= 90.0);
+        assert!(design == Design::Runs || false_alarms <= 5.0);
+        assert!(runs.count() == 1 || false_alarms <= 3.0 && same >= 80.0 && at_15 >= 95.0);
     }
 }

@@ -2,13 +2,20 @@
 
 use std::str::FromStr;
 
-use crate::profile::thresholds::{Figure, Names, Unit};
+use super::side::Measured;
+use crate::profile::thresholds::{Figure, Names, StallFigure, Unit};
 use crate::profile::{Time, suggestion};
+
+use crate::store::Manifest;
 
 const RELATIVE: f64 = 0.1;
 const ABSOLUTE_MS: f64 = 1.0;
 /// Of the probes, of the bots, or of the time online.
 const ABSOLUTE_PERCENT: f64 = 0.5;
+/// How many samples come depends on chance too, as on which bots are in view.
+const RELATIVE_OF_COUNTS: f64 = 0.25;
+/// In a run, on average.
+const ABSOLUTE_STALLS: f64 = 0.75;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct MinChange {
@@ -92,6 +99,7 @@ impl MinChange {
         let mut names = Names::default();
         match figure {
             _ if name.eq_ignore_ascii_case(figure.name()) => return Some(1),
+            Figure::Stalls(_) => {}
             Figure::Gauge(..) => names.gauges = own,
             Figure::Total(_) | Figure::PerSecond(_) => names.counters = own,
             _ => names.metrics = own,
@@ -113,16 +121,46 @@ pub struct Size {
 }
 
 impl Size {
-    pub fn of(figure: &Figure, bots: u64, chosen: &[MinChange]) -> Self {
-        let mut size = Self {
-            relative: RELATIVE,
+    pub fn of(figure: &Figure, base: &Measured, manifest: &Manifest, chosen: &[MinChange]) -> Self {
+        let (runs, base) = (base.runs.len() as f64, &base.sum);
+        let size = Self {
+            relative: if matches!(figure, Figure::Answers(_)) {
+                RELATIVE_OF_COUNTS
+            } else {
+                RELATIVE
+            },
             absolute: match figure {
+                Figure::Stalls(StallFigure::Count) => ABSOLUTE_STALLS,
+                Figure::Stalls(_) => {
+                    ABSOLUTE_PERCENT / 100.0 * (base.length.as_secs_f64() * 1e3 / runs)
+                }
                 _ if is_time(figure) => ABSOLUTE_MS,
                 Figure::Online | Figure::LostPercent(_) => ABSOLUTE_PERCENT,
-                Figure::Total(_) => ABSOLUTE_PERCENT / 100.0 * bots as f64,
+                Figure::Total(key) => {
+                    let mishap = manifest
+                        .result_rules()
+                        .all_mishaps()
+                        .find(|it| it.counter == key.name());
+                    let per = mishap.and_then(|it| it.per);
+                    ABSOLUTE_PERCENT / 100.0 * base.basis(per) as f64 / per.map_or(1.0, |_| runs)
+                }
                 _ => 0.0,
             },
         };
+        size.chosen(figure, chosen)
+    }
+
+    /// Of a time, for saying what counts.
+    pub fn of_time(figure: &Figure, chosen: &[MinChange]) -> Self {
+        Self {
+            relative: RELATIVE,
+            absolute: ABSOLUTE_MS,
+        }
+        .chosen(figure, chosen)
+    }
+
+    fn chosen(self, figure: &Figure, chosen: &[MinChange]) -> Self {
+        let mut size = self;
         let mut chosen: Vec<_> = (chosen.iter())
             .filter_map(|it| Some((it.closeness(figure)?, it.amount)))
             .collect();

@@ -6,7 +6,7 @@ use tempfile::tempdir;
 use super::*;
 use crate::model::Interval;
 use crate::store::tests::{latencies, manifest, second, write};
-use crate::store::{Manifest, Stage};
+use crate::store::{Manifest, Outcome, Stage};
 
 type Run = (Manifest, Vec<Interval>);
 
@@ -58,7 +58,8 @@ fn verdict(comparison: &Comparison, name: &str) -> Verdict {
 fn a_change_counts_only_past_both_sizes() {
     for (base, new, expected) in [
         (20.0, 20.0, Verdict::Same),
-        (20.0, 21.8, Verdict::Same),
+        (20.0, 20.8, Verdict::Same),
+        (20.0, 21.8, Verdict::Unsure),
         (20.0, 22.2, Verdict::Worse),
         (26.0, 20.0, Verdict::Better),
         (0.5, 1.4, Verdict::Same),
@@ -148,7 +149,7 @@ fn a_build_that_kicks_half_and_answers_the_rest_faster_is_worse() {
     assert!(
         comparison
             .sentence()
-            .starts_with("Worse: online went from 100% to 60%")
+            .starts_with("Worse: in the new build, the server dropped a player")
     );
 }
 
@@ -249,18 +250,15 @@ fn pairs_see_through_drift_in_whatever_order_they_are_listed() {
 fn unlike_runs_are_named_with_their_keys_unless_forced() {
     let with = |bots: u64, url: &str, release: &str| {
         let (mut manifest, seconds) = steady(20.0);
-        manifest.profile = json!({
-            "protocol": "kcp", "target": url, "load": { "bots": bots, "late_budget": url },
-            "kcp": { "login": { "url": url } },
-        });
+        manifest.profile = json!({ "protocol": "minecraft", "target": url, "load": { "bots": bots, "late_budget": url }, "minecraft": { "virtual_host": url, "version": "auto" } });
         (manifest.learned).insert("client_version".into(), release.into());
         (manifest, seconds)
     };
-    assert!(!compare(with(9, "a", "1"), with(9, "b", "1")).is_inconclusive());
+    assert!(!compare(with(9, "a", "1"), with(9, "b", "1")).is_not_comparable());
     let unlike = compare(with(9, "a", "1"), with(10, "a", "2"));
-    let keys = "differ in client_version (1 against 2), load.bots (9 against 10).";
+    let keys = "differ in load.bots (9 against 10), minecraft.version (1 against 2).";
     assert_eq!(verdict(&unlike, "action.p50"), Verdict::Unsure);
-    assert!(unlike.is_inconclusive() && unlike.sentence().ends_with(keys));
+    assert!(unlike.is_not_comparable() && unlike.sentence().ends_with(keys));
 
     let late = || run(|_, interval| _ = interval.counters.insert("sends_late".into(), 900));
     assert!(
@@ -279,7 +277,16 @@ fn unlike_runs_are_named_with_their_keys_unless_forced() {
 
 #[test]
 fn different_work_is_a_warning() {
-    let fed = |chunks| run(move |_, it| _ = it.counters.insert("chunks_received".into(), chunks));
+    let fed = |chunks| {
+        let (mut manifest, seconds) = run(move |_, it| it.count(&"chunks_received".into(), chunks));
+        manifest.profile = json!({ "protocol": "minecraft" });
+        manifest.counters.push("chunks_received".into());
+        (manifest, seconds)
+    };
+    assert_eq!(
+        verdict(&compare(fed(400), fed(0)), "chunks_received"),
+        Verdict::Worse
+    );
     assert!(compare(fed(400), fed(420)).warnings().is_empty());
     let comparison = compare(fed(400), fed(100));
     assert!(comparison.warnings()[0].contains("chunks_received was 400"));
@@ -307,5 +314,245 @@ fn the_shards_of_a_run_are_not_its_repeats() {
         vec![shard(0), shard(1)]
     };
     let comparison = compare_with(shards(), shards(), Settings::default());
-    assert!(comparison.is_inconclusive() && comparison.plain().contains("merge"));
+    assert!(comparison.is_not_comparable() && comparison.plain().contains("merge"));
+}
+
+fn with_profile(profile: Value, learned: &[(&str, &str)]) -> Run {
+    let (mut manifest, seconds) = steady(20.0);
+    manifest.profile = profile;
+    manifest.groups = vec!["desk".into(), "mobile".into()];
+    manifest.learned.extend(
+        learned
+            .iter()
+            .map(|&(key, value)| (key.into(), value.into())),
+    );
+    (manifest, seconds)
+}
+
+#[test]
+fn a_key_shapes_the_load_by_being_set_and_auto_is_what_it_found() {
+    let are_alike = |base, new| !compare(base, new).is_not_comparable();
+    for (protocol, key) in [("kcp", "aes_key"), ("mms", "web_url")] {
+        let with = |value: Value| {
+            with_profile(
+                json!({ "protocol": protocol, protocol: { key: value } }),
+                &[],
+            )
+        };
+        assert!(are_alike(with(json!("a")), with(json!("b"))));
+        assert!(!are_alike(with(json!("a")), with(Value::Null)));
+    }
+    let with = |written: &str, learned: &[_]| {
+        let group = json!({ "minecraft": { "version": written } });
+        with_profile(
+            json!({ "protocol": "minecraft", "groups": [{}, group] }),
+            learned,
+        )
+    };
+    let found = |release| [("mobile.client_version", release)];
+    assert!(are_alike(
+        with("auto", &found("1.21")),
+        with("1.21", &found("1.21"))
+    ));
+    assert!(!are_alike(
+        with("auto", &found("1.20")),
+        with("1.21", &found("1.21"))
+    ));
+    assert!(are_alike(with("auto", &found("1.21")), with("auto", &[])));
+}
+
+#[test]
+fn a_metric_that_was_timed_in_another_way_is_left_out() {
+    let relayed = |millis, learned: &[_]| {
+        let (manifest, mut seconds) = with_profile(Value::Null, learned);
+        seconds.iter_mut().for_each(|it| {
+            _ = it
+                .latencies
+                .insert("relay".into(), latencies([millis; 9], 0))
+        });
+        (manifest, seconds)
+    };
+    let new = [("relay_definition", "every_move")];
+    let mixed = compare(relayed(50.0, &[]), relayed(90.0, &new));
+    assert_eq!(mixed.verdict(), Verdict::Same);
+    assert!(mixed.warnings()[0].starts_with("`relay` is left out"));
+    assert_eq!(
+        compare(relayed(50.0, &new), relayed(90.0, &new)).verdict(),
+        Verdict::Worse
+    );
+}
+
+#[test]
+fn a_figure_that_vanishes_or_dries_up_is_worse_and_one_that_was_not_read_is_not() {
+    let ticking = |until| {
+        run(move |number, it| {
+            it.latencies
+                .extend((number < until).then(|| ("tick".into(), latencies([50.0; 50], 0))))
+        })
+    };
+    assert_eq!(
+        verdict(&compare(ticking(11), ticking(0)), "tick.p50"),
+        Verdict::Worse
+    );
+    assert_eq!(
+        verdict(&compare(ticking(11), ticking(6)), "tick.count"),
+        Verdict::Worse
+    );
+    assert_eq!(compare(ticking(0), ticking(11)).verdict(), Verdict::Same);
+    let watched = |is_read: bool, has_value: bool| {
+        let (mut manifest, seconds) = run(|_, it| {
+            it.gauges
+                .extend(has_value.then(|| ("server.tps".into(), 20.0)))
+        });
+        manifest.profile = json!({ "server": { "figures": { "tps": is_read.then_some("tps") } } });
+        (manifest, seconds)
+    };
+    assert_eq!(
+        compare(watched(true, true), watched(true, false)).verdict(),
+        Verdict::Worse
+    );
+    assert_eq!(
+        compare(watched(true, true), watched(false, false)).verdict(),
+        Verdict::Same
+    );
+}
+
+#[test]
+fn one_overrun_probe_leaves_a_run_comparable_and_one_lost_probe_hides_no_stall() {
+    let overrun = run(|number, it| it.count(&"probes_overrun".into(), u64::from(number == 3)));
+    assert_eq!(compare(steady(20.0), overrun).outcome(), Outcome::Passed);
+    let stalled = run(|number, it| {
+        take(it, if number == 6 { 4500.0 } else { 20.0 });
+        it.latencies.get_mut("action").unwrap().lost = u64::from(number == 8);
+        let start_ms = number * 1000;
+        it.actions.answered_ms =
+            vec![(start_ms + if number == 6 { 500 } else { 0 }, start_ms + 999)];
+        if (2..6).contains(&number) {
+            (it.latencies, it.actions) = Default::default();
+        }
+    });
+    let comparison = compare(steady(20.0), stalled);
+    assert_eq!(verdict(&comparison, "stalls.total"), Verdict::Worse);
+    assert!(comparison.rows.iter().any(|row| row.name() == "action.max"));
+}
+
+#[test]
+fn every_form_gives_the_one_outcome() {
+    let limited = |millis| {
+        let (manifest, seconds) = steady(millis);
+        (
+            crate::report::tests::with_rules(manifest, "action.p99 = '5ms'"),
+            seconds,
+        )
+    };
+    let erratic = || run(|number, it| take(it, if number % 3 == 0 { 400.0 } else { 20.0 }));
+    let silent = || run(|_, it| _ = it.latencies.insert("action".into(), latencies([], 100)));
+    for (base, new, outcome, name, start) in [
+        (steady(20.0), steady(20.0), Outcome::Passed, "same", "Same"),
+        (
+            limited(20.0),
+            limited(20.0),
+            Outcome::Failed,
+            "failed",
+            "Failed",
+        ),
+        (
+            limited(4.8),
+            limited(5.1),
+            Outcome::Failed,
+            "worse",
+            "Worse",
+        ),
+        (
+            steady(990.0),
+            steady(1010.0),
+            Outcome::Failed,
+            "worse",
+            "Worse",
+        ),
+        (steady(20.0), silent(), Outcome::Failed, "worse", "Worse"),
+        (
+            steady(20.0),
+            erratic(),
+            Outcome::Inconclusive,
+            "unsure",
+            "Inconclusive",
+        ),
+        (
+            silent(),
+            silent(),
+            Outcome::Inconclusive,
+            "unsure",
+            "Inconclusive",
+        ),
+        (silent(), steady(20.0), Outcome::Passed, "better", "Better"),
+    ] {
+        let settings = Settings {
+            enforces_thresholds: true,
+            ..Settings::default()
+        };
+        let (comparison, out) = (
+            compare_with(vec![base], vec![new], settings),
+            tempdir().unwrap(),
+        );
+        comparison.write(out.path()).unwrap();
+        let read = |name| std::fs::read_to_string(out.path().join(name)).unwrap();
+        let json: Value = serde_json::from_str(&read("comparison.json")).unwrap();
+        assert_eq!(
+            (comparison.outcome(), &json["verdict"]),
+            (outcome, &json!(name)),
+            "{}",
+            comparison.plain()
+        );
+        assert_eq!(
+            read("junit.xml").contains("<failure"),
+            outcome != Outcome::Passed
+        );
+        assert!(
+            read("summary.md").starts_with(&format!("### {start}")),
+            "{}",
+            comparison.sentence()
+        );
+    }
+}
+
+#[test]
+fn a_findable_change_is_found_about_four_times_in_five_on_quiet_and_on_noisy_runs() {
+    use super::estimate::{Method, of_levels};
+    use rand::{RngExt, SeedableRng};
+
+    let mut random = rand::rngs::SmallRng::seed_from_u64(1);
+    for noise in [0.005, 0.05] {
+        let method = Method {
+            design: Design::Pairs,
+            risk: 0.005,
+            drift: 0.0,
+            matters: 10.0,
+        };
+        let mut estimate = |rise: f64| {
+            let [base, new] = [100.0, 100.0 + rise].map(|level| {
+                let mut unit =
+                    || level * (noise * random.sample::<f64, _>(rand_distr::StandardNormal)).exp();
+                let units: Vec<_> = (0..7).map(|_| Some(unit())).collect();
+                side::Sample {
+                    whole: units.iter().flatten().sum::<f64>() / 7.0,
+                    units,
+                    event: 1.0,
+                }
+            });
+            (
+                new.whole - base.whole,
+                of_levels(&base, &new, method).unwrap(),
+            )
+        };
+        let findable = (0..300).map(|_| estimate(0.0).1.findable).sum::<f64>() / 300.0;
+        let trials = (0..300).map(|_| estimate(findable));
+        let found = trials
+            .filter(|(change, it)| it.is_significant && *change > 10.0)
+            .count();
+        assert!(
+            (215..=265).contains(&found),
+            "{found} of 300 at noise {noise}"
+        );
+    }
 }

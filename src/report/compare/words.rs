@@ -4,10 +4,12 @@ use super::row::FALSE_ALARMS;
 use super::size::Size;
 use super::{Comparison, Design, Row, Verdict};
 use crate::model::printable;
-use crate::profile::thresholds::{Figure, Statistic, Unit};
+use crate::profile::thresholds::{Figure, StallFigure, Statistic, Unit};
 use crate::report::document::{Document, Tone};
 use crate::report::outline::Outline;
 use crate::report::text::{Table, amount, counted, number};
+
+use crate::store::Outcome;
 
 /// Past this many, the terminal leaves out rows that are `same`.
 const MOST_ROWS: usize = 24;
@@ -15,7 +17,7 @@ const MOST_ROWS: usize = 24;
 impl Row {
     pub fn name(&self) -> String {
         printable(&match self.figure {
-            Figure::Online | Figure::Total(_) => self.metric(),
+            Figure::Online | Figure::Total(_) | Figure::Stalls(StallFigure::Count) => self.metric(),
             _ => format!("{}.{}", self.metric(), self.figure.statistic()),
         })
     }
@@ -94,33 +96,68 @@ impl Comparison {
     }
 
     pub fn sentence(&self) -> String {
-        let rows = self.with(self.verdict());
-        let first_and_rest = |rows: &[&Row], verdict: &str| match rows.len() - 1 {
-            0 => rows[0].told(),
-            1 => format!("{}, and 1 more figure is {verdict}", rows[0].told()),
-            more => format!("{}, and {more} more figures are {verdict}", rows[0].told()),
-        };
-        match (self.verdict(), self.obstacles.first()) {
-            (_, Some(obstacle)) if self.is_inconclusive() => {
-                let cause = obstacle.split(": the ").next().unwrap_or(obstacle);
-                format!("Not comparable: {cause}.")
-            }
-            _ if self.is_inconclusive() => "Not comparable: nothing was measured.".into(),
-            (Verdict::Worse, _) => format!("Worse: {}.", first_and_rest(&rows, "worse")),
-            (Verdict::Better, _) => format!("Better: {}.", first_and_rest(&rows, "better")),
-            (Verdict::Same, _) => "Same: no figure changed by enough to matter.".into(),
-            (Verdict::Unsure, _) => {
-                let found = match self.with(Verdict::Better).first() {
-                    Some(better) => format!("nothing is shown to be worse, and {}", better.told()),
-                    None => "nothing is shown to be worse".into(),
-                };
-                let (count, all, first) = (rows.len(), self.rows.len(), rows[0].name());
-                format!(
-                    "Unsure: {found}, but these runs cannot rule out a change in {count} of {all} \
-                     figures, such as {first}."
-                )
-            }
+        if self.is_not_comparable() {
+            let obstacle = self
+                .obstacles
+                .first()
+                .map_or("nothing was measured", String::as_str);
+            return format!(
+                "Not comparable: {}.",
+                obstacle.split(": the ").next().unwrap_or(obstacle)
+            );
         }
+        let first_and_rest = |told: Vec<String>, verdict: &str| match told.len() - 1 {
+            0 => told[0].clone(),
+            1 => format!("{}, and 1 more figure is {verdict}", told[0]),
+            more => format!("{}, and {more} more figures are {verdict}", told[0]),
+        };
+        // What vanished is the likeliest cause, and a count of samples is the least telling effect.
+        let told = |verdict| {
+            let mut rows = self.with(verdict);
+            rows.sort_by_key(|row| (row.new.is_some(), matches!(row.figure, Figure::Answers(_))));
+            rows.into_iter().map(Row::told)
+        };
+        let breaches = self
+            .failing_breaches()
+            .map(|it| format!("in the new build, {}", it.told));
+        let breaches: Vec<_> = breaches.collect();
+        let sentence = match self.verdict() {
+Verdict::Worse => {
+let all = breaches.into_iter().chain(told(Verdict::Worse)).collect();
+return format!("Worse: {}.", first_and_rest(all, "worse"));
+}
+_ if !breaches.is_empty() => return format!("Failed: {}. The base does not meet that either.", breaches.join("; ")),
+Verdict::Better => format!("Better: {}.", first_and_rest(told(Verdict::Better).collect(), "better")),
+Verdict::Same => "Same: nothing is shown to be worse, and the figures that matter most did not change.".into(),
+Verdict::Unsure => self.doubt_told(),
+};
+        match self.breaches.first() {
+            Some(breach) => format!("{sentence} But neither build works: {}.", breach.told),
+            None => sentence,
+        }
+    }
+
+    fn doubt_told(&self) -> String {
+        let fails = if self.settings.fails_on_unsure {
+            " That fails, by --fail-on unsure."
+        } else {
+            ""
+        };
+        if let Some(row) = self.rows.iter().find(|row| row.may_have_doubled()) {
+            return format!(
+                "Inconclusive: these runs cannot rule out that {} has doubled. Make them longer, or add runs.{fails}",
+                row.name()
+            );
+        }
+        let better = self
+            .with(Verdict::Better)
+            .first()
+            .map(|row| format!(", and {}", row.told()))
+            .unwrap_or_default();
+        let doubt = self.doubts().next().map(Row::told).unwrap_or_default();
+        format!(
+            "Unsure: nothing is shown to be worse{better}, but {doubt}, and these runs cannot tell what that means.{fails}"
+        )
     }
 
     fn facts(&self) -> Vec<String> {
@@ -137,12 +174,12 @@ impl Comparison {
                 .into(),
         };
         let usual = Figure::Latency(self.headline.as_str().into(), Statistic::Percentile(50.0));
-        let size = Size::of(&usual, 0, &self.settings.min_changes);
+        let size = Size::of_time(&usual, &self.settings.min_changes);
         let mut facts = vec![
             method,
             format!(
-                "A change in time counts past both {}% and {} ms. The intervals allow {}% false \
-                 alarms over all rows.",
+                "A change in time counts past both {}% and {} ms. The intervals are 90%; `worse` \
+                 takes more, so that false alarms stay under {}% over all rows.",
                 (size.relative * 1e8).round() / 1e6,
                 (size.absolute * 1e6).round() / 1e6,
                 FALSE_ALARMS * 100.0
@@ -170,7 +207,7 @@ impl Comparison {
             .obstacles
             .iter()
             .map(|it| format!("not comparable: {it}"));
-        let advice = (self.is_inconclusive() && !self.settings.force)
+        let advice = (self.is_not_comparable() && !self.settings.force)
             .then(|| "run again with one profile, or compare anyway with --force".into());
         (obstacles.chain(advice).chain(self.cautions.iter().cloned())).collect()
     }
@@ -218,10 +255,9 @@ impl Comparison {
         };
         Document {
             verdict: self.sentence(),
-            tone: match self.verdict() {
-                Verdict::Worse => Tone::Bad,
-                Verdict::Unsure => Tone::Doubtful,
-                Verdict::Same | Verdict::Better => Tone::Good,
+            tone: match (self.outcome(), self.verdict()) {
+                (Outcome::Passed, Verdict::Unsure) => Tone::Doubtful,
+                (outcome, _) => outcome.into(),
             },
             heading: format!("Base {} against new {}", side(&self.base), side(&self.new)),
             facts: self.facts(),

@@ -58,6 +58,8 @@ impl Whole {
             status: Status::Complete,
             shard: Shard { index: 0, count: 1 },
             threads: 0,
+            verdict: None,
+            summary: String::new(),
             valid: false,
             warnings: Vec::new(),
             thresholds: Vec::new(),
@@ -96,7 +98,7 @@ impl Whole {
             self.lengths.push((index, length));
         }
         // Each is held to the budget by itself: in the sum, the others would water its lateness down.
-        if let Some(fault) = run.faults().first() {
+        if let Some(fault) = run.verdict.faults.first() {
             self.condemn(index, printable(fault));
         } else if !shard.valid {
             let reason = format!(

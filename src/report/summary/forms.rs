@@ -5,10 +5,10 @@ use std::path::Path;
 
 use super::Summary;
 use crate::model::{Catalog, Key, printable};
-use crate::report::document::{Document, Tone};
+use crate::report::document::Document;
 use crate::report::junit::{Case, State};
 use crate::report::text::{Table, number};
-use crate::store::{ErrorRow, Status, ThresholdOutcome};
+use crate::store::{ErrorRow, Status};
 
 /// With these, the longest summary is about 45 lines, and a usual one 20.
 const MOST_METRICS: usize = 14;
@@ -38,7 +38,7 @@ impl Summary<'_> {
         let held = |row: &[String]| u8::from(row[2] == "held");
         text += &(self.thresholds()).plain_within(MOST_THRESHOLDS, held, "run.json");
         let folder = printable(&folder.to_string_lossy());
-        text + &format!("\n{}\nResults: {folder}\n", self.verdict())
+        text + &format!("\n{}\nResults: {folder}\n", self.verdict.sentence)
     }
 
     pub fn document(&self) -> Document {
@@ -48,14 +48,9 @@ impl Summary<'_> {
             let text = [&row.phase, &row.kind, &row.message, &row.hint].map(String::clone);
             [number(row.count as f64)].into_iter().chain(text).collect()
         }));
-        let has_failed = self.cases().iter().any(|case| case.state == State::Failed);
         Document {
-            verdict: self.verdict(),
-            tone: match has_failed {
-                _ if !manifest.valid || manifest.status != Status::Complete => Tone::Doubtful,
-                true => Tone::Bad,
-                false => Tone::Good,
-            },
+            verdict: self.verdict.sentence.clone(),
+            tone: self.verdict.outcome.into(),
             heading: self.heading(),
             facts: self.facts(),
             warnings: manifest.warnings.iter().map(|it| printable(it)).collect(),
@@ -78,13 +73,21 @@ impl Summary<'_> {
         ];
         let own = own.map(|(name, held)| Case {
             name: name.into(),
-            message: if held { String::new() } else { self.verdict() },
+            message: if held {
+                String::new()
+            } else {
+                self.verdict.sentence.clone()
+            },
             state: State::passed_if(held),
         });
-        let thresholds = self.judgements().map(|(name, outcome, message)| Case {
-            name,
-            message,
-            state: State::passed_if(outcome == ThresholdOutcome::Passed),
+        let mut failures = self.verdict.failures.iter();
+        let thresholds = self.verdict.limits.iter().map(|limit| Case {
+            name: printable(&limit.rule.to_string()),
+            message: (!limit.holds())
+                .then(|| failures.next().cloned())
+                .flatten()
+                .unwrap_or_else(|| limit.amount()),
+            state: State::passed_if(limit.holds()),
         });
         own.into_iter().chain(thresholds).collect()
     }

@@ -2,6 +2,9 @@
 
 mod contents;
 mod links;
+mod regressions;
+mod stalls;
+mod worse_build;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};

@@ -74,6 +74,9 @@ impl<'a> Driver<'a> {
         ticket: Ticket,
         arrived: Moment,
     ) {
+        if metric == Metric::ACTION {
+            context.recorder.actions().note_answer(arrived);
+        }
         match self.take_question(metric, ticket) {
             Some(question) if metric == Metric::JOIN => {
                 self.time_step(context, metric, question.asked, arrived)
@@ -220,7 +223,12 @@ impl<'a> Driver<'a> {
                 .poll_gaps
                 .date(asked, deadline, self.read_backlog.since(now))
             {
-                Some(_) => self.lose(context, metric, asked),
+                Some(_) => {
+                    self.lose(context, metric, asked);
+                    if metric == Metric::ACTION {
+                        context.recorder.actions().note_timeout(asked, deadline);
+                    }
+                }
                 None => self.leave_undated(context, metric, asked, deadline),
             }
             self.has_timed_out = true;

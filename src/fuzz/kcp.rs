@@ -6,17 +6,23 @@ use std::cell::LazyCell;
 use super::visit::{FarEnd, Step, Visit, scenario, serve};
 use super::{Target, repository, seed};
 use crate::model::{Failure, Moment};
-use crate::practice::kcp::{Kcp, Portal, Settings};
-use crate::protocol::kcp::built_in::{PRACTICE_PRIVATE_KEY, PRACTICE_PUBLIC_KEY};
-use crate::protocol::kcp::wire::arq::{Mode, Tuning};
-use crate::protocol::kcp::wire::channel::{self, Exchange, Progress};
-use crate::protocol::kcp::wire::header::{ByteOrder, Coverage, Head, Layout, NOTICE, REPLY};
-use crate::protocol::kcp::wire::{Aes, Connection, Delivery, Lane, Stack, Wrapping};
+use crate::practice::kcp::{Connection, Kcp, Portal, Settings};
+use crate::protocol::described::cipher::noise::{self, Handshake, Progress};
+use crate::protocol::described::framing::header::layout::{
+    ByteOrder, Coverage, Head, Layout, NOTICE, REPLY,
+};
+use crate::protocol::described::protocols::kcp::built_in::{
+    PRACTICE_PRIVATE_KEY, PRACTICE_PUBLIC_KEY,
+};
+use crate::protocol::described::transport::kcp::arq::{Mode, Tuning};
+use crate::protocol::described::transport::kcp::wrapping::{Aes, Lane, Wrapping};
 use crate::scenario::Scenario;
 
 pub const KCP: Target = Target { run, seeds };
 
 const CONV: u32 = 7;
+const KCP2K_HELLO: u8 = 1;
+const KCP2K_DATA: u8 = 3;
 const COOKIE: u32 = 9;
 const AES_KEY: &[u8] = b"0123456789abcdef";
 const SHARED: &str = "
@@ -117,6 +123,22 @@ impl Game {
     }
 }
 
+struct Stack {
+    tuning: Tuning,
+    wrapping: Wrapping,
+    layout: Layout,
+}
+
+impl Stack {
+    fn connect(&self) -> Connection {
+        let mut connection = Connection::new(Moment::START, CONV, self.tuning);
+        if let Wrapping::Kcp2k = self.wrapping {
+            connection.arq.send(&[KCP2K_HELLO], false).unwrap();
+        }
+        connection
+    }
+}
+
 thread_local! {
     static SCENARIOS: LazyCell<[Scenario; 8]> = LazyCell::new(|| GAMES.map(Game::scenario));
 }
@@ -131,10 +153,11 @@ struct Peer {
 
 impl Peer {
     fn send(&mut self, head: Head, payload: &[u8]) -> Result<(), Failure> {
-        let mut message = self.stack.blank_message();
-        message.extend_from_slice(payload);
-        let how = (head, Delivery::Reliable);
-        (self.connection).send(&self.stack, how, &mut message, |_, _, _| {})
+        let mut frame = self.connection.frame(&self.stack.layout, head, payload)?;
+        if let Wrapping::Kcp2k = self.stack.wrapping {
+            frame.insert(0, KCP2K_DATA);
+        }
+        self.connection.arq.send(&frame, false)
     }
 
     fn wrapped(&self, content: &[u8]) -> Vec<u8> {
@@ -145,18 +168,17 @@ impl Peer {
 
     fn flush(&mut self, now: Moment) -> Vec<Vec<u8>> {
         let mut contents = Vec::new();
-        (self.connection).flush(now, |_, _, content| contents.push(content.to_vec()));
+        (self.connection.arq).flush(now, |content| contents.push(content.to_vec()));
         contents.iter().map(|it| self.wrapped(it)).collect()
     }
 
     fn exchange_keys(&mut self, now: Moment, datagram: &mut [u8]) -> Option<()> {
-        let (connection, stack, mut message) = (&mut self.connection, &self.stack, Vec::new());
-        connection.input(now, stack, datagram, |_, _| {}).ok()?;
-        let head = connection.receive(now, stack, &mut message).ok()??;
-        (head.command == channel::DEFAULT_COMMAND).then_some(())?;
-        let noise = channel::protocol(channel::DEFAULT_PROTOCOL).ok()?;
-        let exchange = Exchange::await_client(&noise, PRACTICE_PRIVATE_KEY).ok()?;
-        let step = exchange.advance(&message[stack.layout.bytes()..]).ok()?;
+        self.connection.arq.input(now, datagram).ok()?;
+        let (head, payload) = self.connection.receive(now, &self.stack.layout).ok()??;
+        (head.command == noise::DEFAULT_COMMAND).then_some(())?;
+        let noise = noise::protocol(noise::DEFAULT_PROTOCOL).ok()?;
+        let exchange = Handshake::await_client(&noise, PRACTICE_PRIVATE_KEY).ok()?;
+        let step = exchange.advance(&payload).ok()?;
         let kind = REPLY;
         self.send(Head { kind, ..head }, &step.answer?).ok()?;
         if let Progress::Done(cipher) = step.progress {
@@ -193,14 +215,14 @@ impl FarEnd for Peer {
     }
 
     fn reconnect(&mut self) {
-        self.connection = Connection::new(Moment::START, CONV, &self.stack);
+        self.connection = self.stack.connect();
     }
 }
 
 fn peer(game: Game) -> Peer {
     let stack = game.stack();
     Peer {
-        connection: Connection::new(Moment::START, CONV, &stack),
+        connection: stack.connect(),
         stack,
         has_noise: game == Noise,
     }
@@ -290,9 +312,12 @@ fn seeds() -> Vec<Vec<u8>> {
         (Kcp2k, Step::Raw),
     ] {
         let mut peer = peer(game);
-        let on_wire = |step: Vec<u8>| match step[0] == Step::Message as u8 {
-            true => layer.with(peer.say(Moment::START, Step::Message, &step[1..]).concat()),
-            false => Step::Wait.with([4]),
+        let on_wire = |step: Vec<u8>| {
+            if step[0] == Step::Message as u8 {
+                layer.with(peer.say(Moment::START, Step::Message, &step[1..]).concat())
+            } else {
+                Step::Wait.with([4])
+            }
         };
         let steps = Vec::from_iter(story(game).into_iter().map(on_wire));
         seeds.push(seed(&[game as u8, 0], &steps));

@@ -114,7 +114,7 @@ fn seeds() -> Vec<Vec<u8>> {
     seeds.push(of(&[&arena, load, "", &schema]));
     let steps = "\naccounts.password=a\nkcp.auth.url=https://{target}/in?n={n}\
         \nkcp.server_list.url=https://{target_host}/\nkcp.wrapping=kcp-go\nkcp.arq.mtu=500";
-    let built_in = text("src/protocol/kcp/built_in.toml");
+    let built_in = text("src/protocol/described/protocols/kcp/built_in.toml");
     seeds.push(of(&[&built_in, &format!("{load}{steps}")]));
     seeds
 }

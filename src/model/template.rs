@@ -1,13 +1,15 @@
 //! Text with `{variables}` in it, split once so that filling it in needs no parsing.
 
+use std::convert::Infallible;
+
 use rand::distr::{Alphanumeric, SampleString};
 use rand::{Rng, RngExt};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Piece {
+pub enum Piece<V = String> {
     Text(String),
     /// `{name}`
-    Variable(String),
+    Variable(V),
     /// `{random:1..6}`: a whole number, both ends included.
     RandomNumber(i64, i64),
     /// `{random:8}`: that many letters and digits.
@@ -15,8 +17,8 @@ pub enum Piece {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Template {
-    pub pieces: Vec<Piece>,
+pub struct Template<V = String> {
+    pub pieces: Vec<Piece<V>>,
 }
 
 impl Template {
@@ -53,6 +55,23 @@ impl Template {
         }
     }
 
+    /// Looks each variable up, so that filling the template in needs no names.
+    pub fn resolve<V>(
+        self,
+        find: impl Fn(&str) -> Result<V, String>,
+    ) -> Result<Template<V>, String> {
+        let pieces = self.pieces.into_iter().map(|piece| {
+            Ok(match piece {
+                Piece::Text(text) => Piece::Text(text),
+                Piece::Variable(name) => Piece::Variable(find(&name)?),
+                Piece::RandomNumber(low, high) => Piece::RandomNumber(low, high),
+                Piece::RandomWord(length) => Piece::RandomWord(length),
+            })
+        });
+        let pieces = pieces.collect::<Result<_, String>>()?;
+        Ok(Template { pieces })
+    }
+
     pub fn variables(&self) -> impl Iterator<Item = &str> {
         self.pieces.iter().filter_map(|piece| match piece {
             Piece::Variable(name) => Some(name.as_str()),
@@ -62,13 +81,26 @@ impl Template {
 
     /// Fills the template in. A variable that `value` does not know stays as it was written.
     pub fn render(&self, random: &mut impl Rng, value: impl Fn(&str) -> Option<String>) -> String {
+        let Ok(text) = self.try_render::<Infallible>(random, |name, text| {
+            text.push_str(&value(name).unwrap_or_else(|| format!("{{{name}}}")));
+            Ok(())
+        });
+        text
+    }
+}
+
+impl<V> Template<V> {
+    /// `insert` appends a variable's value to the text so far.
+    pub fn try_render<E>(
+        &self,
+        random: &mut impl Rng,
+        insert: impl Fn(&V, &mut String) -> Result<(), E>,
+    ) -> Result<String, E> {
         let mut text = String::new();
         for piece in &self.pieces {
             match *piece {
                 Piece::Text(ref literal) => text.push_str(literal),
-                Piece::Variable(ref name) => {
-                    text.push_str(&value(name).unwrap_or_else(|| format!("{{{name}}}")));
-                }
+                Piece::Variable(ref variable) => insert(variable, &mut text)?,
                 Piece::RandomNumber(low, high) => {
                     text.push_str(&random.random_range(low..=high).to_string());
                 }
@@ -77,7 +109,7 @@ impl Template {
                 }
             }
         }
-        text
+        Ok(text)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The protocols that bots speak. Each is one folder of pure state machines, and one line in `ALL`.
 
 pub mod common;
-pub mod kcp;
+pub mod described;
 pub mod minecraft;
 pub mod mms;
 
@@ -14,7 +14,11 @@ use crate::model::{
 };
 use crate::profile::{Node, Problem, Verb};
 
-pub const ALL: &[Entry] = &[minecraft::ENTRY, kcp::ENTRY, mms::ENTRY];
+pub const ALL: &[Entry] = &[
+    minecraft::ENTRY,
+    described::protocols::kcp::ENTRY,
+    mms::ENTRY,
+];
 
 pub struct Entry {
     /// The value of `protocol` in a profile, and the name of the protocol's own table there.

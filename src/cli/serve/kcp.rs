@@ -10,8 +10,8 @@ use crate::model::{Carrier, Moment};
 use crate::practice::kcp::{Kcp, Portal, Settings};
 use crate::practice::web::{Scheme, WebHost};
 use crate::profile::Time;
-use crate::protocol::kcp::DEFAULT_PORT;
-use crate::protocol::kcp::wire::arq::Mode;
+use crate::protocol::described::protocols::kcp::DEFAULT_PORT;
+use crate::protocol::described::transport::kcp::arq::Mode;
 
 #[derive(Args)]
 pub struct Arguments {

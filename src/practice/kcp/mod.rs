@@ -1,5 +1,6 @@
 //! The practice server for KCP: a game with a 50 ms tick that speaks the built-in schema.
 
+mod connection;
 mod messages;
 mod player;
 mod portal;
@@ -8,6 +9,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 use std::time::Duration;
 
+#[cfg(any(test, fuzzing))]
+pub use connection::Connection;
 use messages::{ServerStatusNotice, command};
 use player::Player;
 pub use portal::Portal;
@@ -16,9 +19,9 @@ use snow::params::NoiseParams;
 
 use super::{Event, Peer, Replies, Reply, Service};
 use crate::model::{Failure, Moment};
-use crate::protocol::kcp::wire::arq::{Mode, Segment};
-use crate::protocol::kcp::wire::header::{Layout, NOTICE};
-use crate::protocol::kcp::wire::{Stack, Wrapping, channel};
+use crate::protocol::described::cipher::noise;
+use crate::protocol::described::framing::header::layout::{Layout, NOTICE};
+use crate::protocol::described::transport::kcp::arq::{Mode, Segment, Tuning};
 
 const TICK_MS: u64 = 50;
 
@@ -34,7 +37,8 @@ pub struct Settings {
 /// What all players share.
 struct World {
     settings: Settings,
-    stack: Stack,
+    tuning: Tuning,
+    layout: Layout,
     noise: NoiseParams,
     players_in: u32,
     closes: Moment,
@@ -82,12 +86,9 @@ pub struct Kcp {
 impl Kcp {
     pub fn new(settings: Settings) -> Self {
         let world = World {
-            stack: Stack {
-                tuning: settings.mode.into(),
-                wrapping: Wrapping::Plain,
-                layout: Layout::default(),
-            },
-            noise: channel::protocol(channel::DEFAULT_PROTOCOL).expect("the default is valid"),
+            tuning: settings.mode.into(),
+            layout: Layout::default(),
+            noise: noise::protocol(noise::DEFAULT_PROTOCOL).expect("the default is valid"),
             settings,
             players_in: 0,
             closes: Moment::NEVER,
@@ -103,8 +104,11 @@ impl Kcp {
     /// Sends in stream mode, with one byte in each segment.
     #[cfg(test)]
     pub fn trickling(mut self) -> Self {
-        let tuning = &mut self.world.stack.tuning;
-        (tuning.stream, tuning.mtu) = (true, crate::protocol::kcp::wire::arq::HEADER_BYTES + 1);
+        let tuning = &mut self.world.tuning;
+        (tuning.stream, tuning.mtu) = (
+            true,
+            crate::protocol::described::transport::kcp::arq::HEADER_BYTES + 1,
+        );
         self
     }
 

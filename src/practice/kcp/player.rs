@@ -5,15 +5,15 @@ use std::time::Duration;
 use prost::Message;
 
 use super::World;
+use super::connection::Connection;
 use super::messages::{
     ActionReply, Line, LoginReply, LoginRequest, LoginResult, Ping, Position, command,
 };
 use crate::model::{Failure, Moment};
 use crate::practice::{Peer, Replies, Reply};
-use crate::protocol::kcp::built_in::PRACTICE_PRIVATE_KEY;
-use crate::protocol::kcp::wire::channel::{self, Exchange, Progress};
-use crate::protocol::kcp::wire::header::{Head, NOTICE, REPLY, REQUEST};
-use crate::protocol::kcp::wire::{Connection, Delivery, Scratch};
+use crate::protocol::described::cipher::noise::{self, Handshake, Progress};
+use crate::protocol::described::framing::header::layout::{Head, NOTICE, REPLY, REQUEST};
+use crate::protocol::described::protocols::kcp::built_in::PRACTICE_PRIVATE_KEY;
 
 const PING_INTERVAL: Duration = Duration::from_secs(5);
 /// UDP tells of no departure, so a client that has been silent for this long is forgotten.
@@ -44,7 +44,7 @@ impl Player {
         Self {
             conv,
             peer,
-            connection: Connection::new(now, conv, &world.stack),
+            connection: Connection::new(now, conv, world.tuning),
             is_in: false,
             last_heard: now,
             next_ping: Moment::NEVER,
@@ -69,25 +69,19 @@ impl Player {
         command: u32,
         payload: &[u8],
     ) -> Result<(), Failure> {
-        let mut message = world.stack.blank_message();
-        message.extend_from_slice(payload);
         let head = Head {
             kind,
             rpc,
             command,
             sequence: 0,
         };
-        self.connection.send(
-            &world.stack,
-            (head, Delivery::Reliable),
-            &mut message,
-            |_, _, _| {},
-        )
+        let frame = self.connection.frame(&world.layout, head, payload)?;
+        self.connection.arq.send(&frame, false)
     }
 
     pub fn flush(&mut self, now: Moment, replies: &mut Replies) -> Result<(), Failure> {
         let peer = self.peer;
-        let flushed = self.connection.flush(now, |_, _, segments| {
+        let flushed = self.connection.arq.flush(now, |segments| {
             replies.send(peer, |wire| wire.extend_from_slice(segments))
         });
         if flushed.link_is_dead {
@@ -105,26 +99,17 @@ impl Player {
         world: &mut World,
         replies: &mut Replies,
     ) -> Result<(), Failure> {
-        if self
-            .connection
-            .input(now, &world.stack, datagram, |_, _| {})
-            .is_ok()
-        {
+        if self.connection.arq.input(now, datagram).is_ok() {
             self.last_heard = now;
         }
-        let (mut message, sequence) = (Scratch::take(), self.connection.next_sequence());
-        while let Some(head) = self.connection.receive(now, &world.stack, &mut message)? {
-            self.answer(
-                now,
-                head,
-                &message[world.stack.layout.bytes()..],
-                world,
-                replies,
-            )?;
+        let sequence = self.connection.sequence;
+        while let Some((head, payload)) = self.connection.receive(now, &world.layout)? {
+            self.answer(now, head, &payload, world, replies)?;
         }
-        match self.connection.next_sequence() == sequence {
-            true => Ok(()),
-            false => self.flush(now, replies),
+        if self.connection.sequence == sequence {
+            Ok(())
+        } else {
+            self.flush(now, replies)
         }
     }
 
@@ -142,9 +127,9 @@ impl Player {
             command::STATUS_REQUEST => {
                 self.send(world, reply, command::SERVER_STATUS_NOTICE, &world.status())
             }
-            channel::DEFAULT_COMMAND if !is_protected => {
-                let step =
-                    Exchange::await_client(&world.noise, PRACTICE_PRIVATE_KEY)?.advance(payload)?;
+            noise::DEFAULT_COMMAND if !is_protected => {
+                let step = Handshake::await_client(&world.noise, PRACTICE_PRIVATE_KEY)?
+                    .advance(payload)?;
                 self.send(world, reply, head.command, &step.answer.unwrap_or_default())?;
                 if let Progress::Done(cipher) = step.progress {
                     self.connection.cipher = Some(cipher);
@@ -235,7 +220,7 @@ impl Player {
                 Ping {
                     time_ms: now.as_millis(),
                 },
-                self.connection.next_sequence(),
+                self.connection.sequence.wrapping_add(1),
             );
             self.send(world, (REQUEST, rpc), command::PING, &ping.encode_to_vec())?;
         }

@@ -11,7 +11,7 @@ use sha2::Sha256;
 use super::messages::LoginResult;
 use crate::model::Moment;
 use crate::practice::web::{Request, Response};
-use crate::protocol::kcp::built_in::{GUEST_TOKEN, PRACTICE_PUBLIC_KEY};
+use crate::protocol::described::protocols::kcp::built_in::{GUEST_TOKEN, PRACTICE_PUBLIC_KEY};
 
 /// A token is its expiry and a signature, so the two servers share no state.
 #[derive(Clone)]

@@ -9,8 +9,8 @@ use serde_json::json;
 use super::*;
 use crate::model::{Failure, WebRequest, WebResponse};
 use crate::practice::{Faults, Faulty};
-use crate::protocol::kcp::built_in::PRACTICE_PUBLIC_KEY;
-use crate::protocol::kcp::wire::header::{Head, Layout, REPLY};
+use crate::protocol::described::framing::header::layout::{Head, Layout, REPLY};
+use crate::protocol::described::protocols::kcp::built_in::PRACTICE_PUBLIC_KEY;
 use crate::protocol::minecraft::wire::{Put, frame};
 use crate::simulation::peak_mebibytes;
 
@@ -70,10 +70,10 @@ fn kcp_status(claimed: usize, payload: &[u8]) -> Vec<u8> {
         command: 10,
         sequence: 1,
     };
-    let mut message = vec![0; layout.bytes()];
-    layout.write(head, claimed, &mut message).unwrap();
-    message.extend(payload);
-    layout.sign(&mut message);
+    let mut message = Vec::new();
+    let padded = [payload, &vec![0; claimed - payload.len()]].concat();
+    (layout.write(head, &padded, &mut None, &mut message)).unwrap();
+    message.truncate(layout.bytes() + payload.len());
     segment(0, 0, message.len() as u32, &message)
 }
 

@@ -12,7 +12,7 @@ use std::sync::{Arc, LazyLock};
 use super::mangling::{Mangled, Mangling};
 use super::{Results, Simulation};
 use crate::practice::{Service, kcp, minecraft, mms};
-use crate::protocol::kcp::wire::arq::Mode;
+use crate::protocol::described::transport::kcp::arq::Mode;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Game {
@@ -28,7 +28,7 @@ const CONV: u32 = 7;
 
 fn kcp_server() -> kcp::Kcp {
     kcp::Kcp::new(kcp::Settings {
-        portal: kcp::Portal::new(crate::protocol::kcp::DEFAULT_PORT),
+        portal: kcp::Portal::new(crate::protocol::described::protocols::kcp::DEFAULT_PORT),
         mode: Mode::Fast,
         encrypted: true,
         banned: Vec::new(),

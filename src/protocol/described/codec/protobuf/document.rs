@@ -1,0 +1,130 @@
+//! Finds a field of a Protobuf message by its path.
+
+use prost::Message;
+use prost_reflect::{
+    DynamicMessage, FieldDescriptor, Kind, MapKey, MessageDescriptor, ReflectMessage,
+    SerializeOptions, Value as Proto,
+};
+
+use crate::profile::suggestion;
+use crate::protocol::described::codec::{Document, Found, Path};
+use crate::protocol::described::template::Value;
+
+pub fn find_field(message: &MessageDescriptor, name: &str) -> Result<FieldDescriptor, String> {
+    field_named(message, name).ok_or_else(|| {
+        let names: Vec<String> = message
+            .fields()
+            .map(|field| field.name().to_owned())
+            .collect();
+        format!(
+            "{} has no field `{name}`; {}",
+            message.name(),
+            suggestion(name, &names)
+        )
+    })
+}
+
+fn field_named(message: &MessageDescriptor, name: &str) -> Option<FieldDescriptor> {
+    (message.get_field_by_name(name)).or_else(|| message.get_field_by_json_name(name))
+}
+
+/// The type of the items of a list or the values of a map, and otherwise the field's own.
+fn item_kind(field: &FieldDescriptor) -> Kind {
+    match field.kind() {
+        Kind::Message(entry) if field.is_map() => entry.map_entry_value_field().kind(),
+        kind => kind,
+    }
+}
+
+/// The type at the end of a path.
+pub fn kind_at(message: &MessageDescriptor, path: &Path) -> Result<Kind, String> {
+    let mut kind = Kind::Message(message.clone());
+    let mut names = path.0.iter();
+    while let Some(name) = names.next() {
+        let Kind::Message(message) = &kind else {
+            return Err(format!("`{path}` goes on past a field that is no message"));
+        };
+        let field = find_field(message, name)?;
+        if field.is_list()
+            && names
+                .next()
+                .is_none_or(|index| index.parse::<usize>().is_err())
+        {
+            return Err(format!(
+                "`{name}` is a list; pick from it by number, as in {name}.0"
+            ));
+        }
+        if field.is_map() && names.next().is_none() {
+            return Err(format!(
+                "`{name}` is a map; pick from it by key, as in {name}.KEY"
+            ));
+        }
+        kind = item_kind(&field);
+    }
+    Ok(kind)
+}
+
+impl Document for DynamicMessage {
+    fn find(&self, path: &Path) -> Option<Found> {
+        find_in(self, &path.0)
+    }
+
+    fn to_json(&self) -> serde_json::Value {
+        let options = SerializeOptions::new()
+            .use_proto_field_name(true)
+            .stringify_64_bit_integers(false);
+        let json = self.serialize_with_options(serde_json::value::Serializer, &options);
+        json.unwrap_or_else(|_| self.to_string().into())
+    }
+}
+
+fn find_in(message: &DynamicMessage, names: &[String]) -> Option<Found> {
+    let (name, mut rest) = names.split_first()?;
+    let field = field_named(&message.descriptor(), name)?;
+    let is_set = message.has_field(&field);
+    // Another member of a `oneof` means another outcome, not this one with its defaults.
+    if !is_set
+        && field
+            .containing_oneof()
+            .is_some_and(|oneof| oneof.fields().len() > 1)
+    {
+        return None;
+    }
+    let held = message.get_field(&field);
+    let item = match &*held {
+        Proto::List(items) => items.get(rest.split_off_first()?.parse::<usize>().ok()?)?,
+        Proto::Map(entries) => {
+            let wanted = Value::from(rest.split_off_first()?.as_str());
+            let is_wanted =
+                |key: &MapKey| plain(&key.clone().into()).is_some_and(|key| key.equals(&wanted));
+            entries.iter().find(|(key, _)| is_wanted(key))?.1
+        }
+        single => single,
+    };
+    match item {
+        Proto::Message(inner) if !rest.is_empty() => find_in(inner, rest),
+        _ => Some(Found {
+            value: plain(item)?,
+            is_set,
+            label: (item.as_enum_number())
+                .and_then(|number| item_kind(&field).as_enum()?.get_value(number))
+                .map(|choice| choice.name().to_owned()),
+        }),
+    }
+}
+
+fn plain(value: &Proto) -> Option<Value> {
+    Some(match value {
+        Proto::Bool(flag) => Value::Flag(*flag),
+        Proto::I32(whole) | Proto::EnumNumber(whole) => Value::Whole((*whole).into()),
+        Proto::I64(whole) => Value::Whole((*whole).into()),
+        Proto::U32(whole) => Value::Whole((*whole).into()),
+        Proto::U64(whole) => Value::Whole((*whole).into()),
+        Proto::F32(real) => Value::Real((*real).into()),
+        Proto::F64(real) => Value::Real(*real),
+        Proto::String(text) => text.as_str().into(),
+        Proto::Bytes(bytes) => Value::Bytes(bytes[..].into()),
+        Proto::Message(message) => Value::Bytes(message.encode_to_vec().into()),
+        Proto::List(_) | Proto::Map(_) => return None,
+    })
+}

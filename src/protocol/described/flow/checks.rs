@@ -1,0 +1,267 @@
+//! What a reply must hold, which errors it can stand for, and which of its values the bot keeps.
+
+use crate::model::Failure;
+use crate::model::secrets::sounds_secret;
+use crate::profile::{self, Node, Problem, check_name};
+use crate::protocol::described::codec::{Codec, Document, Path};
+use crate::protocol::described::template::{Text, Value, Values, Variable, Variables};
+
+/// The codec that knows a document's fields before the run; a web reply has none.
+pub type Shape<'a> = Option<&'a dyn Codec>;
+
+fn check(shape: Shape<'_>, path: &Path, wanted: Option<Value>) -> Result<Option<Value>, String> {
+    match shape {
+        Some(codec) => codec.check(path, wanted),
+        None => Ok(wanted),
+    }
+}
+
+/// Causes after which another try would only repeat the offence.
+const FINAL_CAUSES: [&str; 2] = ["wrong_password", "banned"];
+
+/// A cause that the profile names. It lives as long as the built-in ones do.
+pub fn cause(node: &Node, name: &str) -> Result<Failure, Problem> {
+    check_name(node, name, [])?;
+    let mut failure = Failure::new(name.to_lowercase().leak(), "");
+    failure.is_final = FINAL_CAUSES.contains(&failure.kind);
+    Ok(failure)
+}
+
+fn table(node: &Node) -> Result<&[(String, Node)], Problem> {
+    match &node.value {
+        profile::Value::Table(entries) => Ok(entries),
+        _ => Err(node.problem("expected a table of keys")),
+    }
+}
+
+struct Condition {
+    path: Path,
+    /// Any of these will do. With none, the field only has to be set.
+    choices: Vec<Text>,
+}
+
+/// All of them must hold.
+pub struct Conditions(Vec<Condition>);
+
+impl Conditions {
+    pub fn read(node: &Node, shape: Shape<'_>, variables: &Variables) -> Result<Self, Problem> {
+        let mut conditions = Self(Vec::new());
+        conditions.add("", node, shape, variables)?;
+        Ok(conditions)
+    }
+
+    fn add(
+        &mut self,
+        prefix: &str,
+        node: &Node,
+        shape: Shape<'_>,
+        variables: &Variables,
+    ) -> Result<(), Problem> {
+        for (name, node) in table(node)? {
+            let name = format!("{prefix}.{name}");
+            if !node.entries().is_empty() {
+                self.add(&name, node, shape, variables)?;
+                continue;
+            }
+            let path = Path::new(&name);
+            check(shape, &path, None).map_err(|cause| node.problem(cause))?;
+            let mut choices = Vec::new();
+            for item in node.items() {
+                match Text::read(item, variables)? {
+                    Text::Constant(value) if value == "*".into() => {}
+                    Text::Constant(value) => {
+                        let typed = check(shape, &path, Some(value));
+                        choices.extend(
+                            typed
+                                .map_err(|cause| item.problem(cause))?
+                                .map(Text::Constant),
+                        );
+                    }
+                    template => choices.push(template),
+                }
+            }
+            self.0.push(Condition { path, choices });
+        }
+        Ok(())
+    }
+
+    fn first_broken(&self, document: &dyn Document, values: &Values) -> Option<&Path> {
+        let holds = |condition: &&Condition| {
+            document.find(&condition.path).is_some_and(|found| {
+                let is_met = |choice: &Text| {
+                    choice
+                        .evaluate(values)
+                        .is_ok_and(|wanted| found.value.equals(&wanted))
+                };
+                (condition.choices.is_empty() && found.is_set)
+                    || condition.choices.iter().any(is_met)
+            })
+        };
+        self.0
+            .iter()
+            .find(|condition| !holds(condition))
+            .map(|condition| &condition.path)
+    }
+
+    pub fn hold(&self, document: &dyn Document, values: &Values) -> bool {
+        self.first_broken(document, values).is_none()
+    }
+
+    /// What the fields that they look at hold, for an error's message.
+    pub fn describe(&self, document: &dyn Document) -> Vec<String> {
+        self.0
+            .iter()
+            .map(|condition| describe(document, &condition.path))
+            .collect()
+    }
+}
+
+fn describe(document: &dyn Document, path: &Path) -> String {
+    match document.find(path) {
+        None => format!("no {path}"),
+        Some(found)
+            if matches!(found.value, Value::Text(_) | Value::Bytes(_))
+                && sounds_secret(&path.to_string()) =>
+        {
+            format!("{path} = (hidden)")
+        }
+        Some(found) => format!("{path} = {found}"),
+    }
+}
+
+pub struct Captures(Vec<(Variable, Path)>);
+
+impl Captures {
+    pub fn read(node: &Node, shape: Shape<'_>, variables: &Variables) -> Result<Self, Problem> {
+        let captures = table(node)?.iter().map(|(name, node)| {
+            let variable = variables
+                .require(name)
+                .map_err(|cause| node.problem(cause))?;
+            if matches!(variable, Variable::NowMs | Variable::NowSeconds) {
+                return Err(node.problem("is the bot's own clock; choose another name"));
+            }
+            Ok((variable, path(node, shape)?))
+        });
+        captures.collect::<Result<_, _>>().map(Self)
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = Variable> {
+        self.0.iter().map(|(variable, _)| *variable)
+    }
+
+    pub fn secret_paths(&self, variables: &Variables) -> impl Iterator<Item = &Path> {
+        let secrets = self
+            .0
+            .iter()
+            .filter(|(variable, _)| variables.is_secret(*variable));
+        secrets.map(|(_, path)| path)
+    }
+
+    /// `subject` names the document in an error.
+    pub fn take(
+        &self,
+        subject: &str,
+        document: &dyn Document,
+        values: &mut Values,
+    ) -> Result<(), Failure> {
+        for (variable, path) in &self.0 {
+            let found = document.find(path);
+            if !found.is_some_and(|found| values.set(*variable, found.value)) {
+                let failure = Failure::new("bad_reply", format!("{subject} has no usable {path}"));
+                return Err(failure.with_hint("Check the paths in this step's `capture`."));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn path(node: &Node, shape: Shape<'_>) -> Result<Path, Problem> {
+    let path = Path::new(&node.read::<String>()?);
+    check(shape, &path, None).map_err(|cause| node.problem(cause))?;
+    Ok(path)
+}
+
+/// The keys `expect`, `errors`, `reason` and `capture` of a step.
+pub struct Checks {
+    expect: Conditions,
+    errors: Vec<(Failure, Conditions)>,
+    reason: Option<Path>,
+    pub captures: Captures,
+}
+
+impl Checks {
+    pub fn read(step: &Node, shape: Shape<'_>, variables: &Variables) -> Result<Self, Problem> {
+        let errors = step.at("errors");
+        let errors = table(&errors)?.iter().map(|(name, node)| {
+            Ok((
+                cause(node, name)?,
+                Conditions::read(node, shape, variables)?,
+            ))
+        });
+        Ok(Self {
+            expect: Conditions::read(&step.at("expect"), shape, variables)?,
+            errors: errors.collect::<Result<_, Problem>>()?,
+            reason: step
+                .get("reason")
+                .map(|node| path(node, shape))
+                .transpose()?,
+            captures: Captures::read(&step.at("capture"), shape, variables)?,
+        })
+    }
+
+    /// The first of the profile's own errors that the document stands for.
+    pub fn named_error(
+        &self,
+        subject: &str,
+        document: &dyn Document,
+        values: &Values,
+    ) -> Result<(), Failure> {
+        match self
+            .errors
+            .iter()
+            .find(|(_, conditions)| conditions.hold(document, values))
+        {
+            Some((cause, conditions)) => {
+                Err(self.explain(cause, subject, &conditions.describe(document), document))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub fn judge(
+        &self,
+        subject: &str,
+        document: &dyn Document,
+        values: &Values,
+    ) -> Result<(), Failure> {
+        self.named_error(subject, document, values)?;
+        let Some(path) = self.expect.first_broken(document, values) else {
+            return Ok(());
+        };
+        let cause = Failure::new("bad_reply", "")
+            .with_hint("The reply does not hold what this step's `expect` asks for.");
+        Err(self.explain(&cause, subject, &[describe(document, path)], document))
+    }
+
+    /// Words a failure with the `facts` that led to it, and the server's own reason.
+    pub fn explain(
+        &self,
+        cause: &Failure,
+        subject: &str,
+        facts: &[String],
+        document: &dyn Document,
+    ) -> Failure {
+        let mut message = subject.to_owned();
+        if !facts.is_empty() {
+            message += &format!(" has {}", facts.join(", "));
+        }
+        let reason = self.reason.as_ref().and_then(|path| document.find(path));
+        if let Some(reason) = reason.filter(|reason| reason.is_set) {
+            message += &format!(": {reason}");
+        }
+        Failure {
+            message,
+            ..cause.clone()
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! The profile's messages and rules, checked against the schema and ready to use.
+
+use crate::model::{Catalog, Failure, Metric};
+use crate::profile::{Node, Problem, check_range};
+use crate::protocol::described::codec::{Encoder, Scope};
+use crate::protocol::described::flow::checks::{Checks, Conditions, cause};
+use crate::protocol::described::flow::settings::{MessageSettings, PushSettings};
+use crate::protocol::described::framing::{Key, Kind};
+use crate::protocol::described::stack::{Direction, MessageType, Stack};
+use crate::protocol::described::template::Variables;
+use crate::protocol::described::transport::{Delivery, Reliability};
+
+pub struct Outgoing {
+    pub key: Key<'static>,
+    pub kind: Kind,
+    pub delivery: Delivery,
+    pub encoder: Encoder,
+}
+
+pub struct Reply {
+    pub message_type: MessageType,
+    pub refusal: Option<Key<'static>>,
+    pub metric: Metric,
+    pub checks: Checks,
+}
+
+pub struct Message {
+    /// `None` for a step that only waits.
+    pub outgoing: Option<Outgoing>,
+    pub reply: Option<Reply>,
+}
+
+/// A message's place in `Game::messages`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MessageId(pub u32);
+
+pub struct Rule {
+    pub message_type: MessageType,
+    pub when: Conditions,
+    pub checks: Checks,
+    pub answer: Option<MessageId>,
+    pub end: Option<Failure>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// A step of the join, which may only wait.
+    Join,
+    Move,
+    /// It must have a reply, which is timed as this.
+    Probe(Metric),
+    /// Nobody is there to take a reply.
+    Goodbye,
+    Answer,
+    Other,
+}
+
+pub struct Compiler<'a> {
+    pub variables: &'a Variables,
+    pub stack: &'a Stack,
+
+    pub catalog: &'a mut Catalog,
+    pub messages: Vec<Message>,
+}
+
+impl Compiler<'_> {
+    fn message_type(&self, node: &Node, direction: Direction) -> Result<MessageType, Problem> {
+        let found = self.stack.find_type(&node.read::<String>()?, direction);
+        found.map_err(|cause| node.problem(cause))
+    }
+
+    /// The latency row of a request.
+    pub fn metric(&mut self, name: &str) -> Metric {
+        self.catalog.metric(&format!("request_{name}"))
+    }
+
+    pub fn message(
+        &mut self,
+        name: &str,
+        node: &Node,
+        purpose: Purpose,
+    ) -> Result<MessageId, Problem> {
+        let settings: MessageSettings = node.read()?;
+        let reply = self.reply(name, node, purpose)?;
+        let outgoing = match node.get("type") {
+            Some(_) => Some(self.outgoing(&settings, node, purpose)?),
+            None if purpose == Purpose::Join && reply.is_some() && settings.fields.is_empty() => {
+                None
+            }
+            None => return Err(node.problem("the key `type` is missing")),
+        };
+        self.messages.push(Message { outgoing, reply });
+        Ok(MessageId(self.messages.len() as u32 - 1))
+    }
+
+    fn reply(
+        &mut self,
+        name: &str,
+        node: &Node,
+        purpose: Purpose,
+    ) -> Result<Option<Reply>, Problem> {
+        let Some(written) = node.get("reply") else {
+            let about_reply = ["refusal", "expect", "errors", "reason", "capture"]
+                .into_iter()
+                .find_map(|key| node.get(key));
+            return match (about_reply, purpose) {
+                (Some(key), _) => {
+                    Err(key.problem("needs `reply`, the type of message that it is about"))
+                }
+                (_, Purpose::Probe(_)) => {
+                    Err(node.problem("a probe needs `reply`, the type that answers it"))
+                }
+                _ => Ok(None),
+            };
+        };
+        let message_type = self.message_type(written, Direction::Received)?;
+        let refusal = (node.get("refusal")).map(|it| self.message_type(it, Direction::Received));
+        Ok(Some(Reply {
+            refusal: refusal.transpose()?.map(|it| it.key),
+            checks: Checks::read(node, Some(&*message_type.codec), self.variables)?,
+            message_type,
+            metric: match purpose {
+                Purpose::Goodbye | Purpose::Answer => {
+                    return Err(
+                        written.problem("this message cannot wait for a reply; remove the key")
+                    );
+                }
+                Purpose::Probe(metric) => metric,
+                _ => self.metric(name),
+            },
+        }))
+    }
+
+    fn outgoing(
+        &self,
+        settings: &MessageSettings,
+        node: &Node,
+        purpose: Purpose,
+    ) -> Result<Outgoing, Problem> {
+        let MessageType { key, codec, .. } =
+            self.message_type(&node.at("type"), Direction::Sent)?;
+        if let Some(kind) = settings.kind {
+            check_range(node, "kind", kind, 0..=self.stack.framing.most_kind())?;
+        }
+        if settings.unreliable {
+            self.check_unreliable(settings)
+                .map_err(|rule| node.at("unreliable").problem(rule))?;
+        }
+        let scope = Scope {
+            variables: self.variables,
+        };
+        Ok(Outgoing {
+            key,
+            kind: settings
+                .kind
+                .map(Kind::Number)
+                .unwrap_or(match (purpose, &settings.reply) {
+                    (Purpose::Answer, _) => Kind::Reply,
+                    (_, Some(_)) => Kind::Request,
+                    (_, None) => Kind::Notice,
+                }),
+            delivery: Delivery {
+                is_move: purpose == Purpose::Move,
+                is_unreliable: settings.unreliable,
+            },
+            encoder: codec.compile(&node.at("fields"), &scope)?,
+        })
+    }
+
+    fn check_unreliable(&self, settings: &MessageSettings) -> Result<(), &'static str> {
+        if self.stack.transport.properties().reliability == Reliability::Always {
+            Err("only kcp2k has an unreliable channel")
+        } else if self.stack.protection.is_some() {
+            Err("needs channel = \"none\", since a cipher cannot skip a lost message")
+        } else if settings.reply.is_some() && self.stack.framing.most_rpc() == 0 {
+            Err("needs an `rpc` in the header, since replies in order cannot skip a lost one")
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn rule(&mut self, settings: &PushSettings, node: &Node) -> Result<Rule, Problem> {
+        let message_type = self.message_type(&node.at("type"), Direction::Received)?;
+        let shape = Some(&*message_type.codec);
+        let answer = node
+            .get("answer")
+            .map(|node| self.message("", node, Purpose::Answer));
+        Ok(Rule {
+            when: Conditions::read(&node.at("when"), shape, self.variables)?,
+            checks: Checks::read(node, shape, self.variables)?,
+            answer: answer.transpose()?,
+            end: settings
+                .end
+                .as_ref()
+                .map(|name| cause(&node.at("end"), name))
+                .transpose()?,
+            message_type,
+        })
+    }
+}

@@ -1,0 +1,265 @@
+//! One web step of a join: makes its request, and reads its JSON reply.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rand::RngExt;
+use serde_json::Value as Json;
+use url::Url;
+
+use crate::model::{Failure, Metric, WebRequest, WebResponse};
+use crate::profile::{Node, Problem};
+use crate::protocol::common::json_body;
+use crate::protocol::described::codec::{Path, json_at};
+use crate::protocol::described::flow::checks::{Checks, Conditions};
+use crate::protocol::described::flow::settings::{Choice, WebSettings};
+use crate::protocol::described::template::{Text, Values, Variable, Variables};
+
+struct Listing {
+    path: Path,
+    filter: Conditions,
+    choice: Choice,
+}
+
+pub struct WebCall {
+    /// Its key in the profile, and its phase in the results.
+    pub name: &'static str,
+    pub metric: Metric,
+    /// The host of the URL, unless a variable gives it.
+    pub named_host: Option<String>,
+    method: String,
+    url: Text,
+    headers: Vec<(String, Text)>,
+    body: Text,
+    escape: fn(&mut String, &str),
+    listing: Option<Listing>,
+    pub checks: Checks,
+}
+
+fn in_json(text: &mut String, value: &str) {
+    let quoted = Json::from(value).to_string();
+    text.push_str(&quoted[1..quoted.len() - 1]);
+}
+
+fn in_form(text: &mut String, value: &str) {
+    let encoded: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
+    // A plus is a space in a form, but not in a path.
+    text.push_str(&encoded.replace('+', "%20"));
+}
+
+/// A variable may stand for the host, or for a whole URL, and is escaped only past the host.
+fn in_url(text: &mut String, value: &str) {
+    match text.split_once("://") {
+        Some((_, rest)) if rest.contains(['/', '?']) => in_form(text, value),
+        _ => text.push_str(value),
+    }
+}
+
+fn named_host(node: &Node, url: &str) -> Result<Option<String>, Problem> {
+    let problem = || node.problem("must be a URL that starts with https:// or http://");
+    if url.starts_with('{') {
+        return Ok(None);
+    }
+    let (scheme, rest) = url.split_once("://").ok_or_else(problem)?;
+    if !["http", "https"].contains(&scheme.to_lowercase().as_str()) {
+        return Err(problem());
+    }
+    let site = rest.split(['/', '?']).next().unwrap_or_default();
+    if site.contains('{') {
+        return Ok(None);
+    }
+    let url = Url::parse(&format!("{scheme}://{site}")).map_err(|_| problem())?;
+    Ok(url.host_str().map(str::to_owned))
+}
+
+impl WebCall {
+    pub fn read(
+        name: &'static str,
+        metric: Metric,
+        settings: &WebSettings,
+        node: &Node,
+        variables: &Variables,
+    ) -> Result<Self, Problem> {
+        let text = |node: Node, text: &str| {
+            Text::parse(text, variables).map_err(|cause| node.problem(cause))
+        };
+        let body = settings.body.as_ref().map_or("", |body| body.reveal());
+        let mut headers: Vec<(&str, &str)> = settings
+            .headers
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.reveal()))
+            .collect();
+        let declared = headers
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case("content-type"));
+        let content_type = match declared {
+            Some(&(_, value)) => value,
+            None if body.starts_with(['{', '[']) => "application/json",
+            None => "application/x-www-form-urlencoded",
+        };
+        if declared.is_none() && !body.is_empty() {
+            headers.push(("content-type", content_type));
+        }
+        let headers = headers
+            .into_iter()
+            .map(|(name, value)| Ok((name.to_owned(), text(node.at("headers").at(name), value)?)));
+        let list = settings.list.as_deref();
+        if let (None, Some(key)) = (list, node.get("where").or(node.get("choose"))) {
+            return Err(key.problem("needs `list`, the path of the list in the reply"));
+        }
+        let filter = Conditions::read(&node.at("where"), None, variables)?;
+        let usual_method = if body.is_empty() { "GET" } else { "POST" };
+        Ok(Self {
+            name,
+            metric,
+            named_host: named_host(&node.at("url"), &settings.url)?,
+            method: settings
+                .method
+                .as_deref()
+                .unwrap_or(usual_method)
+                .to_uppercase(),
+            url: text(node.at("url"), &settings.url)?,
+            headers: headers.collect::<Result<_, Problem>>()?,
+            body: text(node.at("body"), body)?,
+            escape: match content_type.to_lowercase() {
+                name if name.contains("json") => in_json,
+                name if name.contains("urlencoded") => in_form,
+                _ => String::push_str,
+            },
+            listing: list.map(|path| Listing {
+                path: Path::new(path),
+                filter,
+                choice: settings.choose,
+            }),
+            checks: Checks::read(node, None, variables)?,
+        })
+    }
+
+    pub fn is_auth(&self) -> bool {
+        self.name == "auth"
+    }
+
+    fn subject(&self) -> &'static str {
+        if self.is_auth() {
+            "the web login's reply"
+        } else {
+            "the server list"
+        }
+    }
+
+    pub fn uses(&self, variable: Variable) -> bool {
+        let headers = self.headers.iter().map(|(_, text)| text);
+        headers
+            .chain([&self.url, &self.body])
+            .any(|text| text.uses(variable))
+    }
+
+    pub fn request(
+        &self,
+        values: &Values,
+        private_authority: Option<Arc<str>>,
+        timeout: Duration,
+    ) -> Result<WebRequest, Failure> {
+        let headers = self
+            .headers
+            .iter()
+            .map(|(name, text)| Ok((name.clone(), text.render(values, String::push_str)?)));
+        Ok(WebRequest {
+            method: self.method.clone(),
+            headers: headers.collect::<Result<_, Failure>>()?,
+            body: self.body.render(values, self.escape)?.into_bytes(),
+            private_authority,
+            ..WebRequest::get(self.url.render(values, in_url)?, timeout)
+        })
+    }
+
+    /// `bot` is the bot's number, by which it takes its turn in a list.
+    pub fn read_reply(
+        &self,
+        response: &WebResponse,
+        bot: u64,
+        values: &mut Values,
+    ) -> Result<(), Failure> {
+        let subject = self.subject();
+        let json = json_body(response);
+        if let Some(refusal) = self.refusal(response.status) {
+            let json = json.unwrap_or_default();
+            self.checks.named_error(subject, &json, values)?;
+            return Err(self.checks.explain(&refusal, &refusal.message, &[], &json));
+        }
+        let json = json.ok_or_else(|| {
+            Failure::new("bad_reply", format!("{subject} is not JSON"))
+                .with_hint(format!("Check <table>.{}.url.", self.name))
+        })?;
+        self.checks.judge(subject, &json, values)?;
+        let chosen = match &self.listing {
+            Some(listing) => listing.choose(subject, &json, bot, values)?,
+            None => &json,
+        };
+        self.checks.captures.take(subject, chosen, values)
+    }
+
+    fn refusal(&self, status: u16) -> Option<Failure> {
+        let (kind, hint) = match status {
+            200..300 => return None,
+            401 | 403 if self.is_auth() => (
+                "wrong_password",
+                "Check the accounts, and <table>.auth.body.",
+            ),
+            429 => (
+                "rate_limited",
+                "Lift the web server's limit for this test, or ramp up more slowly.",
+            ),
+            500.. => ("web_server_error", "See the web server's log."),
+            _ => (
+                "web_refused",
+                "Check the request's url, method, headers and body.",
+            ),
+        };
+        let message = format!("{} came with HTTP status {status}", self.subject());
+        let mut failure = Failure::new(kind, message).with_hint(hint);
+        failure.is_final = kind == "wrong_password";
+        Some(failure)
+    }
+}
+
+impl Listing {
+    fn choose<'a>(
+        &self,
+        subject: &str,
+        json: &'a Json,
+        bot: u64,
+        values: &Values,
+    ) -> Result<&'a Json, Failure> {
+        let entries = match json_at(json, &self.path) {
+            Some(Json::Array(entries)) => &entries[..],
+            // Go writes an empty list so.
+            Some(Json::Null) => &[],
+            _ => {
+                let failure = Failure::new(
+                    "bad_reply",
+                    format!("{subject} has no list at {:?}", self.path.to_string()),
+                );
+                return Err(failure.with_hint("Check this step's `list`."));
+            }
+        };
+        let fitting: Vec<&Json> = entries
+            .iter()
+            .filter(|entry| self.filter.hold(*entry, values))
+            .collect();
+        if fitting.is_empty() {
+            let lack = if entries.is_empty() {
+                "is empty"
+            } else {
+                "has no entry that fits `where`"
+            };
+            return Err(Failure::new("no_server", format!("{subject} {lack}"))
+                .with_hint("Check that a game server is up and listed."));
+        }
+        Ok(match self.choice {
+            Choice::Spread => fitting[(bot % fitting.len() as u64) as usize],
+            Choice::Random => fitting[values.random.borrow_mut().random_range(..fitting.len())],
+            Choice::First => fitting[0],
+        })
+    }
+}

@@ -1,0 +1,251 @@
+//! From what arrives to what its messages mean: a reply, an error, or something that the server pushes.
+
+use super::state::{Awaited, Phase, Turn};
+use crate::model::{Failure, Metric, Moment, Output, Placement};
+use crate::protocol::common::Request;
+use crate::protocol::described::cipher::Event;
+use crate::protocol::described::codec::Document;
+use crate::protocol::described::flow::checks::Captures;
+use crate::protocol::described::flow::game::{Reply, Rule};
+use crate::protocol::described::framing::header::layout::mismatch;
+use crate::protocol::described::framing::{Kind, Message};
+use crate::protocol::described::scratch::Scratch;
+use crate::protocol::described::stack::{Direction, MessageType};
+use crate::protocol::described::template::Variable;
+use crate::protocol::described::transport::{BAD_DATAGRAM, Inbox};
+
+impl Turn<'_> {
+    pub(super) fn received(&mut self, bytes: &mut [u8], arrived: Moment) -> Result<(), Failure> {
+        let Some(connection) = &mut self.state.connection else {
+            return Ok(());
+        };
+        let as_it_came = self.io.outbox.tracing.then(|| bytes.to_vec());
+        let outcome =
+            connection
+                .transport
+                .input(bytes, arrived, &mut connection.inbox, &mut self.io);
+        if let Err(failure) = &outcome
+            && failure.kind == BAD_DATAGRAM
+        {
+            self.trace_bytes(&failure.message, &as_it_came.unwrap_or_default());
+            self.io.outbox.push(Output::Erred(failure.clone()));
+            return self.read_messages();
+        }
+        // UDP has no opening of its own, so the first word from the server stands for it.
+        if !std::mem::replace(&mut self.state.has_heard, true) {
+            self.io
+                .outbox
+                .push(Output::Measured(Metric::CONNECT, self.state.began));
+            (self.io.outbox.outputs)
+                .extend(self.state.phase_once_heard.take().map(Output::Reached));
+        }
+        self.read_messages().and(outcome)
+    }
+
+    pub(super) fn read_messages(&mut self) -> Result<(), Failure> {
+        self.go_on()?;
+        // A step that was held back may have taken the bot on to another server.
+        let Some(connection) = &mut self.state.connection else {
+            return Ok(());
+        };
+        let mut inbox = std::mem::take(&mut connection.inbox);
+        while self.state.connection.is_some() && self.read_message(&mut inbox)? {
+            self.go_on()?;
+        }
+        if let Some(connection) = &mut self.state.connection {
+            connection.inbox = inbox;
+        }
+        Ok(())
+    }
+
+    /// Returns whether there was one.
+    fn read_message(&mut self, inbox: &mut Inbox) -> Result<bool, Failure> {
+        let Some(unread) = inbox
+            .front()
+            .filter(|_| !matches!(self.state.phase, Phase::Computing(_)))
+        else {
+            return Ok(false);
+        };
+        let (framing, mut below) = self.layers();
+        let mut buffer = Scratch::take();
+        let read = match framing.measure(unread) {
+            Ok(Some(size)) if size <= unread.len() => {
+                (framing.read(&unread[..size], &mut buffer, &mut below))
+                    .map(|message| (size, message))
+            }
+            Ok(_) if inbox.is_stream() => return Ok(false),
+            Ok(size) => Err(mismatch(format!(
+                "a message has {} bytes, but its header calls for {}",
+                unread.len(),
+                size.map_or("more".to_owned(), |size| size.to_string())
+            ))),
+            Err(failure) => Err(failure),
+        };
+        let (size, message) =
+            read.inspect_err(|_| self.trace_bytes("a message that cannot be read", unread))?;
+        if let Some(message) = message {
+            self.io.outbox.count(self.game.messages_received, 1);
+            self.trace_message(Direction::Received, &message, &unread[..size]);
+            self.interpret(&message)?;
+        }
+        inbox.discard(size);
+        Ok(true)
+    }
+
+    /// The request that a message answers, or refuses by being of another type.
+    fn take_request(&mut self, message: &Message<'_>) -> Option<Request<Awaited>> {
+        let (game, requests) = (self.game, &mut self.state.requests);
+        let is_answered = |Request { about, .. }: &Request<Awaited>| {
+            game.reply(about.message).message_type.key == message.key
+                && (about.rpc == 0 || about.rpc == message.rpc)
+        };
+        let is_refused = |Request { about, .. }: &Request<Awaited>| {
+            if about.rpc == 0 {
+                // Left open, it would take the next one's reply, and so would each after it.
+                return game.reply(about.message).refusal.as_ref() == Some(&message.key);
+            }
+            // The server numbers its own requests, so one of them may share an `rpc` with one of ours.
+            let is_request =
+                |rule: &Rule| rule.message_type.key == message.key && rule.answer.is_some();
+            about.rpc == message.rpc
+                && match message.kind {
+                    Kind::Unknown => !game.rules.iter().any(is_request),
+                    kind => kind == Kind::Reply,
+                }
+        };
+        requests
+            .take(is_answered)
+            .or_else(|| requests.take(is_refused))
+    }
+
+    fn decode(
+        &mut self,
+        message: &Message<'_>,
+        as_type: &MessageType,
+    ) -> Result<Box<dyn Document>, Failure> {
+        let decoded = self.connection().framing.decode(message, &*as_type.codec);
+        decoded.map_err(|cause| {
+            Failure::new(
+                "bad_payload",
+                format!("a payload is no {}: {cause}", as_type.name),
+            )
+            .with_hint("Check <table>.commands, and that the schema is that of this build.")
+        })
+    }
+
+    fn interpret(&mut self, message: &Message<'_>) -> Result<(), Failure> {
+        let game = self.game;
+        if matches!(self.state.phase, Phase::Exchanging(_)) && game.stack.is_exchange(&message.key)
+        {
+            return self.exchange(Event::Message(message.payload));
+        }
+        let request = self.take_request(message);
+        let ruling = self.apply_rules(message, request.is_none());
+        let is_good = match request {
+            Some(request) => self.finish_request(&request, message, ruling)?,
+            None => ruling.map(|()| true)?,
+        };
+        if game.listens && is_good {
+            let name = game.stack.types.name(&message.key, Direction::Received);
+            self.io.outbox.push(Output::Heard(name));
+        }
+        Ok(())
+    }
+
+    /// Only a message that is no reply is answered, or a server that echoes would never stop.
+    fn apply_rules(&mut self, message: &Message<'_>, is_unasked: bool) -> Result<(), Failure> {
+        let rules = self
+            .game
+            .rules
+            .iter()
+            .filter(|it| it.message_type.key == message.key);
+        let Some(first) = rules.clone().next() else {
+            return Ok(());
+        };
+        let document = match self.decode(message, &first.message_type) {
+            Ok(document) => document,
+            Err(failure) => {
+                (self.io.outbox.outputs).extend(is_unasked.then_some(Output::Erred(failure)));
+                return Ok(());
+            }
+        };
+        let (document, name) = (&*document, &*first.message_type.name);
+        for rule in rules {
+            if !rule.when.hold(document, self.io.values) {
+                continue;
+            }
+            if let Some(end) = &rule.end {
+                return Err(rule.checks.explain(
+                    end,
+                    name,
+                    &rule.when.describe(document),
+                    document,
+                ));
+            }
+            match self.capture(&rule.checks.captures, name, document) {
+                Ok(()) => _ = self.try_to_send(rule.answer.filter(|_| is_unasked), message.rpc)?,
+                Err(failure) => self.io.outbox.push(Output::Erred(failure)),
+            }
+        }
+        Ok(())
+    }
+
+    fn capture(
+        &mut self,
+        captures: &Captures,
+        name: &str,
+        document: &dyn Document,
+    ) -> Result<(), Failure> {
+        captures.take(name, document, self.io.values)?;
+        if self.state.is_playing() && captures.variables().any(Variable::is_position) {
+            self.io
+                .outbox
+                .push(Output::Placed(self.io.values.pose, Placement::Teleport));
+        }
+        Ok(())
+    }
+
+    /// Times a reply, or counts it as an error. Returns whether it was a good one.
+    fn finish_request(
+        &mut self,
+        request: &Request<Awaited>,
+        message: &Message<'_>,
+        ruling: Result<(), Failure>,
+    ) -> Result<bool, Failure> {
+        let reply = self.game.reply(request.about.message);
+        let is_step = self.state.awaited_step(self.game) == Some(request.about.message);
+        let ends = is_step || ruling.is_err();
+        let Err(failure) = ruling.and_then(|()| self.check(reply, message)) else {
+            request.end(Output::Answered, self.io.outbox);
+            if is_step {
+                self.step_done()?;
+            }
+            return Ok(true);
+        };
+        request.end(Output::Withdrawn, self.io.outbox);
+        self.io.outbox.count(self.game.error_replies, 1);
+        if ends || failure.is_final {
+            return Err(failure);
+        }
+        self.io.outbox.push(Output::Erred(failure));
+        Ok(false)
+    }
+
+    fn check(&mut self, reply: &Reply, message: &Message<'_>) -> Result<(), Failure> {
+        let name = &*reply.message_type.name;
+        if message.key != reply.message_type.key {
+            let other = self
+                .game
+                .stack
+                .types
+                .name(&message.key, Direction::Received);
+            return Err(Failure::new(
+                "bad_reply",
+                format!("{other} came in place of {name}"),
+            ));
+        }
+        let document = self.decode(message, &reply.message_type)?;
+        reply.checks.judge(name, &*document, self.io.values)?;
+        self.capture(&reply.checks.captures, name, &*document)
+    }
+}

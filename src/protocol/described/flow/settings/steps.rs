@@ -1,0 +1,115 @@
+//! The keys of a web request, of a game message, and of a rule for what the server pushes.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::profile::Secret;
+
+type Table = Map<String, Value>;
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Choice {
+    #[default]
+    Spread,
+    Random,
+    First,
+}
+
+/// A web request whose reply is JSON.
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "WebRequest")]
+pub struct WebSettings {
+    /// A template, such as `https://{target_host}:8443/login`.
+    #[serde(skip_serializing)]
+    pub url: String,
+    /// `POST` if there is a body, otherwise `GET`, unless set.
+    pub method: Option<String>,
+    /// Templates by name; `env:NAME` takes one from the environment.
+    #[serde(default)]
+    pub headers: BTreeMap<String, Secret>,
+    /// A template of JSON or of a form, in which values are escaped to suit.
+    pub body: Option<Secret>,
+    /// The path of a list in the reply to choose one entry from; `""` if the reply is that list.
+    pub list: Option<String>,
+    /// What an entry of the list must hold to be chosen.
+    #[serde(default, rename = "where")]
+    pub filter: Table,
+    /// Spread the bots evenly over the entries, pick at random, or take the first.
+    #[serde(default)]
+    pub choose: Choice,
+    /// What the reply must hold: a value, a list of allowed ones or `"*"`, by path.
+    #[serde(default)]
+    pub expect: Table,
+    /// Causes of failure by name, each with what the reply then holds.
+    #[serde(default)]
+    pub errors: Table,
+    /// The path of the server's own words for an error.
+    pub reason: Option<String>,
+    /// Variables to set, each from a path in the reply or in the chosen entry.
+    #[serde(default)]
+    pub capture: BTreeMap<String, String>,
+}
+
+/// A message that the bot sends, and the reply to it.
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Message")]
+pub struct MessageSettings {
+    /// Its type, or its command's number. A step of the login without one only waits for `reply`.
+    #[serde(rename = "type")]
+    #[schemars(with = "Option<Value>")]
+    pub message: Option<String>,
+    /// Its fields, nested as in the schema. Any value may be a template.
+    #[serde(default)]
+    pub fields: Table,
+    /// The header's `kind`, where it is not the usual one for a request, a reply or a notice.
+    pub kind: Option<u32>,
+    /// Sends it on kcp2k's unreliable channel.
+    #[serde(default)]
+    pub unreliable: bool,
+    /// The type, or the command's number, of its reply. With one, the round trip is timed.
+    #[schemars(with = "Option<Value>")]
+    pub reply: Option<String>,
+    /// The type that the server sends in place of the reply when it refuses. Needed only without an `rpc`.
+    #[schemars(with = "Option<Value>")]
+    pub refusal: Option<String>,
+    /// What the reply must hold: a value, a list of allowed ones or `"*"`, by path.
+    #[serde(default)]
+    pub expect: Table,
+    /// Causes of failure by name, each with what the reply then holds.
+    #[serde(default)]
+    pub errors: Table,
+    /// The path of the server's own words for an error.
+    pub reason: Option<String>,
+    /// Variables to set, each from a path in the reply. `x`, `y` and `z` place the bot.
+    #[serde(default)]
+    pub capture: BTreeMap<String, String>,
+}
+
+/// A rule for one type of message from the server.
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Rule")]
+pub struct PushSettings {
+    /// The type, or the command's number, that the rule is for.
+    #[serde(rename = "type")]
+    #[schemars(with = "Value")]
+    pub message: String,
+    /// What the message must hold for the rule to apply.
+    #[serde(default)]
+    pub when: Table,
+    /// Variables to set, each from a path in the message. `x`, `y` and `z` move the bot.
+    #[serde(default)]
+    pub capture: BTreeMap<String, String>,
+    /// The message to send back, under the same `rpc`.
+    pub answer: Option<MessageSettings>,
+    /// Ends the bot under this cause. After `banned` or `wrong_password` it does not come back.
+    pub end: Option<String>,
+    /// The path of the server's own words for that end.
+    pub reason: Option<String>,
+}

@@ -1,0 +1,338 @@
+//! Where a header's fields lie, and how they are written and read. Both ends use it.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::Failure;
+use crate::profile::suggestion;
+use crate::protocol::described::cipher::Cipher;
+use crate::protocol::described::transport::MOST_MESSAGE_BYTES;
+
+pub const DEFAULT_FIELDS: [&str; 7] = [
+    "length:2",
+    "zero:1",
+    "kind:1",
+    "sequence:4",
+    "rpc:2",
+    "command:2",
+    "crc32:4",
+];
+/// The values of `kind`, unless the profile says otherwise.
+pub const NOTICE: u32 = 0;
+pub const REQUEST: u32 = 1;
+pub const REPLY: u32 = 2;
+
+type Bytes = smallvec::SmallVec<[u8; 32]>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ByteOrder {
+    #[default]
+    Little,
+    Big,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Coverage {
+    All,
+    Rest,
+    Payload,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Length,
+    Kind,
+    Sequence,
+    Rpc,
+    Command,
+    Checksum,
+    /// Sent as zero, and not looked at.
+    Zero,
+    Constant(u64),
+}
+
+const ROLES: [(&str, Role); 7] = [
+    ("length", Role::Length),
+    ("zero", Role::Zero),
+    ("kind", Role::Kind),
+    ("sequence", Role::Sequence),
+    ("rpc", Role::Rpc),
+    ("command", Role::Command),
+    ("crc32", Role::Checksum),
+];
+
+/// The fields that differ from message to message; 0 where the layout has none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Head {
+    pub kind: u32,
+    pub sequence: u32,
+    pub rpc: u32,
+    pub command: u32,
+}
+
+pub struct Layout {
+    fields: Vec<(Role, Range<usize>)>,
+    pub order: ByteOrder,
+    pub length_covers: Coverage,
+    pub checksum_covers: Coverage,
+    /// Whether a cipher takes the header as its associated data.
+    pub is_authenticated: bool,
+}
+
+impl Default for Layout {
+    fn default() -> Self {
+        Self::parse(&DEFAULT_FIELDS).expect("the default layout is valid")
+    }
+}
+
+fn largest(width: usize) -> u64 {
+    u64::MAX >> (64 - 8 * width)
+}
+
+fn parse_field(text: &str) -> Result<(Role, usize), String> {
+    let plain = text.to_lowercase().replace(' ', "");
+    let split = plain.split_once(':');
+    let sized = split.and_then(|(name, width)| Some((name, width.parse().ok()?)));
+    let Some((name, width @ 1..=8)) = sized else {
+        return Err(format!(
+            "{text:?} needs a width of 1 to 8 bytes, as in \"length:2\""
+        ));
+    };
+    let constant = match name.strip_prefix("0x") {
+        Some(digits) => u64::from_str_radix(digits, 16),
+        None => name.parse(),
+    };
+    match (ROLES.iter().find(|(known, _)| *known == name), constant) {
+        (Some((_, Role::Checksum)), _) if width != 4 => Err("crc32 is 4 bytes wide".to_owned()),
+        (Some(&(_, role)), _) => Ok((role, width)),
+        (_, Ok(value)) if value <= largest(width) => Ok((Role::Constant(value), width)),
+        (_, Ok(_)) => Err(format!("{text:?}: the number does not fit its width")),
+        _ => Err(format!(
+            "{text:?} is neither a number nor a field; {}",
+            suggestion(name, &ROLES.map(|(name, _)| name))
+        )),
+    }
+}
+
+impl Layout {
+    /// Reads fields such as `length:2`. The order and the coverages are the default ones.
+    pub fn parse(fields: &[impl AsRef<str>]) -> Result<Self, String> {
+        let mut layout = Self {
+            fields: Vec::new(),
+            order: ByteOrder::Little,
+            length_covers: Coverage::All,
+            checksum_covers: Coverage::Payload,
+            is_authenticated: true,
+        };
+        for text in fields.iter().map(AsRef::as_ref) {
+            let (role, width) = parse_field(text)?;
+            if !matches!(role, Role::Zero | Role::Constant(_)) && layout.place(role).is_some() {
+                return Err(format!("{text:?} is there twice"));
+            }
+            let start = layout.bytes();
+            layout.fields.push((role, start..start + width));
+        }
+        match layout.place(Role::Command) {
+            Some(_) => Ok(layout),
+            None => Err("a `command` field is needed, to tell the types of message apart".into()),
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.fields.last().map_or(0, |(_, place)| place.end)
+    }
+
+    fn authenticated_bytes(&self) -> usize {
+        if self.is_authenticated {
+            self.bytes()
+        } else {
+            0
+        }
+    }
+
+    pub fn place(&self, role: Role) -> Option<Range<usize>> {
+        let found = self.fields.iter().find(|(known, _)| *known == role);
+        found.map(|(_, place)| place.clone())
+    }
+
+    /// The largest value that a field of `Head` can have on the wire; 0 if it is not there.
+    pub fn most(&self, role: Role) -> u32 {
+        let place = self.place(role);
+        place.map_or(0, |place| largest(place.len().min(4)) as u32)
+    }
+
+    fn put(&self, value: u64, field: &mut [u8]) {
+        field.copy_from_slice(&value.to_le_bytes()[..field.len()]);
+        if self.order == ByteOrder::Big {
+            field.reverse();
+        }
+    }
+
+    fn get(&self, field: &[u8]) -> u64 {
+        let shift_in = |value: u64, byte: &u8| value << 8 | u64::from(*byte);
+        match self.order {
+            ByteOrder::Little => field.iter().rfold(0, shift_in),
+            ByteOrder::Big => field.iter().fold(0, shift_in),
+        }
+    }
+
+    /// Where the bytes start that the field at `place` covers.
+    fn covered_from(&self, coverage: Coverage, place: &Range<usize>) -> usize {
+        match coverage {
+            Coverage::All => 0,
+            Coverage::Rest => place.end,
+            Coverage::Payload => self.bytes(),
+        }
+    }
+
+    /// Fills in a header, with zero for its checksum.
+    fn fill(&self, head: Head, payload_bytes: usize, header: &mut [u8]) -> Result<(), Failure> {
+        for (role, place) in &self.fields {
+            let value = match *role {
+                Role::Kind => head.kind.into(),
+                Role::Sequence => head.sequence.into(),
+                Role::Rpc => head.rpc.into(),
+                Role::Command => head.command.into(),
+                Role::Zero | Role::Checksum => 0,
+                Role::Constant(value) => value,
+                Role::Length => {
+                    let start = self.covered_from(self.length_covers, place);
+                    let length = (self.bytes() + payload_bytes - start) as u64;
+                    if length > largest(place.len()) {
+                        let cause = format!("{length} bytes do not fit the header's length field");
+                        return Err(Failure::new("message_too_long", cause).without_retry());
+                    }
+                    length
+                }
+            };
+            self.put(value, &mut header[place.clone()]);
+        }
+        Ok(())
+    }
+
+    /// `header` has zero for its checksum.
+    fn checksum(&self, place: &Range<usize>, header: &[u8], payload: &[u8]) -> u64 {
+        let mut hasher = crc32fast::Hasher::new();
+        hasher.update(&header[self.covered_from(self.checksum_covers, place)..]);
+        hasher.update(payload);
+        hasher.finalize().into()
+    }
+
+    /// Puts header and payload into `frame`, which is empty.
+    pub fn write(
+        &self,
+        head: Head,
+        payload: &[u8],
+        cipher: &mut Option<Box<dyn Cipher>>,
+        frame: &mut Vec<u8>,
+    ) -> Result<(), Failure> {
+        let size = self.bytes();
+        let expected = payload.len() + cipher.as_ref().map_or(0, |it| it.overhead_bytes());
+        frame.resize(size, 0);
+        self.fill(head, expected, frame)?;
+        match cipher {
+            Some(cipher) => cipher.seal(
+                &Bytes::from_slice(&frame[..self.authenticated_bytes()]),
+                payload,
+                frame,
+            )?,
+            None => frame.extend_from_slice(payload),
+        }
+        let (header, sealed) = frame.split_at_mut(size);
+        if sealed.len() != expected {
+            self.fill(head, sealed.len(), header)?;
+        }
+        if let Some(place) = self.place(Role::Checksum) {
+            self.put(self.checksum(&place, header, sealed), &mut header[place]);
+        }
+        Ok(())
+    }
+
+    /// The size of the message that `bytes` start with, once its header is whole.
+    pub fn measure(&self, bytes: &[u8]) -> Result<Option<usize>, Failure> {
+        if bytes.len() < self.bytes() {
+            return Ok(None);
+        }
+        let Some(place) = self.place(Role::Length) else {
+            return Ok(Some(bytes.len()));
+        };
+        let length = self.get(&bytes[place.clone()]);
+        let size = length.saturating_add(self.covered_from(self.length_covers, &place) as u64);
+        if size < self.bytes() as u64 {
+            return Err(mismatch(format!(
+                "a length of {length} is less than the header"
+            )));
+        }
+        if size > MOST_MESSAGE_BYTES as u64 {
+            return Err(mismatch(format!(
+                "a length of {length} is over the limit of 1 MiB"
+            )));
+        }
+        Ok(Some(size as usize))
+    }
+
+    /// Checks a whole frame, and returns its header and its readable payload.
+    pub fn read<'a>(
+        &self,
+        frame: &'a [u8],
+        cipher: &mut Option<Box<dyn Cipher>>,
+        buffer: &'a mut Vec<u8>,
+    ) -> Result<(Head, &'a [u8]), Failure> {
+        let (header, payload) = frame.split_at(self.bytes());
+        let (mut head, mut header, mut is_whole) =
+            (Head::default(), Bytes::from_slice(header), true);
+        for (role, place) in &self.fields {
+            let value = self.get(&header[place.clone()]);
+            match *role {
+                Role::Kind => head.kind = value as u32,
+                Role::Sequence => head.sequence = value as u32,
+                Role::Rpc => head.rpc = value as u32,
+                Role::Command => head.command = value as u32,
+                Role::Constant(wanted) if value != wanted => {
+                    return Err(mismatch(format!("a header has {value:#x} for {wanted:#x}")));
+                }
+                Role::Checksum => {
+                    header[place.clone()].fill(0);
+                    is_whole = value == self.checksum(place, &header, payload);
+                }
+                Role::Length | Role::Zero | Role::Constant(_) => {}
+            }
+        }
+        if !is_whole {
+            let cause = format!("a message with command {} fails its crc32", head.command);
+            let hint =
+                "If every message does, check <table>.header.checksum_covers and byte_order.";
+            return Err(Failure::new("bad_checksum", cause).with_hint(hint));
+        }
+        let Some(cipher) = cipher else {
+            return Ok((head, payload));
+        };
+        cipher.open(&header[..self.authenticated_bytes()], payload, buffer)?;
+        Ok((head, buffer))
+    }
+
+    /// The fields of a header that say something of their own, for a trace.
+    pub fn describe(&self, header: &[u8]) -> String {
+        let mut text = String::new();
+        for (name, role) in ROLES {
+            if let Some(place) = self.place(role)
+                && !matches!(role, Role::Zero | Role::Checksum)
+            {
+                let _ = write!(text, " {name}={}", self.get(&header[place]));
+            }
+        }
+        text
+    }
+}
+
+/// The server's bytes do not fit the layout.
+pub fn mismatch(cause: String) -> Failure {
+    Failure::new("bad_header", cause).with_hint(
+        "Check <table>.header (on KCP, also arq.stream); `tickswarm check --trace` shows the bytes.",
+    )
+}

@@ -1,0 +1,185 @@
+//! The game's own header in front of each payload, in whatever layout the profile gives.
+
+pub mod layout;
+
+use std::sync::Arc;
+
+use layout::{ByteOrder, Coverage, Head, Layout, Role};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Below, Framing, FramingConfig, Key, Kind, Message};
+use crate::model::Failure;
+use crate::profile::{Node, Problem, check_range};
+use crate::protocol::described::template::Value;
+
+/// The layout of the game's header.
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+#[schemars(rename = "Header")]
+pub struct Settings {
+    /// `NAME:BYTES` in order, of `length`, `kind`, `sequence`, `rpc`, `command`, `crc32`, `zero`
+    /// or a fixed number such as `0xCAFE`.
+    fields: Vec<String>,
+    /// The byte order of every field.
+    byte_order: ByteOrder,
+    /// What `length` counts: the whole message, all that follows the field, or the payload.
+    length_covers: Coverage,
+    /// What `crc32` covers, in the same terms. It takes itself as zero.
+    checksum_covers: Coverage,
+    /// Whether Noise takes the header as the associated data of each payload.
+    authenticated: bool,
+    /// The `kind` of a message that has no reply.
+    notice_kind: u32,
+    /// The `kind` of a request.
+    request_kind: u32,
+    /// The `kind` of a reply.
+    reply_kind: u32,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let layout = Layout::default();
+        Self {
+            fields: layout::DEFAULT_FIELDS.map(str::to_owned).to_vec(),
+            byte_order: layout.order,
+            length_covers: layout.length_covers,
+            checksum_covers: layout.checksum_covers,
+            authenticated: layout.is_authenticated,
+            notice_kind: layout::NOTICE,
+            request_kind: layout::REQUEST,
+            reply_kind: layout::REPLY,
+        }
+    }
+}
+
+impl Settings {
+    pub fn config(&self, node: &Node) -> Result<Arc<Config>, Problem> {
+        let mut layout =
+            Layout::parse(&self.fields).map_err(|cause| node.at("fields").problem(cause))?;
+        layout.order = self.byte_order;
+        layout.length_covers = self.length_covers;
+        layout.checksum_covers = self.checksum_covers;
+        layout.is_authenticated = self.authenticated;
+        let kinds = [
+            ("notice_kind", self.notice_kind),
+            ("request_kind", self.request_kind),
+            ("reply_kind", self.reply_kind),
+        ];
+        for (key, kind) in kinds
+            .into_iter()
+            .filter(|_| layout.place(Role::Kind).is_some())
+        {
+            check_range(node, key, kind, 0..=layout.most(Role::Kind))?;
+        }
+        let tells_replies =
+            layout.place(Role::Kind).is_some() && self.reply_kind != self.notice_kind;
+        Ok(Arc::new(Config {
+            layout,
+            kinds: kinds.map(|(_, kind)| kind),
+            tells_replies,
+        }))
+    }
+}
+
+pub struct Config {
+    layout: Layout,
+    /// Of a notice, a request and a reply.
+    kinds: [u32; 3],
+    tells_replies: bool,
+}
+
+impl FramingConfig for Arc<Config> {
+    fn key(&self, written: &str) -> Result<Key<'static>, String> {
+        let most = self.layout.most(Role::Command);
+        match Value::from(written).whole() {
+            Some(number) if (0..=most.into()).contains(&number) => Ok(Key::Number(number as i64)),
+            _ => Err(format!("must be a number from 0 to {most}")),
+        }
+    }
+
+    fn most_rpc(&self) -> u32 {
+        self.layout.most(Role::Rpc)
+    }
+
+    fn most_kind(&self) -> u32 {
+        self.layout.most(Role::Kind)
+    }
+
+    fn has_lengths(&self) -> bool {
+        self.layout.place(Role::Length).is_some()
+    }
+
+    fn connect(&self) -> Box<dyn Framing> {
+        Box::new(Header {
+            config: Arc::clone(self),
+            sequence: 0,
+        })
+    }
+}
+
+struct Header {
+    config: Arc<Config>,
+    sequence: u32,
+}
+
+impl Framing for Header {
+    fn write(
+        &mut self,
+        message: &Message<'_>,
+        frame: &mut Vec<u8>,
+        below: &mut Below<'_, '_>,
+    ) -> Result<(), Failure> {
+        let [notice, request, reply] = self.config.kinds;
+        self.sequence = self.sequence.wrapping_add(1);
+        let head = Head {
+            kind: match message.kind {
+                Kind::Notice | Kind::Unknown => notice,
+                Kind::Request => request,
+                Kind::Reply => reply,
+                Kind::Number(kind) => kind,
+            },
+            sequence: self.sequence,
+            rpc: message.rpc,
+            command: match message.key {
+                Key::Number(number) => number as u32,
+                Key::Name(_) => 0,
+            },
+        };
+        self.config
+            .layout
+            .write(head, message.payload, below.cipher, frame)
+    }
+
+    fn measure(&self, bytes: &[u8]) -> Result<Option<usize>, Failure> {
+        self.config.layout.measure(bytes)
+    }
+
+    fn read<'a>(
+        &mut self,
+        frame: &'a [u8],
+        buffer: &'a mut Vec<u8>,
+        below: &mut Below<'_, '_>,
+    ) -> Result<Option<Message<'a>>, Failure> {
+        let (head, payload) = self.config.layout.read(frame, below.cipher, buffer)?;
+        let [.., reply] = self.config.kinds;
+        let kind = match head.kind {
+            _ if !self.config.tells_replies => Kind::Unknown,
+            kind if kind == reply => Kind::Reply,
+            _ => Kind::Notice,
+        };
+        Ok(Some(Message {
+            key: Key::Number(head.command.into()),
+            kind,
+            rpc: head.rpc,
+            payload,
+        }))
+    }
+
+    fn describe(&self, frame: &[u8]) -> (usize, String) {
+        (
+            self.config.layout.bytes(),
+            self.config.layout.describe(frame),
+        )
+    }
+}

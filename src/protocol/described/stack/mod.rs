@@ -1,0 +1,35 @@
+//! One transport, framing, cipher and set of codecs, joined. The flow sees no layer but through it.
+
+mod connection;
+mod types;
+
+pub use connection::Connection;
+pub use types::{Direction, MessageType, Types};
+
+use super::cipher::Exchange;
+use super::framing::{FramingConfig, Key};
+use super::transport::TransportConfig;
+
+pub struct Stack {
+    pub transport: Box<dyn TransportConfig>,
+    pub framing: Box<dyn FramingConfig>,
+    pub protection: Option<Protection>,
+    pub types: Types,
+}
+
+pub struct Protection {
+    /// The type of the key exchange's messages.
+    pub key: Key<'static>,
+    pub exchange: Box<dyn Fn() -> Box<dyn Exchange> + Send + Sync>,
+}
+
+impl Stack {
+    /// The type that the profile names by its name, its full name or its key.
+    pub fn find_type(&self, written: &str, direction: Direction) -> Result<MessageType, String> {
+        self.types.find(written, direction, &*self.framing)
+    }
+
+    pub fn is_exchange(&self, key: &Key<'_>) -> bool {
+        self.protection.as_ref().is_some_and(|it| it.key == *key)
+    }
+}

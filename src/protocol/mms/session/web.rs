@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{Message, MmsSession, Outcome, Step};
 use crate::model::{Counter, Failure, Moment, Outbox, Output, Ticket, WebRequest, WebResponse};
+use crate::protocol::common::{WebStep, json_body};
 use crate::protocol::mms::text::ModelId;
 
 /// Every client has this model. A download's ticket is its model, so it is free for the check.
@@ -62,19 +63,25 @@ impl MmsSession {
     ) -> Outcome {
         let figures = self.shared.mms.figures;
         if ticket == VERSION_CHECK {
-            let response =
-                response.inspect_err(|failure| outbox.lose(figures.version_check, failure))?;
-            outbox.push(Output::Measured(figures.version_check, self.step_began));
-            compare_versions(&response, &self.shared.mms.settings.version)?;
+            let step = WebStep {
+                metric: figures.version_check,
+                began: self.step_began,
+            };
+            let ours = &self.shared.mms.settings.version;
+            step.finish(response, outbox, |it| compare_versions(&it, ours))?;
             self.connect(now, outbox);
-        } else if let Some(download) = self.downloads.current {
-            match response.and_then(check_download) {
-                Ok(bytes) => {
-                    self.downloads.current = None;
-                    outbox.push(Output::Measured(figures.download, download.began));
-                    outbox.count(figures.download_bytes, bytes);
+        } else if let Some(Download { began, .. }) = self.downloads.current.take() {
+            let step = WebStep {
+                metric: figures.download,
+                began,
+            };
+            match step.finish(response, outbox, check_download) {
+                Ok(bytes) => outbox.count(figures.download_bytes, bytes),
+                Err(failure) => {
+                    let is_ours = failure.kind == Failure::OWN_LIMIT;
+                    outbox.count(Counter::PROBES_WITHDRAWN, is_ours.into());
+                    outbox.push(Output::Erred(failure));
                 }
-                Err(failure) => self.fail_download(failure, outbox),
             }
         }
         Ok(())
@@ -145,9 +152,6 @@ impl MmsSession {
     }
 
     fn fail_download(&mut self, failure: Failure, outbox: &mut Outbox) {
-        if failure.kind == Failure::OWN_LIMIT && self.downloads.current.take().is_some() {
-            outbox.count(Counter::PROBES_WITHDRAWN, 1);
-        }
         self.lose_download(outbox);
         outbox.push(Output::Erred(failure));
     }
@@ -167,7 +171,7 @@ impl MmsSession {
 }
 
 fn compare_versions(response: &WebResponse, ours: &str) -> Outcome {
-    let releases: Value = serde_json::from_slice(&response.body).unwrap_or_default();
+    let releases = json_body(response).unwrap_or_default();
     match (response.status, releases["releases"]["version"].as_str()) {
         (200, Some(theirs)) if theirs == ours => Ok(()),
         (200, Some(theirs)) => {

@@ -55,7 +55,7 @@ impl Reference {
             loop {
                 let mut line = String::new();
                 self.output.read_line(&mut line).unwrap();
-                let bytes = |digits| hex::decode(digits).unwrap();
+                let bytes = |digits| hex::decode(str::trim(digits)).unwrap();
                 match line.split_once(' ') {
                     Some(("datagram", digits)) => datagrams.push(bytes(digits)),
                     Some((_, digits)) => self.received.push(bytes(digits)),

@@ -58,7 +58,7 @@ pub const fn entry<S: StackSettings>() -> Entry {
         name: S::NAME,
         default_port: S::DEFAULT_PORT,
         service_record: None,
- results: RESULTS,
+        results: RESULTS,
         read: |written, demands, catalog| {
             let read = read::<S>(written, demands, catalog);
             read.map_err(|problem| Problem::new(problem.to_string().replace("<table>", S::NAME)))

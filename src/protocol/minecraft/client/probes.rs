@@ -6,13 +6,13 @@
 //! the server ignores statistics, however slow it is. Or a proxy answered the command: then the
 //! statistics still come, and the choice is taken back.
 
-use std::ops::Range;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::chat::type_line;
 use super::packet_writer::PacketWriter;
 use crate::model::{Failure, Metric, Moment, Output, Probe, Ticket};
+use crate::protocol::common::{OpenRequests, Request};
 use crate::protocol::minecraft::ids::Serverbound;
 use crate::protocol::minecraft::settings::ActionProbe;
 use crate::protocol::minecraft::wire::{Fields, Put};
@@ -25,40 +25,16 @@ const AFTER_SPAWN: Duration = Duration::from_millis(250);
 const STATISTICS_PATIENCE: Duration = Duration::from_secs(1);
 /// Sets the tickets of commands apart from those of statistics.
 const COMMAND: Ticket = 1 << 31;
-/// More than can be in flight at the highest rate within the longest timeout.
-const MOST_IN_FLIGHT: u32 = 1 << 16;
+
 /// The game has 34.
 const MOST_ACHIEVEMENTS: usize = 256;
 const USUAL_REPLIES: [&str; 5] = ["pong", "/ping", "unknown", "not found", "notfound"];
 
-/// The numbers of the questions that have no answer yet. Answers come in the same order.
-#[derive(Default)]
-struct Open(Range<Ticket>);
-
-impl Open {
-    fn ask(&mut self) -> Ticket {
-        self.0.end += 1;
-        self.0.end - 1
-    }
-
-    /// Leaves them to time out.
-    fn abandon(&mut self) {
-        self.0.start = self.0.end;
-    }
-
-    fn withdraw(&mut self, metric: Metric, mark: Ticket, writer: &mut PacketWriter<'_>) {
-        self.0.start = self.0.start.max(self.0.end.saturating_sub(MOST_IN_FLIGHT));
-        for ticket in &mut self.0 {
-            writer.outbox.push(Output::Withdrawn(metric, ticket | mark));
-        }
-    }
-}
-
 #[derive(Default)]
 pub struct Probes {
-    pings: Open,
-    statistics: Open,
-    commands: Open,
+    pings: OpenRequests,
+    statistics: OpenRequests,
+    commands: OpenRequests,
     first_action_at: Moment,
     /// Since when an `action` has been open with no answer to any.
     unanswered_since: Option<Moment>,
@@ -78,6 +54,7 @@ impl Probes {
     pub fn new(epoch: Duration) -> Self {
         Self {
             epoch,
+            commands: OpenRequests::starting_at(COMMAND),
             ..Self::default()
         }
     }
@@ -89,10 +66,10 @@ impl Probes {
     pub fn ask(&mut self, probe: Probe, writer: &mut PacketWriter<'_>) {
         match probe {
             Probe::Ping => {
-                let ticket = self.pings.0.end;
+                let ticket = self.pings.next_ticket();
                 let fill = |body: &mut Vec<u8>| _ = body.i64(ticket.into());
                 if writer.send(Serverbound::PingRequest, fill) {
-                    (writer.outbox).push(Output::Asked(Metric::PING, self.pings.ask()));
+                    self.pings.ask(Some(Metric::PING), (), writer.outbox);
                 }
             }
             Probe::Action if self.must_wait(writer) => self.is_action_waiting = true,
@@ -113,31 +90,31 @@ impl Probes {
 
     /// The open statistics may or may not be answered.
     pub fn withdraw_statistics(&mut self, writer: &mut PacketWriter<'_>) {
-        if !self.statistics.0.is_empty() {
+        if !self.statistics.is_empty() {
             self.owed = (
-                self.statistics.0.len(),
+                self.statistics.len(),
                 writer.now + writer.shared.needs.probe_timeout,
             );
-            self.statistics.withdraw(Metric::ACTION, 0, writer);
+            self.statistics.withdraw(writer.outbox);
         }
     }
 
     fn ask_action(&mut self, writer: &mut PacketWriter<'_>) {
         const REQUEST_STATISTICS: u8 = 1;
         let known = writer.shared.action_probe();
-        if known.is_some() && self.statistics.0.is_empty() && self.commands.0.is_empty() {
+        if known.is_some() && self.statistics.is_empty() && self.commands.is_empty() {
             self.unanswered_since = Some(writer.now);
         }
         if known == Some(ActionProbe::Command) {
             return self.ask_command(writer);
         }
-        if known.is_none() && self.statistics.0.is_empty() {
+        if known.is_none() && self.statistics.is_empty() {
             self.try_command_at =
                 Some(writer.now + STATISTICS_PATIENCE.min(writer.shared.needs.probe_timeout / 4));
         }
         self.owed.0 = 0;
         writer.send_raw(Serverbound::ClientCommand, &[REQUEST_STATISTICS]);
-        (writer.outbox).push(Output::Asked(Metric::ACTION, self.statistics.ask()));
+        self.statistics.ask(Some(Metric::ACTION), (), writer.outbox);
     }
 
     fn ask_command(&mut self, writer: &mut PacketWriter<'_>) {
@@ -145,7 +122,7 @@ impl Probes {
             self.next_command_at = writer.now + COMMAND_GAP;
             let command = format!("/{}", writer.shared.settings.probe_command);
             type_line(&command, self.epoch, writer);
-            (writer.outbox).push(Output::Asked(Metric::ACTION, self.commands.ask() | COMMAND));
+            self.commands.ask(Some(Metric::ACTION), (), writer.outbox);
         }
     }
 
@@ -160,7 +137,7 @@ impl Probes {
             return;
         };
         match writer.shared.action_probe() {
-            None if writer.now >= try_command_at && self.commands.0.is_empty() => {
+            None if writer.now >= try_command_at && self.commands.is_empty() => {
                 self.ask_command(writer)
             }
             None => {}
@@ -173,12 +150,12 @@ impl Probes {
         self.try_command_at = None;
         match known {
             ActionProbe::Command => self.withdraw_statistics(writer),
-            _ => self.commands.withdraw(Metric::ACTION, COMMAND, writer),
+            _ => self.commands.withdraw(writer.outbox),
         }
     }
 
-    fn answered(&mut self, by: ActionProbe, ticket: Ticket, writer: &mut PacketWriter<'_>) {
-        writer.outbox.push(Output::Answered(Metric::ACTION, ticket));
+    fn answered(&mut self, by: ActionProbe, request: Request<()>, writer: &mut PacketWriter<'_>) {
+        request.end(Output::Answered, writer.outbox);
         self.unanswered_since = Some(writer.now);
         if self.try_command_at.is_some() {
             writer.shared.first_action_probe.get_or_init(|| by);
@@ -187,13 +164,9 @@ impl Probes {
     }
 
     pub fn ponged(&mut self, id: i64, writer: &mut PacketWriter<'_>) {
-        if let Some(ticket) = Ticket::try_from(id)
-            .ok()
-            .filter(|id| self.pings.0.contains(id))
-        {
-            // A proxy may drop one ping and pass the next, so the earlier ones stay open.
-            self.pings.0.start += Ticket::from(ticket == self.pings.0.start);
-            writer.outbox.push(Output::Answered(Metric::PING, ticket));
+        // A proxy may drop one ping and pass the next, so the earlier ones stay open.
+        if let Some(ping) = self.pings.take(|ping| i64::from(ping.ticket) == id) {
+            ping.end(Output::Answered, writer.outbox);
         }
     }
 
@@ -202,8 +175,8 @@ impl Probes {
         if is_unasked {
             return;
         }
-        if let Some(ticket) = self.statistics.0.next() {
-            self.answered(ActionProbe::Statistics, ticket, writer);
+        if let Some(request) = self.statistics.take_next() {
+            self.answered(ActionProbe::Statistics, request, writer);
         } else if self.is_owed(writer.now) {
             self.owed.0 -= 1;
         } else {
@@ -240,7 +213,7 @@ impl Probes {
 
     #[inline]
     pub fn awaits_reply(&self) -> bool {
-        !self.commands.0.is_empty()
+        !self.commands.is_empty()
     }
 
     pub fn got_line(&mut self, heard: &str, writer: &mut PacketWriter<'_>) {
@@ -249,8 +222,8 @@ impl Probes {
             Some(reply) => heard.contains(reply),
             None => USUAL_REPLIES.iter().any(|reply| heard.contains(reply)),
         };
-        if is_reply && let Some(ticket) = self.commands.0.next() {
-            self.answered(ActionProbe::Command, ticket | COMMAND, writer);
+        if is_reply && let Some(request) = self.commands.take_next() {
+            self.answered(ActionProbe::Command, request, writer);
         }
     }
 
@@ -258,16 +231,16 @@ impl Probes {
     /// proxy's fail-over, its open probes are lost.
     pub fn abandon_if_stalled(&mut self, now: Moment) {
         if (self.unanswered_since.take()).is_some_and(|since| now - since > STATISTICS_PATIENCE) {
-            self.statistics.abandon();
-            self.commands.abandon();
+            self.statistics.give_up(|()| true);
+            self.commands.give_up(|()| true);
         }
     }
 
     /// The server that was asked will not answer, through no slowness of its own.
     pub fn withdraw(&mut self, writer: &mut PacketWriter<'_>) {
-        self.pings.withdraw(Metric::PING, 0, writer);
-        self.statistics.withdraw(Metric::ACTION, 0, writer);
-        self.commands.withdraw(Metric::ACTION, COMMAND, writer);
+        self.pings.withdraw(writer.outbox);
+        self.statistics.withdraw(writer.outbox);
+        self.commands.withdraw(writer.outbox);
         self.try_command_at = None;
     }
 }

@@ -10,6 +10,7 @@ use super::page::{Gallery, Subject, page};
 use super::summary::Summary;
 use super::thresholds::Limit;
 use super::verdict::RunVerdict;
+use crate::profile::thresholds::Figure;
 use crate::store::{Error, Manifest, Reader, Status, rebuild_tables, replace_file};
 
 pub struct RunReport {
@@ -30,7 +31,14 @@ pub fn report(folder: &Path) -> Result<RunReport, Error> {
     let verdict = RunVerdict::new(&run.manifest, &run.stages);
     let manifest = &mut run.manifest;
     (manifest.verdict, manifest.summary) = (Some(verdict.outcome), verdict.sentence.clone());
-    manifest.thresholds = verdict.limits.iter().map(Limit::judgement).collect();
+    let mut listed = Vec::from_iter(&verdict.limits);
+    listed.sort_by_key(|it| {
+        (
+            !it.is_written && it.rule.figure != Figure::Online,
+            it.is_written,
+        )
+    });
+    manifest.thresholds = listed.into_iter().map(Limit::judgement).collect();
     manifest.valid = verdict.faults.is_empty();
     manifest.warnings = (verdict
         .faults

@@ -133,10 +133,9 @@ fn stalls_told(stalls: &[Stall]) -> Option<String> {
 
 fn failure(limit: &Limit, manifest: &Manifest, whole: &Totals, at_full_load: &Totals) -> String {
     let (rule, value) = (printable(&limit.rule.to_string()), limit.amount());
-    let is_too_good = limit.value.is_some_and(|it| {
-        limit.rule.holds(f64::INFINITY) != (limit.rule.figure == Figure::Online) && it.is_finite()
-    });
-    let words = (limit.is_about_health && !is_too_good)
+    // A profile may turn a limit round, as a test that wants at least so many drops does.
+    let is_turned_round = limit.rule.holds(f64::INFINITY) != (limit.rule.figure == Figure::Online);
+    let words = (limit.is_about_health && !is_turned_round)
         .then(|| symptom(limit, manifest, whole, at_full_load));
     match words.flatten() {
         Some(words) => format!("{} ({rule} did not hold: {value})", printable(&words)),

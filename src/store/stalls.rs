@@ -190,11 +190,13 @@ impl StallFinder {
                 None if is_everyone => held_ms,
                 None => return None,
             };
-            let start_ms = if is_exact || length_ms < gap_ms {
-                end_ms - length_ms
+            // Without exact times, the end may lie past the run's, but the start is near the last answer.
+            let before_ms = if is_exact {
+                length_ms
             } else {
-                end_ms - gap_ms.max(length_ms.min(gap_ms + SURE_MS / 2.0))
+                length_ms.min(gap_ms + SURE_MS / 2.0)
             };
+            let start_ms = end_ms - before_ms;
             let ping_ms = pings.slowest_answer_ms() - pings.at_rank(1);
             self.carry(
                 start_ms,

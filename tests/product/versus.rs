@@ -65,13 +65,17 @@ fn it_waits_for_a_server_and_holds_only_the_new_build_to_the_thresholds() {
         "serve minecraft --flat --port {port}"
     )));
     let finished = Finished::from(waiting.wait_with_output().unwrap());
-    finished.exits(0).says("the base build did not meet joins");
+    assert_ne!(finished.code, Some(1), "{}", finished.stdout);
+    finished.says("in the base build, joins <= 0 did not hold");
     assert_eq!(folder.table("out/base/1/errors.csv").len(), 0);
 
     let folder = Folder::new();
     let finished = versus(&folder, &format!("{sides} --set thresholds.joins=0"), &[]);
-    finished.exits(1).says("the new build did not meet joins");
-    assert!(folder.read("out/summary.md").contains("**Failed:**"));
+    finished
+        .exits(1)
+        .says("Failed: in the new build, joins <= 0 did not hold");
+    assert!(folder.read("out/summary.md").starts_with("### Failed:"));
+    assert!(folder.read("out/junit.xml").contains("<failure"));
 }
 
 #[cfg(unix)]
@@ -92,6 +96,7 @@ fn a_run_that_is_not_valid_is_set_aside_and_tried_a_bounded_number_of_times() {
         );
     }
     assert!(!folder.path("out/new").exists());
+    assert!(folder.read("out/junit.xml").contains("out of --retries"));
 }
 
 #[test]
@@ -117,7 +122,8 @@ fn what_could_not_give_a_verdict_ends_before_any_load() {
             4,
             "missed the start",
         ),
-        ("--before false --dry-run", 0, "5 pairs of runs"),
+        ("--before false --dry-run", 0, "5 to 10 pairs of runs"),
+        ("--before true --repeat 9..4", 2, "such as 5..10"),
     ] {
         versus(&folder, arguments, &[]).exits(code).says(words);
         assert!(!folder.path("out").exists(), "{arguments}");

@@ -218,14 +218,14 @@ pub fn of_mishaps(base: &Sample, new: &Sample, method: Method) -> Estimate {
             typical.max(whole) + fall(risk).max(floor),
         )
     };
-    // The floor grows with the change, so the least change that clears it is found by iterating.
-    let findable = (0..FINDABLE_ITERATIONS).fold(step_of_new, |change, _| {
-        let scatter = scatter(base.whole + change);
-        let least_seen = rise(method.risk)
-            .max(POISSON_DEVIATIONS * scatter)
-            .max(method.matters);
-        least_seen + Normal::standard().inverse_cdf(POWER) * scatter
-    });
+    // A count's scatter grows with it, so each of these is found by iterating.
+    let solve = |next: &dyn Fn(f64) -> f64| {
+        (0..FINDABLE_ITERATIONS).fold(step_of_new, |change, _| next(scatter(base.whole + change)))
+    };
+    let least_seen = solve(&|scatter| POISSON_DEVIATIONS * scatter)
+        .max(rise(method.risk))
+        .max(method.matters);
+    let findable = solve(&|scatter| least_seen + Normal::standard().inverse_cdf(POWER) * scatter);
     Estimate::new(interval, method.risk, findable)
 }
 

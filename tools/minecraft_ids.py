@@ -1,61 +1,85 @@
 #!/usr/bin/env python3
-"""Writes the table of Minecraft releases and packet ids from the pinned minecraft-data.
-
-minecraft-data (https://github.com/PrismarineJS/minecraft-data, MIT licence) is the work of the
-PrismarineJS contributors. `tools/test` installs it. With `--check`, nothing is written, and the
-exit code says whether the table is up to date.
-"""
+"""Writes the table of Minecraft releases and packet ids."""
 
 import json
 import re
-import sys
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
-PACKAGE = ROOT / "tests/peers/node_modules/minecraft-data"
-DATA = PACKAGE / "minecraft-data/data"
-TABLE = ROOT / "src/protocol/minecraft/ids/table.rs"
+from minecraft_sources import PACKAGE, PINNED, ROOT, Options, Reports, finish, is_release, load, read_options, releases
 
-OLDEST = 47
+TABLE = ROOT / "src/protocol/minecraft/ids/table.rs"
+# Our names for packets are minecraft-data's. This gives them for the game's own, where they differ.
+NAMES = Path(__file__).with_name("minecraft_packet_names.json")
+
 ABSENT = -1
 STATES = ["handshaking", "status", "login", "configuration", "play"]
-DIRECTIONS = {"toClient": "Clientbound", "toServer": "Serverbound"}
+DIRECTIONS = {"Clientbound": "toClient", "Serverbound": "toServer"}
 
 
-def load(path: Path) -> Any:
-    return json.loads(path.read_text(encoding="utf-8"))
+@dataclass
+class Protocol:
+    names: list[str]
+    # By direction and state, and then by the packet's name.
+    ids: dict[tuple[str, str], dict[str, int]]
 
 
-def is_release(name: str) -> bool:
-    return re.fullmatch(r"[\d.]+", name) is not None
-
-
-def layouts() -> dict[int, Any]:
-    """Each protocol by number; minecraft-data's look-up by name is wrong for some releases."""
-    found = {}
-    for name, paths in load(DATA / "dataPaths.json")["pc"].items():
-        if is_release(name) and "protocol" in paths and "version" in paths:
-            number = load(DATA / paths["version"] / "version.json")["version"]
-            if number >= OLDEST:
-                found[number] = load(DATA / paths["protocol"] / "protocol.json")
-    return dict(sorted(found.items()))
-
-
-def release_rows(numbers: list[int]) -> list[str]:
-    names: dict[int, list[str]] = {number: [] for number in numbers}
-    for entry in reversed(load(DATA / "pc/common/protocolVersions.json")):
-        name = entry["minecraftVersion"]
-        if entry.get("usesNetty") and is_release(name) and entry["version"] in names:
-            names[entry["version"]].append(name)
-    return [f"    ({number}, &{json.dumps(known)})," for number, known in names.items()]
-
-
-def ids(layout: Any, state: str, direction: str) -> dict[str, int]:
+def described_ids(layout: Any, direction: str, state: str) -> dict[str, int]:
     if state not in layout:
         return {}
-    id_field = layout[state][direction]["types"]["packet"][1][0]
+    id_field = layout[state][DIRECTIONS[direction]]["types"]["packet"][1][0]
     return {name: int(code, 16) for code, name in id_field["type"][1]["mappings"].items()}
+
+
+def from_data(data: Path) -> dict[int, Protocol]:
+    """Each protocol by number; minecraft-data's look-up by name is wrong for some releases."""
+    versions = [it for it in reversed(load(data / "pc/common/protocolVersions.json")) if it.get("usesNetty")]
+    found = {}
+    for number, name, files in releases(data, "protocol"):
+        names = [it["minecraftVersion"] for it in versions if it["version"] == number]
+        layout = load(files["protocol"])
+        ids = {(way, state): described_ids(layout, way, state) for way in DIRECTIONS for state in STATES}
+        found[number] = Protocol(list(filter(is_release, names)) or [name], ids)
+    return found
+
+
+def from_reports(reports: Reports) -> Protocol:
+    report, renamed = load(reports.folder / "packets.json"), load(NAMES)
+    ids: dict[tuple[str, str], dict[str, int]] = {}
+    for direction in DIRECTIONS:
+        for state in STATES:
+            packets = report["handshake" if state == "handshaking" else state].get(direction.lower(), {})
+            ours = renamed.get(f"{state} {direction.lower()}", {})
+            bare = {name.removeprefix("minecraft:"): it["protocol_id"] for name, it in packets.items()}
+            ids[direction, state] = {ours.get(name, name).replace("/", "_"): number for name, number in bare.items()}
+    return Protocol([reports.release], ids)
+
+
+def from_table(text: str) -> dict[int, Protocol]:
+    found = {
+        int(number): Protocol(json.loads(names), {(way, state): {} for way in DIRECTIONS for state in STATES})
+        for number, names in re.findall(r"\((\d+), &(\[.*\])\),", text)
+    }
+    for direction, rows in re.findall(r"packets! \{ (\w+):([^}]*)\}", text):
+        for name, states in re.findall(r'"(\w+)" (.*);', rows):
+            for state, history in re.findall(r"(\w+)\[(.*?)\]", states):
+                steps = [(int(since), int(number)) for since, number in re.findall(r"(\d+):(-?\d+)", history)]
+                for number, protocol in found.items():
+                    so_far = [ABSENT, *(packet_id for since, packet_id in steps if since <= number)]
+                    if so_far[-1] != ABSENT:
+                        protocol.ids[direction, state.lower()][name] = so_far[-1]
+    return found
+
+
+def protocols(options: Options) -> dict[int, Protocol]:
+    pinned = from_data(PINNED)
+    newer = from_table(options.table.read_text(encoding="utf-8"))
+    if options.data:
+        newer |= from_data(options.data)
+    if options.reports:
+        newer[options.reports.protocol] = from_reports(options.reports)
+    return dict(sorted((pinned | {number: it for number, it in newer.items() if number > max(pinned)}).items()))
 
 
 def changes(name: str, by_number: dict[int, dict[str, int]]) -> list[str]:
@@ -69,11 +93,11 @@ def changes(name: str, by_number: dict[int, dict[str, int]]) -> list[str]:
     return found
 
 
-def packet_rows(protocols: dict[int, Any], direction: str) -> list[str]:
+def packet_rows(known: dict[int, Protocol], direction: str) -> list[str]:
     rows: dict[str, list[str]] = {}
     for state in STATES:
-        by_number = {number: ids(layout, state, direction) for number, layout in protocols.items()}
-        for name in {name for known in by_number.values() for name in known}:
+        by_number = {number: protocol.ids[direction, state] for number, protocol in known.items()}
+        for name in {name for ids in by_number.values() for name in ids}:
             history = ", ".join(changes(name, by_number))
             rows.setdefault(name, []).append(f"{state.title()}[{history}]")
     return [
@@ -81,35 +105,28 @@ def packet_rows(protocols: dict[int, Any], direction: str) -> list[str]:
     ]
 
 
-def table() -> str:
-    protocols = layouts()
+def table(known: dict[int, Protocol]) -> str:
     version = load(PACKAGE / "package.json")["version"]
     lines = [
         "//! Releases and packet ids. Generated by `tools/minecraft_ids.py`; do not edit.",
         "//!",
-        f"//! The facts are from minecraft-data {version}, by the PrismarineJS contributors (MIT).",
+        f"//! The facts are from minecraft-data {version}, by the PrismarineJS contributors (MIT), and for",
+        "//! newer releases from the folders that the script was given.",
         "//! `393:14` gives a packet the id 14 from protocol 393 on; the id -1 removes it.",
         "",
         "#[rustfmt::skip]",
         "pub const RELEASES: &[(i32, &[&str])] = &[",
-        *release_rows(list(protocols)),
+        *(f"    ({number}, &{json.dumps(protocol.names)})," for number, protocol in known.items()),
         "];",
     ]
-    for direction, enum in DIRECTIONS.items():
-        lines += ["", f"packets! {{ {enum}:", *packet_rows(protocols, direction), "}"]
+    for direction in DIRECTIONS:
+        lines += ["", f"packets! {{ {direction}:", *packet_rows(known, direction), "}"]
     return "\n".join(lines) + "\n"
 
 
 def main() -> None:
-    if not DATA.is_dir():
-        sys.exit(f"{PACKAGE} is missing; tools/test installs it")
-    if sys.argv[1:] == ["--check"]:
-        if TABLE.read_text(encoding="utf-8") != table():
-            sys.exit(f"{TABLE} is out of date; run tools/minecraft_ids.py")
-    elif sys.argv[1:]:
-        sys.exit("usage: tools/minecraft_ids.py [--check]")
-    else:
-        TABLE.write_text(table(), encoding="utf-8")
+    options = read_options(__doc__, TABLE)
+    finish(options, table(protocols(options)))
 
 
 if __name__ == "__main__":

@@ -47,6 +47,10 @@ impl Cells {
         Self([block as u64 * EVERY_CELL; WORDS])
     }
 
+    pub fn get(&self, index: usize) -> Block {
+        block_of(self.0[index / BLOCKS_PER_WORD] >> (2 * (index % BLOCKS_PER_WORD)))
+    }
+
     /// `x` runs fastest, then `z`, then `y`.
     pub fn from_fn(mut block_at: impl FnMut(usize) -> Block) -> Self {
         Self(std::array::from_fn(|word| {

@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use serde_json::Value;
 
-use crate::support::{Finished, Folder, Server, node, python, repository, tickswarm};
+use crate::support::{Folder, Server, node, tickswarm};
 
 /// Lets bots wander until the referee's score is `enough`, or the run ends.
 fn score(release: &str, flags: &str, enough: fn(&Value) -> bool) -> Value {
@@ -77,8 +77,3 @@ fn the_summary_warns_of_set_backs_only_when_bots_ignore_the_hills() {
     }
 }
 
-#[test]
-fn the_block_table_is_what_its_script_generates() {
-    let script = repository("tools/minecraft_blocks.py");
-    Finished::of(python(script.to_str().unwrap()).arg("--check")).exits(0);
-}

@@ -31,6 +31,14 @@ pub enum Teleport {
     IdFirstWithVelocity,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum TeleportReply {
+    ConfirmThenMove,
+    MoveThenConfirm,
+    /// No move follows, since a second position within one tick is a kick.
+    ConfirmWithPose,
+}
+
 #[derive(Clone, Copy)]
 pub enum Chat {
     /// One string. A command goes the same way, after a slash.
@@ -64,6 +72,8 @@ pub enum EntityMoves {
     /// Positions are in 32nds of a block, and steps are bytes.
     Coarse,
     Fine,
+    /// A packet may hold the steps of several ticks.
+    Paths,
 }
 
 pub struct Dialect {
@@ -83,7 +93,7 @@ pub struct Dialect {
     pub text_is_nbt: bool,
 
     pub teleport: Teleport,
-    pub moves_before_confirming: bool,
+    pub teleport_reply: TeleportReply,
     /// BungeeCord changes backend with only a respawn, and that drops what was asked.
     pub respawn_may_be_switch: bool,
     /// A move of no more blocks than this is held back.
@@ -97,6 +107,8 @@ pub struct Dialect {
     pub numbers_interactions: bool,
     pub block_height_is_last: bool,
     pub block_place: BlockPlace,
+    /// The status that finishes a dig.
+    pub dig_finish: u8,
     pub has_hands: bool,
     pub sneaks_by_action: bool,
     pub abilities_have_speeds: bool,
@@ -162,7 +174,11 @@ impl Dialect {
                 V1_9..V1_21_2 => Teleport::IdLast,
                 _ => Teleport::IdFirstWithVelocity,
             },
-            moves_before_confirming: number == V1_21_2,
+            teleport_reply: match number {
+                V1_21_2 => TeleportReply::MoveThenConfirm,
+                V26_3.. => TeleportReply::ConfirmWithPose,
+                _ => TeleportReply::ConfirmThenMove,
+            },
             respawn_may_be_switch: number < V1_16,
             least_move: if number < V1_18_2 { 0.03 } else { 0.0002 },
             reminder_ticks: if number < V1_9 { 21 } else { 20 },
@@ -179,6 +195,7 @@ impl Dialect {
                 V1_14..V1_21_2 => BlockPlace::HandFirst { flags: 1 },
                 _ => BlockPlace::HandFirst { flags: 2 },
             },
+            dig_finish: if number < V26_3 { 2 } else { 3 },
             has_hands: number >= V1_9,
             sneaks_by_action: number < V1_21_6,
             abilities_have_speeds: number < V1_16,
@@ -195,7 +212,8 @@ impl Dialect {
 
             entity_moves: match number {
                 ..V1_9 => EntityMoves::Coarse,
-                _ => EntityMoves::Fine,
+                V1_9..V26_3 => EntityMoves::Fine,
+                _ => EntityMoves::Paths,
             },
             velocity_is_packed: number >= V1_21_9,
             announces_achievements: number < V1_12,

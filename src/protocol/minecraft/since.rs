@@ -26,3 +26,4 @@ pub const V1_21_5: i32 = 770;
 pub const V1_21_6: i32 = 771;
 pub const V1_21_9: i32 = 773;
 pub const V26_1: i32 = 775;
+pub const V26_3: i32 = 777;

@@ -6,11 +6,15 @@ const minecraftData = require('minecraft-data')
 const { supportedVersions } = require('minecraft-protocol')
 const game = require('./game')
 const { listen, print } = require('./strict')
+const unreleased = require('./unreleased')
 
 const KEEP_ALIVE_ID = 123456
 
 function serve (client, named) {
   const began = Date.now()
+  if (client.protocolVersion >= unreleased.PROTOCOLS['26.3']) {
+    unreleased.enforceOnePositionPerTick(client, flaw => print({ flaw }))
+  }
   game.spawn(client)
   game.answerProbes(client)
   game.offerPack(client, 'play')
@@ -44,6 +48,7 @@ function serve (client, named) {
       keptAlive: named(/^keep_alive$/).map(packet => Number(BigInt(packet.keepAliveId))),
       viewDistance: named(/^settings$/)[0]?.viewDistance,
       dug: named(/^block_dig$/)[0]?.location,
+      digSteps: named(/^block_dig$/).map(packet => packet.status),
       names: [...new Set(named(/./).map(packet => packet.name))],
       said
     })
@@ -64,7 +69,8 @@ async function main (wanted) {
   if (!wanted.length) return print({ port: 0, releases: releases() })
   const ports = {}
   for (const version of wanted) {
-    const server = await listen({ version })
+    const server = await listen({ version: unreleased.describe(version) })
+    server.mcversion = { ...server.mcversion, version: unreleased.PROTOCOLS[version] ?? server.mcversion.version }
     server.on('connection', client => { client.named = game.record(client) })
     server.on('playerJoin', client => serve(client, client.named))
     ports[version] = server.port

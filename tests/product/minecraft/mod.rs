@@ -4,6 +4,7 @@ mod releases;
 mod squid;
 mod staging;
 mod strangers;
+mod tables;
 mod witness;
 
 use serde_json::Value;

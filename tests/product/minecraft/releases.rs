@@ -60,6 +60,10 @@ fn check_release(server: &Server, release: &str, port: &Value) {
         .run(&format!("all.toml --target 127.0.0.1:{port}"))
         .exits(0);
     let seen = departure(server);
+    if release.starts_with("26.") {
+        let learned = folder.manifest()["learned"]["client_version"].take();
+        assert!(learned.as_str().unwrap().starts_with(release), "{learned}");
+    }
     let protocol = seen["protocol"].as_u64().unwrap();
     assert_eq!(folder.manifest()["server"]["protocol_number"], protocol);
     assert_eq!(
@@ -70,6 +74,7 @@ fn check_release(server: &Server, release: &str, port: &Value) {
     assert_eq!(seen["keptAlive"], json!([123456]));
     assert_eq!(seen["said"], json!(["héllo", "/tp", "/kick"]));
     assert_eq!(seen["dug"]["y"], 63);
+    assert_eq!(seen["digSteps"], json!([0, if protocol < 777 { 2 } else { 3 }]));
     let confirmed = if protocol == 47 {
         json!([])
     } else {
@@ -126,6 +131,15 @@ fn every_release_logs_in_moves_chats_and_is_kicked() {
             });
         }
     });
+}
+
+/// Each needs a process of its own, in which the library's description of 26.1 is changed.
+#[test]
+fn so_do_the_releases_that_the_library_does_not_have_yet() {
+    for release in ["26.2", "26.3"] {
+        let server = Server::start(node("minecraft/releases.js").arg(release));
+        check_release(&server, release, &server.announcement["ports"][release]);
+    }
 }
 
 #[test]

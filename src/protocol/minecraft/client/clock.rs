@@ -67,8 +67,11 @@ impl Clock {
             return Ok(());
         };
         let gain = u32::try_from(reading.saturating_sub(before)).unwrap_or(0);
-        let (gap, ticks, last_gain) =
-            (arrived - since, self.period(), self.last_gain.replace(gain));
+        let (gap, last_gain) = (arrived - since, self.last_gain.replace(gain));
+        // A long gain may be a slow period, but one that is short each time is a short period.
+        let is_short_period = (1..USUAL_PERIOD).contains(&gain) && last_gain == Some(gain);
+        let usual = if is_short_period { gain } else { USUAL_PERIOD };
+        let ticks = self.known_period.unwrap_or(usual);
         if gain == USUAL_PERIOD && last_gain == Some(gain) {
             writer.shared.has_usual_clock.store(true, Ordering::Relaxed);
         }

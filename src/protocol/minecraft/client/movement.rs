@@ -2,7 +2,7 @@
 
 use super::packet_writer::PacketWriter;
 use crate::model::{Counter, Output, Point, Pose};
-use crate::protocol::minecraft::dialect::Teleport;
+use crate::protocol::minecraft::dialect::{Teleport, TeleportReply};
 use crate::protocol::minecraft::ids::Serverbound;
 use crate::protocol::minecraft::wire::{Fields, Malformed, Put};
 
@@ -171,12 +171,17 @@ impl Movement {
             pitch: pitch.clamp(-90.0, 90.0),
             ..Pose::default()
         };
-        let moves_first = writer.dialect.moves_before_confirming;
-        if moves_first {
+        let reply = writer.dialect.teleport_reply;
+        if reply == TeleportReply::MoveThenConfirm {
             self.repeat_position(writer);
         }
-        writer.send(Serverbound::TeleportConfirm, |body| _ = body.varint(id));
-        if !moves_first {
+        writer.send(Serverbound::TeleportConfirm, |body| {
+            body.varint(id);
+            if reply == TeleportReply::ConfirmWithPose {
+                body.point(position).f32(yaw).f32(self.pose.pitch);
+            }
+        });
+        if reply == TeleportReply::ConfirmThenMove {
             self.repeat_position(writer);
         }
         Ok(self.pose)

@@ -87,29 +87,41 @@ pub fn stepped(
     writer: &mut PacketWriter<'_>,
 ) -> Result<(), Malformed> {
     let entity = read_id(&mut fields)?;
-    let mut step = Point::default();
-    for axis in [&mut step.x, &mut step.y, &mut step.z] {
-        *axis += match writer.dialect.entity_moves {
-            EntityMoves::Coarse => f64::from(fields.i8()?) / 32.0,
-            EntityMoves::Fine => f64::from(fields.i16()?) / 4096.0,
-        };
+    let layout = writer.dialect.entity_moves;
+    // The lowest bit is the ground flag. With a count of 0 there is one step, which has no tick.
+    let count = if layout == EntityMoves::Paths { fields.length()? >> 1 } else { 0 };
+    for _ in 0..count.max(1) {
+        if count > 0 {
+            let _ticks = fields.varint()?;
+        }
+        let mut step = Point::default();
+        for axis in [&mut step.x, &mut step.y, &mut step.z] {
+            *axis = match layout {
+                EntityMoves::Coarse => f64::from(fields.i8()?) / 32.0,
+                _ => f64::from(fields.i16()?) / 4096.0,
+            };
+        }
+        relay.told_step(&writer.shared.relay, entity, step, writer.outbox);
     }
-    relay.told_step(&writer.shared.relay, entity, step, writer.outbox);
     Ok(())
 }
 
 pub fn jumped(
     relay: &mut Relay<Point>,
+    packet: Clientbound,
     mut fields: Fields<'_>,
     writer: &mut PacketWriter<'_>,
 ) -> Result<(), Malformed> {
-    let (entity, position) = (read_id(&mut fields)?, read_position(&mut fields, writer)?);
-    relay.told(
-        &writer.shared.relay,
-        entity,
-        || Some(position),
-        writer.outbox,
-    );
+    let entity = read_id(&mut fields)?;
+    let has_path_type = writer.dialect.entity_moves == EntityMoves::Paths && packet == Clientbound::SyncEntityPosition;
+    let is_stepped = has_path_type && fields.varint()? != 0;
+    for _ in 0..if is_stepped { fields.length()? } else { 1 } {
+        let position = read_position(&mut fields, writer)?;
+        if is_stepped {
+            let _ticks = fields.varint()?;
+        }
+        relay.told(&writer.shared.relay, entity, || Some(position), writer.outbox);
+    }
     Ok(())
 }
 

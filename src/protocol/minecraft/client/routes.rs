@@ -58,7 +58,7 @@ routes! { |handler, player, shared, packet, fields, arrived|
     RelEntityMove | EntityMoveLook if relay::watches(&player.relay, fields) =>
         relay::stepped(&mut player.relay, fields, &mut handler.writer)?,
     EntityTeleport | SyncEntityPosition if relay::watches(&player.relay, fields) =>
-        relay::jumped(&mut player.relay, fields, &mut handler.writer)?,
+        relay::jumped(&mut player.relay, packet, fields, &mut handler.writer)?,
     NamedEntitySpawn | SpawnEntity
         if player.relay.has_room() && (packet == NamedEntitySpawn || shared.dialect.configures) =>
         relay::appeared(&mut player.relay, packet, fields, arrived, &handler.writer)?,

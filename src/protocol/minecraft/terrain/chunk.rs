@@ -2,7 +2,7 @@
 
 use super::section::{self, LIGHT_BYTES};
 use super::{Terrain, since};
-use crate::model::Moment;
+use crate::model::{Block, Moment};
 use crate::protocol::minecraft::wire::{Fields, Malformed};
 use crate::world::{Cells, ChunkPosition, Surroundings};
 
@@ -68,7 +68,7 @@ pub fn read(
         }
     }
     let present = present(protocol, surroundings.extent().sections, &mut fields)?;
-    skip_heightmaps(protocol, &mut fields)?;
+    let heightmap = read_heightmaps(protocol, &mut fields)?;
     match protocol {
         since::V1_15..since::V1_16_2 if is_whole => _ = fields.take(4 * 1024)?,
         since::V1_16_2..since::V1_18 if is_whole => {
@@ -76,7 +76,10 @@ pub fn read(
         }
         _ => {}
     }
-    let sections = sections(terrain, has_sky, present, &mut Fields(fields.bytes()?))?;
+    let mut sections = sections(terrain, has_sky, present, &mut Fields(fields.bytes()?))?;
+    if terrain.uses_heightmap {
+        clear_above(heightmap, &mut sections);
+    }
     if is_whole {
         surroundings.store(position, &sections, now)
     } else {
@@ -115,15 +118,40 @@ fn longs<'a>(fields: &mut Fields<'a>) -> Result<&'a [[u8; 8]], Malformed> {
     Ok(fields.take(count.saturating_mul(8))?.as_chunks().0)
 }
 
-/// A heightmap gives the roof where a bot needs the floor, and some servers send a false one.
-fn skip_heightmaps(protocol: i32, fields: &mut Fields<'_>) -> Result<(), Malformed> {
+/// Gives the heights of what blocks motion, from 1.21.5 on. They are a last resort: a heightmap has
+/// the roof where a bot needs the floor, and some servers send a false one.
+fn read_heightmaps<'a>(protocol: i32, fields: &mut Fields<'a>) -> Result<&'a [[u8; 8]], Malformed> {
+    const MOTION_BLOCKING: i32 = 4;
+    let mut found: &[_] = &[];
     match protocol {
-        ..since::V1_14 => Ok(()),
-        since::V1_14..since::V1_21_5 => fields.nbt(protocol < since::V1_20_2).map(drop),
-        _ => (0..fields.length()?).try_for_each(|_| {
-            fields.varint()?;
-            longs(fields).map(drop)
-        }),
+        ..since::V1_14 => {}
+        since::V1_14..since::V1_21_5 => _ = fields.nbt(protocol < since::V1_20_2)?,
+        _ => {
+            for _ in 0..fields.length()? {
+                if let (MOTION_BLOCKING, heights) = (fields.varint()?, longs(fields)?) {
+                    found = heights;
+                }
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// Makes plants and the like free. `sections` are all that the world has.
+fn clear_above(heightmap: &[[u8; 8]], sections: &mut [(usize, Cells)]) {
+    let bits = (16 * sections.len()).max(1).ilog2() as usize + 1;
+    let height = |column: usize| {
+        let long = u64::from_be_bytes(*heightmap.get(column / (64 / bits))?);
+        Some((long >> (column % (64 / bits) * bits)) as usize & ((1 << bits) - 1))
+    };
+    let heights: Option<Vec<_>> = (0..256).map(height).collect();
+    // All zeros is a placeholder, or else a chunk of air.
+    let Some(heights) = heights.filter(|all| all.iter().any(|&it| it > 0)) else {
+        return;
+    };
+    for (section, cells) in sections {
+        let is_above = |index: usize| *section * 16 + (index >> 8) >= heights[index & 255];
+        *cells = Cells::from_fn(|index| if is_above(index) { Block::Free } else { cells.get(index) });
     }
 }
 

@@ -25,14 +25,18 @@ pub use waits::Waits;
 pub struct Terrain {
     protocol: i32,
     blocks: BlockTable,
+    /// With no table of blocks, the ground is whatever is not air, up to the heightmap.
+    uses_heightmap: bool,
     cache: Arc<ChunkCache>,
 }
 
 impl Terrain {
     pub fn new(release: Release, cache: Arc<ChunkCache>) -> Self {
+        let blocks = BlockTable::of(release.number());
         Self {
             protocol: release.number(),
-            blocks: BlockTable::of(release.number()),
+            uses_heightmap: blocks.is_none(),
+            blocks: blocks.unwrap_or_else(BlockTable::air_only),
             cache,
         }
     }

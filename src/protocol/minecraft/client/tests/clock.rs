@@ -33,6 +33,7 @@ fn an_update_off_the_beat_gives_no_sample() {
         (9, 9000),
     ];
     assert_eq!(ticks("Paper", &updates), [50, 70]);
+    assert_eq!(ticks("Eager", &[(120, 2); 3]), [60, 60]);
 }
 
 #[test]

@@ -94,6 +94,17 @@ fn a_teleport_is_confirmed_in_the_order_of_the_release() {
 }
 
 #[test]
+fn from_26_3_no_two_positions_come_between_two_ends_of_a_tick() {
+    let mut bot = Swarm::new("26.3", "item_use_rate = 20").standing(1);
+    let there = point(2.0, 70.0, -3.0);
+    (8..10).for_each(|id| bot.teleport(there, 0, id));
+    let confirmation = vec![9].point(there).f32(10.0).f32(0.0).clone();
+    assert_eq!(bot.sent[1], (TeleportConfirm, confirmation));
+    let expected = [TeleportConfirm, TeleportConfirm, UseItem, Position, TickEnd];
+    assert_eq!(bot.tick(&[]), expected);
+}
+
+#[test]
 fn nothing_moves_before_the_first_teleport() {
     for release in ["1.8", "1.21.4"] {
         let mut bot = Swarm::new(release, "").connected(1);

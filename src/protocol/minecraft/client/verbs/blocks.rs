@@ -42,9 +42,8 @@ impl Handler<'_> {
     /// The game breaks a block that is finished too early once its time is up, so both go at once.
     fn dig(&mut self) {
         const START: u8 = 0;
-        const FINISH: u8 = 2;
         let block = self.block_ahead();
-        for step in [START, FINISH] {
+        for step in [START, self.writer.dialect.dig_finish] {
             let fill = |body: &mut Vec<u8>| _ = body.u8(step).i64(block).u8(TOP_FACE);
             self.interact(Serverbound::BlockDig, fill, &[]);
             self.swing();

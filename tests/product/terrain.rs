@@ -76,4 +76,3 @@ fn the_summary_warns_of_set_backs_only_when_bots_ignore_the_hills() {
         assert_eq!(folder.total("setbacks") == 0, terrain);
     }
 }
-

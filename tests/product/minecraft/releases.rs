@@ -74,7 +74,10 @@ fn check_release(server: &Server, release: &str, port: &Value) {
     assert_eq!(seen["keptAlive"], json!([123456]));
     assert_eq!(seen["said"], json!(["héllo", "/tp", "/kick"]));
     assert_eq!(seen["dug"]["y"], 63);
-    assert_eq!(seen["digSteps"], json!([0, if protocol < 777 { 2 } else { 3 }]));
+    assert_eq!(
+        seen["digSteps"],
+        json!([0, if protocol < 777 { 2 } else { 3 }])
+    );
     let confirmed = if protocol == 47 {
         json!([])
     } else {

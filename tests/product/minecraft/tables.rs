@@ -13,7 +13,9 @@ fn with_reports((script, table): (&str, &str), file: &str, report: &str) -> Stri
     folder.write(file, report);
     let run = |arguments: &str| {
         let mut command = python(script.to_str().unwrap());
-        command.current_dir(folder.path("")).args(["--table", "table"]);
+        command
+            .current_dir(folder.path(""))
+            .args(["--table", "table"]);
         Finished::of(command.args(arguments.split(' '))).exits(0);
     };
     run("--check");
@@ -38,9 +40,16 @@ fn the_games_report_gives_packet_ids_under_our_names() {
 #[test]
 fn a_new_block_in_the_games_report_is_taken_for_one_of_its_class() {
     let block = |(id, (name, class))| {
-        format!(r#""minecraft:{name}": {{"definition": {{"type": "{class}"}}, "states": [{{"id": {id}}}]}}"#)
+        format!(
+            r#""minecraft:{name}": {{"definition": {{"type": "{class}"}}, "states": [{{"id": {id}}}]}}"#
+        )
     };
-    let blocks = [("air", "air"), ("novel_rock", "novel"), ("poppy", "flower"), ("novel_rose", "flower")];
+    let blocks = [
+        ("air", "air"),
+        ("novel_rock", "novel"),
+        ("poppy", "flower"),
+        ("novel_rose", "flower"),
+    ];
     let blocks: Vec<String> = blocks.into_iter().enumerate().map(block).collect();
     let table = with_reports(BLOCKS, "blocks.json", &format!("{{{}}}", blocks.join(",")));
     assert!(table.ends_with("\n777\n800 1f 1s 2f\n801\n"));

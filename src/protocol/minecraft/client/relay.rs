@@ -89,7 +89,11 @@ pub fn stepped(
     let entity = read_id(&mut fields)?;
     let layout = writer.dialect.entity_moves;
     // The lowest bit is the ground flag. With a count of 0 there is one step, which has no tick.
-    let count = if layout == EntityMoves::Paths { fields.length()? >> 1 } else { 0 };
+    let count = if layout == EntityMoves::Paths {
+        fields.length()? >> 1
+    } else {
+        0
+    };
     for _ in 0..count.max(1) {
         if count > 0 {
             let _ticks = fields.varint()?;
@@ -113,14 +117,20 @@ pub fn jumped(
     writer: &mut PacketWriter<'_>,
 ) -> Result<(), Malformed> {
     let entity = read_id(&mut fields)?;
-    let has_path_type = writer.dialect.entity_moves == EntityMoves::Paths && packet == Clientbound::SyncEntityPosition;
+    let has_path_type = writer.dialect.entity_moves == EntityMoves::Paths
+        && packet == Clientbound::SyncEntityPosition;
     let is_stepped = has_path_type && fields.varint()? != 0;
     for _ in 0..if is_stepped { fields.length()? } else { 1 } {
         let position = read_position(&mut fields, writer)?;
         if is_stepped {
             let _ticks = fields.varint()?;
         }
-        relay.told(&writer.shared.relay, entity, || Some(position), writer.outbox);
+        relay.told(
+            &writer.shared.relay,
+            entity,
+            || Some(position),
+            writer.outbox,
+        );
     }
     Ok(())
 }

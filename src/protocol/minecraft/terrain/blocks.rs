@@ -15,7 +15,9 @@ impl BlockTable {
 
     /// `None` for a release that is newer than the table.
     pub fn of(protocol: i32) -> Option<Self> {
-        let mut lines = TABLES.lines().map(|line| line.split_once(' ').unwrap_or((line, "")));
+        let mut lines = TABLES
+            .lines()
+            .map(|line| line.split_once(' ').unwrap_or((line, "")));
         let (_, runs) = lines
             .rfind(|(since, _)| since.parse().is_ok_and(|since: i32| since <= protocol))
             .expect("the table starts at the oldest release");

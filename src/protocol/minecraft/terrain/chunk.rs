@@ -151,7 +151,13 @@ fn clear_above(heightmap: &[[u8; 8]], sections: &mut [(usize, Cells)]) {
     };
     for (section, cells) in sections {
         let is_above = |index: usize| *section * 16 + (index >> 8) >= heights[index & 255];
-        *cells = Cells::from_fn(|index| if is_above(index) { Block::Free } else { cells.get(index) });
+        *cells = Cells::from_fn(|index| {
+            if is_above(index) {
+                Block::Free
+            } else {
+                cells.get(index)
+            }
+        });
     }
 }
 

@@ -226,19 +226,36 @@ fn a_release_without_a_block_table_has_ground_up_to_the_heightmap() {
     let mut view = View::new(Arc::new(terrain), &Address::new("a", 1));
     let mut respawn = Vec::new();
     respawn.varint(0).string("overworld").i64(0);
-    view.receive(Clientbound::Respawn, Fields(&respawn), Moment::START).unwrap();
+    view.receive(Clientbound::Respawn, Fields(&respawn), Moment::START)
+        .unwrap();
     // Section 7 is a cave, and section 8 is full of some block, of which column x has 1 + x of ground.
     let mut chunk = Vec::new();
     chunk.i32(0).i32(0).length(1).varint(4).length(37);
     for columns in Vec::from_iter(0..256).chunks(7) {
-        chunk.i64(columns.iter().rfold(0, |long, column| long << 9 | (129 + column % 16)));
+        chunk.i64(
+            columns
+                .iter()
+                .rfold(0, |long, column| long << 9 | (129 + column % 16)),
+        );
     }
     let mut sections = Vec::new();
     for section in 0..24 {
-        let state = if section == 7 || section > 8 { 0 } else { 31_000 };
+        let state = if section == 7 || section > 8 {
+            0
+        } else {
+            31_000
+        };
         sections.i32(0).u8(0).varint(state).u8(0).varint(0);
     }
-    view.receive(Clientbound::MapChunk, Fields(chunk.bytes(&sections)), Moment::START).unwrap();
+    view.receive(
+        Clientbound::MapChunk,
+        Fields(chunk.bytes(&sections)),
+        Moment::START,
+    )
+    .unwrap();
     let (solid, free) = (Some(Block::Solid), Some(Block::Free));
-    assert_eq!([47, 63, 67, 68].map(|y| view.block(3, y, 9)), [solid, free, solid, free]);
+    assert_eq!(
+        [47, 63, 67, 68].map(|y| view.block(3, y, 9)),
+        [solid, free, solid, free]
+    );
 }

@@ -103,9 +103,15 @@ fn from_26_3_a_packet_may_hold_a_path() {
     let (walker, mut watcher) = pair("26.3", 0.25);
     let step = [4, 0, 0, 0, 0, 0];
     watcher.receive(Clientbound::RelEntityMove, vec![WALKER, 1].raw(&step));
-    watcher.receive(Clientbound::EntityMoveLook, vec![WALKER, 5].u8(0).raw(&step).u8(1).raw(&step));
+    watcher.receive(
+        Clientbound::EntityMoveLook,
+        vec![WALKER, 5].u8(0).raw(&step).u8(1).raw(&step),
+    );
     assert_eq!(watcher.events(), [160, 110, 60].map(late_by));
     let mut path = vec![WALKER, 1, 1];
-    watcher.receive(Clientbound::SyncEntityPosition, path.point(walker.pose.position).u8(0));
+    watcher.receive(
+        Clientbound::SyncEntityPosition,
+        path.point(walker.pose.position).u8(0),
+    );
     assert_eq!(watcher.events(), [late_by(10)]);
 }

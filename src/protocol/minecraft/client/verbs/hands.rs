@@ -65,8 +65,8 @@ impl Handler<'_> {
     pub(super) fn swing(&mut self) {
         let hand = &[MAIN_HAND][..self.writer.dialect.has_hands.into()];
         if !self.writer.send_raw(Serverbound::ArmAnimation, hand) {
- self.writer.send_raw(Serverbound::Punch, &[]);
- }
+            self.writer.send_raw(Serverbound::Punch, &[]);
+        }
     }
 
     /// Sends an interaction with its number after what `fill` writes, and `tail` after that.

@@ -19,6 +19,7 @@ pub struct Arguments {
 }
 
 pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
+    store::remove_unfinished_sum(&arguments.out);
     store::check_free(&arguments.out)?;
     let mut folders = Vec::new();
     for shard in &arguments.shards {

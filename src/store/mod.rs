@@ -31,7 +31,7 @@ pub use manifest::{
 pub use reader::Reader;
 
 pub use stalls::StallFinder;
-pub use sum::write_sum;
+pub use sum::{remove_unfinished_sum, write_sum};
 pub use tables::{Contents, ErrorRow, rebuild_tables};
 pub use totals::{Stages, Totals};
 pub use writer::Writer;

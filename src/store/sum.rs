@@ -68,20 +68,35 @@ impl Sum {
 
 /// Writes the sum of `runs`, which is not empty, as a run in `out`. If that fails, none is left.
 pub fn write_sum(runs: &[PathBuf], out: &Path, manifest: Manifest) -> Result<(), Error> {
-    let status = manifest.status;
     // What a killed merge leaves must not pass for the whole.
     let unfinished = Manifest {
         status: Status::Running,
-        ..manifest
+        faults: vec!["the merge did not finish; run it again".to_owned()],
+        ..manifest.clone()
     };
     let mut writer = Writer::create(out, unfinished)?;
-    let written = append_sums(runs, &mut writer).and_then(|()| writer.finish(status));
-    written.inspect_err(|_| {
-        for file in [MANIFEST, JOURNAL, HISTOGRAMS] {
-            let _ = fs::remove_file(out.join(file));
-        }
-        let _ = fs::remove_dir(out);
-    })
+    let written = append_sums(runs, &mut writer).and_then(|()| {
+        writer.manifest.faults = manifest.faults;
+        writer.finish(manifest.status)
+    });
+    written.inspect_err(|_| remove_run(out))
+}
+
+/// Removes what a merge that was interrupted or killed left in `out`. Its shards still hold all of it.
+pub fn remove_unfinished_sum(out: &Path) {
+    let is_abandoned = |run: Manifest| {
+        run.merged.is_some() && run.journal_lines.is_none() && run.status != Status::Running
+    };
+    if Reader::open(out).is_ok_and(|reader| is_abandoned(reader.manifest)) {
+        remove_run(out);
+    }
+}
+
+fn remove_run(folder: &Path) {
+    for file in [JOURNAL, HISTOGRAMS, MANIFEST] {
+        let _ = fs::remove_file(folder.join(file));
+    }
+    let _ = fs::remove_dir(folder);
 }
 
 fn append_sums(runs: &[PathBuf], writer: &mut Writer) -> Result<(), Error> {

@@ -262,3 +262,29 @@ fn a_damaged_shard_leaves_no_half_of_a_run() {
     fs::write(&log, damaged).unwrap();
     desk.refuses("0 1", "histograms.hlog: line 6 is damaged");
 }
+
+#[test]
+fn only_a_merge_that_was_abandoned_gives_way_to_the_next() {
+    let desk = Desk::with(&[0, 1], 2);
+    let is_cleared = |name: &str| {
+        crate::store::remove_unfinished_sum(&desk.at(name));
+        crate::store::check_free(&desk.at(name)).is_ok()
+    };
+    let merged = desk.merge("0 1", false).unwrap().merged;
+    assert!(!is_cleared("out"));
+    drop(Writer::create(&desk.at("killed run"), manifest()).unwrap());
+    assert!(!is_cleared("killed run"));
+    let merging = Writer::create(
+        &desk.at("sum"),
+        Manifest {
+            merged,
+            ..manifest()
+        },
+    )
+    .unwrap();
+    assert!(!is_cleared("sum"));
+    drop(merging);
+    let left = report(&desk.at("sum")).unwrap().manifest;
+    assert_eq!(left.status, Status::Interrupted);
+    assert!(is_cleared("sum"));
+}

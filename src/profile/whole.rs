@@ -105,6 +105,15 @@ impl Profile {
         }
     }
 
+    /// The most bots that are wanted at once.
+    pub fn most_bots(&self) -> u64 {
+        self.stages
+            .iter()
+            .map(|stage| stage.bots)
+            .max()
+            .unwrap_or(0)
+    }
+
     pub fn lists_groups(&self) -> bool {
         !self.listed_groups.is_empty()
     }

@@ -23,3 +23,12 @@ fn all_duplicates_are_named_up_to_a_screenful() {
         .says("a.txt:31: the name \"bot0\" is already on line 1")
         .says("a.txt:50: the name \"bot19\" is already on line 20\n  and 10 more");
 }
+
+#[test]
+fn a_swarm_that_cannot_fit_is_refused_before_its_accounts_are_made() {
+    for command in ["run", "run --dry-run", "versus --before true"] {
+        let load = "steady --target 127.0.0.1:1 --bots 10000000 --set accounts.file=missing.csv";
+        let finished = Folder::new().execute(&format!("{command} {load}"));
+        finished.exits(2).says("10000000 bots need");
+    }
+}

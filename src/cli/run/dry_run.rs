@@ -12,12 +12,21 @@ use crate::scenario::Scenario;
 pub fn execute(flags: &Flags) -> Result<Exit, Stop> {
     let (profile, _practice) = flags.source.open(&flags.overrides())?;
     profile.target()?;
+    let (bots, threads) = flags.bots_and_threads(&profile)?;
+    let mut limits = Table::new(&["limit", ">needed", ">available"]);
+    for limit in limits::limits(bots, threads, &profile.settings.load.source_addresses) {
+        limits.rows.push(vec![
+            limit.what.to_owned(),
+            limit.needed.to_string(),
+            limit.available.to_string(),
+        ]);
+    }
+    (flags.check_limits(&profile)).inspect_err(|_| terminal::print(limits.plain()))?;
     let scenario = Scenario::read(
         profile,
         flags.seed,
         flags.start_at.unwrap_or_else(Timestamp::now),
     )?;
-    let (bots, threads) = flags.bots_and_threads(&scenario)?;
     let (settings, plan) = (&scenario.profile.settings, &scenario.plan);
     let mine = || flags.share().of(plan.bots());
     let name = |bot: Option<u64>| printable(&scenario.identity(bot.unwrap_or(0)).name);
@@ -38,14 +47,6 @@ pub fn execute(flags: &Flags) -> Result<Exit, Stop> {
         Time(plan.end().since_start()),
         scenario.seed,
     ));
-    let mut limits = Table::new(&["limit", ">needed", ">available"]);
-    for limit in limits::limits(bots, threads, &settings.load.source_addresses) {
-        limits.rows.push(vec![
-            limit.what.to_owned(),
-            limit.needed.to_string(),
-            limit.available.to_string(),
-        ]);
-    }
     for table in [stages(flags, &scenario), traffic(flags, &scenario), limits] {
         terminal::print(format_args!("\n{}", table.plain()));
     }
@@ -54,7 +55,7 @@ pub fn execute(flags: &Flags) -> Result<Exit, Stop> {
         terminal::print(format_args!("  {rule}"));
     }
     scenario.warnings().iter().for_each(terminal::warn);
-    limits::check(bots, threads, &settings.load.source_addresses).map(|()| Exit::Passed)
+    Ok(Exit::Passed)
 }
 
 fn stages(flags: &Flags, scenario: &Scenario) -> Table {

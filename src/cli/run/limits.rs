@@ -6,7 +6,7 @@ use std::net::{IpAddr, UdpSocket};
 
 use super::{Flags, memory};
 use crate::cli::{Exit, Stop};
-use crate::scenario::Scenario;
+use crate::profile::Profile;
 use crate::swarm::Partition;
 
 /// Files beside the bots' sockets: results, pollers, pipes and name look-ups.
@@ -25,23 +25,23 @@ pub struct Limit {
 
 impl Flags {
     /// This process's bots and threads.
-    pub(super) fn bots_and_threads(&self, scenario: &Scenario) -> Result<(u64, usize), Stop> {
-        let (all, Partition { count, .. }) = (scenario.plan.bots(), self.share());
+    pub(super) fn bots_and_threads(&self, profile: &Profile) -> Result<(u64, usize), Stop> {
+        let (all, Partition { count, .. }) = (profile.most_bots(), self.share());
         if count > all {
             return Err(Exit::BadInput.because(format!(
                 "{all} bots cannot fill {count} shards; use fewer shards"
             )));
         }
-        let bots = self.share().of(all).count() as u64;
+        let bots = (all - self.share().index).div_ceil(count);
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let enough = cores.min(bots.div_ceil(BOTS_PER_THREAD) as usize);
         Ok((bots, self.threads.map_or(enough, usize::from)))
     }
 
     /// Refuses a load that this machine cannot hold, and gives the threads for one that it can.
-    pub fn check_limits(&self, scenario: &Scenario) -> Result<usize, Stop> {
-        let (bots, threads) = self.bots_and_threads(scenario)?;
-        let sources = &scenario.profile.settings.load.source_addresses;
+    pub fn check_limits(&self, profile: &Profile) -> Result<usize, Stop> {
+        let (bots, threads) = self.bots_and_threads(profile)?;
+        let sources = &profile.settings.load.source_addresses;
         check(bots, threads, sources).map(|()| threads)
     }
 }

@@ -62,6 +62,8 @@ fn with_recovery_hint(folder: &Path, stop: Stop) -> Stop {
 
 pub fn run_once(flags: &Flags, overrides: &RunOverrides) -> Result<FinishedRun, Stop> {
     let (profile, practice) = flags.source.open(&flags.overrides())?;
+    // First, since reading the scenario takes time and memory for each bot.
+    let threads = flags.check_limits(&profile)?;
     let mut scenario = Scenario::read(
         profile,
         flags.seed,
@@ -70,7 +72,6 @@ pub fn run_once(flags: &Flags, overrides: &RunOverrides) -> Result<FinishedRun, 
     if flags.share().index > 0 && !overrides.stands_alone {
         scenario.forgo_server_figures();
     }
-    let threads = flags.check_limits(&scenario)?;
     let target = Target::find(&scenario, practice.as_ref(), flags.source.allow_public)?;
     if let Some(folder) = overrides.folder.as_ref().or(flags.out.as_ref()) {
         store::check_free(folder)?;

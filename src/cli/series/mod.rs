@@ -45,8 +45,8 @@ pub struct Prepared {
 
 pub fn prepare(flags: &Flags) -> Result<Prepared, Stop> {
     let (profile, practice) = flags.source.open(&flags.overrides())?;
+    flags.check_limits(&profile)?;
     let scenario = Scenario::read(profile, flags.seed, Timestamp::now())?;
-    flags.check_limits(&scenario)?;
     Ok(Prepared {
         target: Target::find(&scenario, practice.as_ref(), flags.source.allow_public)?,
         scenario,

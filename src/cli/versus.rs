@@ -210,7 +210,10 @@ fn alternate(
                     .because(format_args!("{place}: out of --retries, and still {fault}")));
             }
             for warning in &manifest.warnings {
-                if !told.contains(warning) {
+                // In the words in which the run may have told it already.
+                if manifest.notices.contains(warning) {
+                    terminal::warn(printable(warning));
+                } else if !told.contains(warning) {
                     terminal::warn(format_args!("{place}: {}", printable(warning)));
                     told.push(warning.clone());
                 }

@@ -53,6 +53,7 @@ built_in! { Counter, CounterOrder:
     PROBES_UNDATED = "probes_undated",
     PROBES_WITHDRAWN = "probes_withdrawn",
     DATAGRAMS_DROPPED = "datagrams_dropped",
+    DATAGRAMS_UNSENT = "datagrams_unsent",
     BOXED_IN = "boxed_in",
     PINGS_LATE = "pings_late",
     ACTIONS_LATE = "actions_late",

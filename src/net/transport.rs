@@ -53,8 +53,10 @@ pub enum Happening {
     Received(usize),
     /// The socket is of no more use, and its owner is to close it.
     Failed(Box<Failure>),
-    /// So many datagrams did not fit our own buffers.
+    /// So many datagrams did not fit our own receive buffer.
     Overflowed(u32),
+    /// A datagram did not fit our own send buffer.
+    Unsent,
 }
 
 pub trait Transport {

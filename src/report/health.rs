@@ -53,6 +53,13 @@ pub fn faults(manifest: &Manifest, whole: &Totals, at_full_load: &Totals) -> Vec
              or use more --threads or fewer bots"
         ));
     }
+    if let Some((share, when)) = over_budget("datagrams_unsent", |it| it.counter("packets_sent")) {
+        faults.push(format!(
+            "the generator's own send buffers were full: {share} of its datagrams {when} never left \
+             (load.late_budget is {budget}). Its network link is too slow for this load: use more \
+             machines, or raise net.core.wmem_default if it comes in bursts"
+        ));
+    }
     faults
 }
 

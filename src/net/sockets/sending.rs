@@ -85,7 +85,7 @@ impl Sockets {
             Err(error) => return self.fail(index, &error),
         };
         if !is_stream {
-            return self.tell(index, Happening::Overflowed(1));
+            return self.tell(index, Happening::Unsent);
         }
         let had_backlog = !slot.backlog.is_empty();
         slot.backlog.extend_from_slice(&bytes[sent..]);

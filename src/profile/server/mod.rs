@@ -55,6 +55,7 @@ impl Default for ServerSettings {
 pub struct Sampling {
     pub request: WebRequest,
     pub address: Address,
+    pub has_credentials: bool,
     pub every: Duration,
     /// By the figure's name, without its `server.`.
     pub queries: Vec<(String, Query)>,
@@ -99,6 +100,7 @@ impl Sampling {
         Ok(Some(Self {
             request,
             address,
+            has_credentials: settings.token.is_some() || url.contains('@'),
             every: settings.every.0,
             queries,
             table,

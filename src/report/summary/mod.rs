@@ -45,10 +45,20 @@ impl<'a> Summary<'a> {
         format!(
             "{}: {} against {} for {}",
             manifest.title(),
-            counted(self.run.whole.most_wanted, "bot"),
+            counted(self.bots(), "bot"),
             printable(&target),
             span(self.run.whole.length)
         )
+    }
+
+    /// With churn, some are away at any one time, and count all the same.
+    fn bots(&self) -> u64 {
+        let manifest = &self.run.manifest;
+        let (load, shard) = (&manifest.profile["load"], manifest.shard);
+        let planned = load["bots"].as_u64().filter(|_| load["churn"].is_object());
+        planned.map_or(self.run.whole.most_wanted, |all| {
+            all.saturating_sub(shard.index).div_ceil(shard.count.max(1))
+        })
     }
 
     /// At full load; over the whole run for joins, and for what happened only before full load.

@@ -226,6 +226,7 @@ impl<'a> Driver<'a> {
             }
             Happening::Connected => self.on_connected(context, now, arrived, place),
             Happening::Failed(failure) => self.on_failed(context, now, place, *failure),
+            Happening::Unsent => self.count(context, Counter::DATAGRAMS_UNSENT, 1),
             Happening::Overflowed(count) => {
                 self.count(context, Counter::DATAGRAMS_DROPPED, count.into())
             }

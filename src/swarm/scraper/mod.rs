@@ -42,6 +42,9 @@ fn fetch(
     );
     Err(match status {
         200 => return Ok(String::from_utf8_lossy(&response.body).into_owned()),
+        401 | 403 if sampling.has_credentials => failure
+            .with_hint("The page refused the token or the password; check it, and its rights.")
+            .without_retry(),
         401 | 403 => failure
             .with_hint("Give server.token, or user:password@ in server.url.")
             .without_retry(),

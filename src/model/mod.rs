@@ -52,6 +52,6 @@ pub use shared::Shared;
 pub use stall::{ActionTimes, Stall};
 pub use statistic::Statistic;
 pub use template::{Piece, Template};
-pub use text::printable;
+pub use text::{decode, printable};
 pub use time::Moment;
 pub use web::{WebRequest, WebResponse};

@@ -1,7 +1,14 @@
-//! Makes outside text safe to show on a terminal and small enough to keep.
+//! Turns outside bytes into text, and makes that safe to show on a terminal and small enough to keep.
+
+use std::borrow::Cow;
 
 /// The longest message that is kept; a ban screen with its appeal text is about half of this.
 const MOST_CHARACTERS: usize = 500;
+
+/// A file or a web page: UTF-8, or what its byte order mark says. Other bytes become U+FFFD.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
 
 /// One line without control or direction-changing characters, cut to a bounded length.
 pub fn printable(text: &str) -> String {

@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use super::Problem;
+use crate::model::decode;
 
 /// The text of a UTF-8 or (with its byte order mark) UTF-16 file, with `\n` ending each line.
 pub fn read_text(path: &Path, most_mebibytes: u64) -> Result<String, Problem> {
@@ -19,15 +20,12 @@ pub fn read_text(path: &Path, most_mebibytes: u64) -> Result<String, Problem> {
             "is over the limit of {most_mebibytes} MiB"
         )));
     }
-    let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let unreadable = |c| c == '\0' || (damaged && c == char::REPLACEMENT_CHARACTER);
-    match text.lines().position(|line| line.contains(unreadable)) {
-        None => Ok(text),
-        Some(index) => Err(Problem::new(format!(
-            "{}:{}: this is not UTF-8 text; save the file as UTF-8",
-            path.display(),
-            index + 1
-        ))),
-    }
+    Ok(decode(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
 }
+
+/// Whether this part of a file was in another encoding. That matters in a value, not in a comment.
+pub fn is_undecodable(text: &str) -> bool {
+    text.contains(['\0', char::REPLACEMENT_CHARACTER])
+}
+
+pub const SAVE_AS_UTF8: &str = "this is not UTF-8 text; save the file as UTF-8";

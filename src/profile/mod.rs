@@ -22,7 +22,7 @@ mod whole;
 
 pub use accounts::{AccountSettings, Accounts};
 pub use authority::read_authority;
-pub use file::read_text;
+pub use file::{SAVE_AS_UTF8, is_undecodable, read_text};
 pub use group::{Group, GroupSettings, Movement, Network, Pattern, Probes};
 pub use load::{Arrivals, Churn, Distribution, Load, Stage};
 pub use node::{Node, Origin, Value};

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Problem, reader, suggestion};
+use super::{Problem, SAVE_AS_UTF8, reader, suggestion};
 
 /// Where a value came from: a line of a file, or a flag.
 #[derive(Clone, Debug, Default)]
@@ -84,13 +84,28 @@ impl Node {
             let offset = error.span().map_or(0, |span| span.start);
             let place = origin.at(text, offset);
             // The line is not quoted, because it may hold a secret.
-            let remedy = "text and times need straight quotes, as in duration = \"30s\"";
+            let remedy = if text.contains('\0') {
+                SAVE_AS_UTF8
+            } else {
+                "text and times need straight quotes, as in duration = \"30s\""
+            };
             Problem::new(format!("{place}: not TOML: {} ({remedy})", error.message()))
         })?;
         let root = Spanned::new(0..0, DeValue::Table(table.into_inner()));
         let mut node = Self::convert(&root, String::new(), &|span| origin.at(text, span), text);
         node.origin = origin.clone();
-        Ok(node)
+        node.check_decoded().map(|()| node)
+    }
+
+    fn check_decoded(&self) -> Result<(), Problem> {
+        match &self.value {
+            Value::Scalar { text, .. } if text.contains(char::REPLACEMENT_CHARACTER) => {
+                Err(self.problem(SAVE_AS_UTF8))
+            }
+            Value::Scalar { .. } => Ok(()),
+            Value::List(items) => items.iter().try_for_each(Self::check_decoded),
+            Value::Table(entries) => entries.iter().try_for_each(|it| it.1.check_decoded()),
+        }
     }
 
     fn convert(

@@ -50,6 +50,24 @@ fn it_reads_the_same_however_it_was_saved_or_spelled() {
 }
 
 #[test]
+fn another_encoding_is_harmless_in_a_comment_and_refused_in_a_value() {
+    assert_eq!(
+        open(b"# Gr\xf6\xdfe\nload.bots = 7", &[])
+            .unwrap()
+            .most_bots(),
+        7
+    );
+    let problem = open(b"\naccounts.name = 'b\xf6t{n}'", &[]).err().unwrap();
+    assert!(problem.contains("mine.toml:2: accounts.name: this is not UTF-8"));
+    assert!(
+        open(b"a\0=\x001\0", &[])
+            .err()
+            .unwrap()
+            .contains("as UTF-8")
+    );
+}
+
+#[test]
 fn the_last_override_wins_and_needs_no_quotes() {
     let set = [
         ("load.bots", "2"),

@@ -117,6 +117,7 @@ impl Accounts {
                 Doubt::Skipped => "skipped as a title, a comment or a second header; write an account like the others, and below any header",
                 Doubt::TakenForHeader => "read as the header; if it is an account, put a header such as name:password above it",
                 Doubt::TakenForAccount => "read as an account, though spaced unlike the others; start a title with #",
+                Doubt::Undecodable => "a further column is not UTF-8 text; if the profile uses it, save the file as UTF-8",
                 Doubt::Joined => "a quoted value takes in the next lines; if those are accounts, remove the quote",
             };
             lines.sort_unstable();

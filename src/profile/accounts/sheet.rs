@@ -1,6 +1,6 @@
 //! Reads an accounts file as people save it: from a spreadsheet, or typed as `name:password`.
 
-use crate::profile::Problem;
+use crate::profile::{Problem, SAVE_AS_UTF8, is_undecodable};
 
 const SEPARATORS: [u8; 5] = *b",;\t|:";
 /// How far down the header may stand, below titles and notes.
@@ -51,6 +51,7 @@ pub enum Doubt {
     TakenForHeader,
     TakenForAccount,
     Joined,
+    Undecodable,
 }
 
 #[derive(Debug)]
@@ -73,7 +74,21 @@ impl Sheet {
             Some((_, separator, line)) => Self::table(file, text, separator, line),
             None => Self::list(file, text),
         };
-        sheet.map_err(|(line, message)| Problem::new(format!("{file}:{line}: {message}")))
+        (sheet.and_then(Self::check_decoded))
+            .map_err(|(line, message)| Problem::new(format!("{file}:{line}: {message}")))
+    }
+
+    /// A spreadsheet's plain CSV is in the system's old encoding, which is harmless in a note.
+    fn check_decoded(mut self) -> Result<Self, (u64, String)> {
+        for row in &self.rows {
+            let cells = self.header.iter().zip(&row.cells);
+            let mut damaged = cells.filter(|(_, cell)| is_undecodable(cell));
+            if damaged.clone().any(|(name, _)| canonical(name).is_some()) {
+                return Err((row.line, SAVE_AS_UTF8.to_owned()));
+            }
+            (self.doubts).extend(damaged.next().map(|_| (row.line, Doubt::Undecodable)));
+        }
+        Ok(self)
     }
 
     pub fn unknown_headings(&self) -> impl Iterator<Item = &String> {
@@ -347,6 +362,7 @@ mod tests {
         assert!(refusal("name,password\nann,x\nTotal").starts_with("f:3: no password"));
         assert!(refusal("name,password\nann,\"x\nbob,y\n").starts_with("f:2: a quote"));
         assert!(refusal("name,password\nann,\"x\nbob,y\"\n").starts_with("f:2: a quote"));
+        assert!(refusal("name,password\nann,\u{fffd}").starts_with("f:2: this is not UTF-8"));
         assert!(refusal("name,Name\na,b").starts_with("f:1: two columns"));
         assert!(refusal("ann:x\nbob").starts_with("f:2: write this as"));
     }
@@ -373,6 +389,7 @@ mod tests {
                 &[(1, Skipped), (4, Skipped)],
             ),
             ("sep=;\n# a note\nname;password\nal;a", "al", &[]),
+            ("name,note\nal,gr\u{fffd}n", "al", &[(2, Undecodable)]),
             ("player\nal", "al", &[(1, TakenForHeader)]),
             ("name,note\nal,\"a\nbo,b\"", "al", &[(2, Joined)]),
         ] {

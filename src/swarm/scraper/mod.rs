@@ -12,7 +12,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
 use super::{GaugeSource, ThreadPools};
-use crate::model::{ErrorCount, Failure, Interval, Key, printable, secrets};
+use crate::model::{ErrorCount, Failure, Interval, Key, decode, printable, secrets};
 use crate::profile::Problem;
 use crate::profile::server::{SCRAPED, Sampling};
 use page::{Page, Reading};
@@ -41,7 +41,7 @@ fn fetch(
         format!("{address} answered with HTTP {status}"),
     );
     Err(match status {
-        200 => return Ok(String::from_utf8_lossy(&response.body).into_owned()),
+        200 => return Ok(decode(&response.body).into_owned()),
         401 | 403 if sampling.has_credentials => failure
             .with_hint("The page refused the token or the password; check it, and its rights.")
             .without_retry(),

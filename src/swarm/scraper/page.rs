@@ -27,7 +27,7 @@ pub struct Page<'a>(pub &'a str);
 
 impl Page<'_> {
     fn lines(&self) -> impl Iterator<Item = &str> {
-        self.0.trim_start_matches('\u{feff}').lines().map(str::trim)
+        self.0.lines().map(str::trim)
     }
 
     fn declared_type(&self, name: &str) -> Option<&str> {

@@ -23,7 +23,7 @@ impl Mishap {
             .per("moves_sent")
             .limit(20.0)
             // A real player is set back a few times an hour; this is once in five seconds of walking.
-            .warn(1.0, "Rubber-banding is not the load asked for. Set movement.terrain = true, use a flat world, or exempt the bots from anti-cheat"),
+            .warn(1.0, "Rubber-banding is not the load asked for. Exempt the bots from anti-cheat, or use a flat world, which bots need where movement.terrain is off"),
         Self::new("steps_failed", "a script waited in vain").per("steps_done").limit(1.0),
         Self::new("boxed_in", "a bot found no way to walk on, and stood still")
             .per("moves_sent")

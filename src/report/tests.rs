@@ -246,3 +246,25 @@ fn only_a_probe_that_is_never_answered_gets_the_hint_that_it_may_be_ignored() {
     assert!(warnings("actions_late").starts_with("100% of the `action` probes were lost"));
     assert!(warnings("moves_held").contains("never left KCP's window"));
 }
+
+#[test]
+fn a_full_send_buffer_and_a_receive_overflow_each_get_their_own_remedy() {
+    for (counter, remedy) in [("datagrams_unsent", "wmem"), ("datagrams_dropped", "rmem")] {
+        let (report, _) = reported(manifest(), |_, second| {
+            second.counters.insert(counter.into(), 1000);
+        });
+        assert!(!report.manifest.valid && report.manifest.warnings[0].contains(remedy));
+    }
+}
+
+#[test]
+fn with_churn_the_heading_counts_the_bots_that_are_away_too() {
+    let mut manifest = manifest();
+    manifest.profile = json!({ "load": { "bots": 130, "churn": {} } });
+    assert!(
+        reported(manifest, |_, _| {})
+            .0
+            .summary
+            .contains("130 bots against")
+    );
+}

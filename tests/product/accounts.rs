@@ -14,6 +14,14 @@ fn doubtful_lines_are_named_but_not_quoted() {
 }
 
 #[test]
+fn a_run_prints_a_warning_once() {
+    let folder = Folder::new();
+    folder.write("a.txt", "Our accounts\nann:one\n");
+    let finished = folder.run("kcp-smoke --bots 1 --ramp 0 --duration 1 --set accounts.file=a.txt");
+    assert_eq!(finished.stderr.matches("line 1: skipped").count(), 1);
+}
+
+#[test]
 fn all_duplicates_are_named_up_to_a_screenful() {
     let folder = Folder::new();
     let names: String = (0..60).map(|n| format!("bot{}\n", n % 30)).collect();

@@ -17,6 +17,7 @@ use crate::profile::{Node, Problem, Verb};
 pub const ALL: &[Entry] = &[
     minecraft::ENTRY,
     described::protocols::kcp::ENTRY,
+    described::protocols::tcp::ENTRY,
     mms::ENTRY,
 ];
 

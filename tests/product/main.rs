@@ -4,6 +4,7 @@
 
 mod accounts;
 mod capacity;
+mod described;
 mod faults;
 mod kcp;
 mod layers;

@@ -1,6 +1,6 @@
 //! Makes `docs/profile-reference.md` from the schema, and fails when the page is out of date.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use serde_json::Value;
 
@@ -16,6 +16,8 @@ struct Page<'a> {
     /// Each table that has a section, and that section's key.
     sections: Vec<(&'a Value, String)>,
     unwritten: VecDeque<(&'a Value, String)>,
+    /// Each row of a protocol's table so far, and that table's key.
+    rows: Vec<(String, String)>,
 }
 
 impl<'a> Page<'a> {
@@ -80,6 +82,7 @@ impl<'a> Page<'a> {
         let mut text = format!(
             "\n{level} {heading}\n\n| Key | Value | Default | Meaning |\n|---|---|---|---|\n"
         );
+        let mut shared = BTreeMap::<String, Vec<String>>::new();
         for (name, schema) in table["properties"].as_object().unwrap() {
             let kind = self.kind(schema, format!("{key}.{name}").trim_start_matches('.'));
             let is_required = table["required"]
@@ -103,7 +106,24 @@ impl<'a> Page<'a> {
             let meaning = meanings.into_iter().flatten().next();
             let meaning = meaning.unwrap_or_else(|| panic!("{key}.{name} has no description"));
             let meaning = meaning.replace('\n', " ").replace('|', "\\|");
-            text += &format!("| `{name}` | {kind} | {default} | {meaning} |\n");
+            let row = format!("| `{name}` | {kind} | {default} | {meaning} |\n");
+            let is_protocols = crate::protocol::ALL.iter().any(|it| it.name == key);
+            match self
+                .rows
+                .iter()
+                .find(|(known, _)| is_protocols && *known == row)
+            {
+                Some((_, first)) => shared
+                    .entry(first.clone())
+                    .or_default()
+                    .push(format!("`{name}`")),
+                None => text += &row,
+            }
+            self.rows
+                .extend(is_protocols.then(|| (row, key.to_owned())));
+        }
+        for (first, names) in shared {
+            text += &format!("\nAs in [{first}](#{first}): {}.\n", names.join(", "));
         }
         self.unwritten.extend(later);
         text
@@ -116,6 +136,7 @@ fn the_reference_page_has_every_key() {
     let mut page = Page {
         definitions: &schema["definitions"],
         sections: Vec::new(),
+        rows: Vec::new(),
         unwritten: [(&schema, String::new())].into(),
     };
     let mut text = INTRODUCTION.to_owned();

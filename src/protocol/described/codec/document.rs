@@ -62,17 +62,8 @@ pub fn json_at<'a>(json: &'a Json, path: &Path) -> Option<&'a Json> {
 
 impl Document for Json {
     fn find(&self, path: &Path) -> Option<Found> {
-        let value = match json_at(self, path)? {
-            Json::Null => return None,
-            Json::Bool(flag) => Value::Flag(*flag),
-            Json::Number(number) => {
-                (number.as_i128().map(Value::Whole)).or(number.as_f64().map(Value::Real))?
-            }
-            Json::String(text) => text.as_str().into(),
-            nested => nested.to_string().as_str().into(),
-        };
         Some(Found {
-            value,
+            value: Value::of_json(json_at(self, path)?)?,
             is_set: true,
             label: None,
         })

@@ -2,6 +2,7 @@
 
 mod document;
 mod encoder;
+pub mod json;
 pub mod protobuf;
 
 pub use document::{Document, Found, Path, json_at};

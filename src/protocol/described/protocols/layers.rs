@@ -9,17 +9,28 @@ use serde::{Deserialize, Serialize};
 
 use crate::profile::{Node, Problem};
 use crate::protocol::described::cipher::noise::{self, Noise};
+use crate::protocol::described::codec::Codec;
+use crate::protocol::described::codec::json::JsonCodec;
 use crate::protocol::described::codec::protobuf::{Protobuf, schema};
 use crate::protocol::described::framing::{FramingConfig, header};
 use crate::protocol::described::stack::{MessageType, Protection, Stack, Types};
 use crate::protocol::described::template::{Text, Variables};
 use crate::protocol::described::transport::TransportConfig;
 
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Format {
+    Protobuf,
+    Json,
+}
+
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Layers {
+    /// The format of payloads. Unless set: `protobuf` if there is a `proto`, otherwise `json`.
+    payload: Option<Format>,
     /// The game's `.proto` files, from the profile's folder.
     #[serde(default, skip_serializing)]
-    pub proto: Vec<String>,
+    proto: Vec<String>,
     /// Folders that the files' imports start from, before the files' own folders.
     #[serde(default, skip_serializing)]
     #[expect(dead_code, reason = "its node is read, for the place of each path")]
@@ -48,22 +59,32 @@ fn usual_exchange_command() -> u32 {
 }
 
 impl Layers {
+    pub fn is_built_in(&self) -> bool {
+        self.proto.is_empty() && self.payload.is_none()
+    }
+
     /// `built_in` is the schema of a table that has no `proto`. `transport` is told whether the
     /// framing can find its messages in a stream.
     pub fn stack(
         &self,
         node: &Node,
-        built_in: &'static str,
+        built_in: Option<&'static str>,
         variables: &Variables,
         transport: impl FnOnce(bool) -> Result<Box<dyn TransportConfig>, Problem>,
     ) -> Result<Stack, Problem> {
         let framing = Box::new(self.header.config(&node.at("header"))?);
         let transport = transport(framing.has_lengths())?;
-        let pool = match node.get("proto") {
-            Some(files) => schema::read_files(files, &node.at("import_paths"))?,
-            None => schema::read_source(built_in),
+        let pool = match (self.payload, node.get("proto"), built_in) {
+            (Some(Format::Json), ..) | (None, None, None) => None,
+            (_, Some(files), _) => Some(schema::read_files(files, &node.at("import_paths"))?),
+            (None, None, Some(source)) => Some(schema::read_source(source)),
+            (Some(Format::Protobuf), None, _) => {
+                return Err(node
+                    .at("payload")
+                    .problem("needs `proto`, the game's .proto files"));
+            }
         };
-        let types = types(&node.at("commands"), &pool, &*framing)?;
+        let types = types(&node.at("commands"), pool.as_ref(), &*framing)?;
         let protection = self.protection(node, variables, &*framing)?;
         if let Some(Protection { key, .. }) = &protection
             && types.listed.contains_key(key)
@@ -115,10 +136,13 @@ impl Layers {
 
 fn types(
     commands: &Node,
-    pool: &DescriptorPool,
+    pool: Option<&DescriptorPool>,
     framing: &dyn FramingConfig,
 ) -> Result<Types, Problem> {
     let mut types = Types::default();
+    if pool.is_none() {
+        types.other = Some(Arc::new(JsonCodec));
+    }
     for (written, node) in commands.entries() {
         let key = (framing.key(written)).map_err(|cause| {
             node.problem(format!("the key {cause}, as in 10 = \"LoginRequest\""))
@@ -128,12 +152,24 @@ fn types(
             [sent, received] => (sent, received),
             _ => return Err(node.problem("give one type, or two as [\"Sent\", \"Received\"]")),
         };
-        let read = |node| {
-            schema::find_type(pool, node).map(|message| MessageType {
+        let read = |node: &Node| {
+            let (name, full_name, codec): (_, _, Arc<dyn Codec>) = match pool {
+                Some(pool) => {
+                    let message = schema::find_type(pool, node)?;
+                    (
+                        message.name().into(),
+                        message.full_name().into(),
+                        Arc::new(Protobuf(message)),
+                    )
+                }
+                None => (node.read()?, node.read()?, Arc::new(JsonCodec)),
+            };
+            let codec = framing.codec(&key, codec);
+            Ok::<_, Problem>(MessageType {
                 key: key.clone(),
-                name: message.name().into(),
-                full_name: message.full_name().into(),
-                codec: framing.codec(&key, Arc::new(Protobuf(message))),
+                name,
+                full_name,
+                codec,
             })
         };
         if (types

@@ -3,3 +3,4 @@
 mod entry;
 pub mod kcp;
 mod layers;
+pub mod tcp;

@@ -34,6 +34,14 @@ impl Text {
         }
     }
 
+    /// For a format that has no schema: a number or a switch without quotes is no text.
+    pub fn read_typed(node: &Node, variables: &Variables) -> Result<Self, Problem> {
+        match Value::of_json(&node.read()?) {
+            Some(Value::Text(_)) | None => Self::read(node, variables),
+            Some(value) => Ok(Self::Constant(value)),
+        }
+    }
+
     pub fn constant(&self) -> Option<&Value> {
         match self {
             Self::Constant(value) => Some(value),

@@ -4,6 +4,7 @@ use std::fmt;
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use serde_json::Value as Json;
 
 use crate::model::Secrets;
 
@@ -17,6 +18,19 @@ pub enum Value {
 }
 
 impl Value {
+    /// A list or an object is its text.
+    pub fn of_json(json: &Json) -> Option<Self> {
+        match json {
+            Json::Null => None,
+            Json::Bool(flag) => Some(Self::Flag(*flag)),
+            Json::Number(number) => {
+                (number.as_i128().map(Self::Whole)).or(number.as_f64().map(Self::Real))
+            }
+            Json::String(text) => Some(text.as_str().into()),
+            nested => Some(nested.to_string().as_str().into()),
+        }
+    }
+
     /// A measured number is rounded, but text must spell a whole one.
     pub fn whole(&self) -> Option<i128> {
         match self {
@@ -31,6 +45,17 @@ impl Value {
                 }
             }
             Self::Bytes(_) => None,
+        }
+    }
+
+    /// A number that has no fraction.
+    pub fn exact_whole(&self) -> Option<i64> {
+        match *self {
+            Self::Whole(whole) => whole.try_into().ok(),
+            Self::Real(real) => {
+                Some(real as i64).filter(|&whole| whole as f64 == real && whole != i64::MAX)
+            }
+            _ => None,
         }
     }
 

@@ -2,11 +2,12 @@
 
 mod inbox;
 pub mod kcp;
+pub mod tcp;
 
 pub use inbox::{Inbox, MOST_MESSAGE_BYTES};
 
 use super::template::Values;
-use crate::model::{Address, Carrier, Computed, Failure, Link, Moment, Outbox};
+use crate::model::{Address, Carrier, Computed, Counter, Failure, Link, Moment, Outbox};
 
 /// One connection. It is made by `TransportConfig::open` once the link is open.
 ///
@@ -104,4 +105,14 @@ pub struct Io<'a> {
     pub link: Link,
     pub outbox: &'a mut Outbox,
     pub values: &'a mut Values,
+}
+
+impl Io<'_> {
+    /// For a transport that sends each message at once.
+    fn count_sent(&mut self, delivery: Delivery) {
+        self.outbox.count(Counter::PACKETS_SENT, 1);
+        if delivery.is_move {
+            self.outbox.count(Counter::MOVES_SENT, 1);
+        }
+    }
 }

@@ -28,9 +28,9 @@ const GAME_STEPS: [&str; 10] = [
     "on",
 ];
 
-/// The user's table, over the built-in one if it has no `proto`, less the steps set to `false`.
+/// The user's table, over the built-in one if it names no payloads, less the steps set to `false`.
 pub fn complete(written: &Node, has_column: impl Fn(&str) -> bool) -> Result<Node, Problem> {
-    let mut table = match written.get("proto") {
+    let mut table = match written.get("proto").or(written.get("payload")) {
         Some(_) => written.clone(),
         None => over_built_in(written, has_column)?,
     };

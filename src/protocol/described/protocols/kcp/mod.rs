@@ -20,7 +20,7 @@ pub const DEFAULT_PORT: u16 = 7777;
 
 pub const ENTRY: Entry = entry::<Kcp>();
 
-/// A game on KCP. Without `proto`, the keys are laid over those for the built-in server, and
+/// A game on KCP. Without `proto` or `payload`, the keys are laid over those for the built-in server, and
 /// `false` in place of a step leaves that step out.
 #[derive(Serialize, JsonSchema)]
 struct Kcp {
@@ -57,7 +57,7 @@ impl StackSettings for Kcp {
         catalog: &mut Catalog,
     ) -> Result<Stack, Problem> {
         self.layers
-            .stack(node, built_in::SCHEMA, variables, |has_lengths| {
+            .stack(node, Some(built_in::SCHEMA), variables, |has_lengths| {
                 Ok(Box::new(self.transport.config(
                     node,
                     has_lengths,
@@ -69,6 +69,6 @@ impl StackSettings for Kcp {
 
     fn warning(&self, game: &Game) -> Option<&'static str> {
         let text = "the bots skip the web login; to include it, set the keys that `tickswarm serve kcp` prints";
-        (self.layers.proto.is_empty() && game.web_steps.is_empty()).then_some(text)
+        (self.layers.is_built_in() && game.web_steps.is_empty()).then_some(text)
     }
 }

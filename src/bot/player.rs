@@ -12,8 +12,8 @@ use super::script::{Body, Script, ScriptRunner};
 use super::steering::{Steering, distance};
 use super::walker::{Step, Stride, Walker};
 use crate::model::{
-    Act, Counter, Ground, Identity, Moment, Output, Placement, Point, Pose, Probe, Steer,
-    derive_seed,
+    Act, Counter, Ground, Identity, Moment, Output, Placement, Point, Pose, Probe, Progress, Steer,
+    Ticket, derive_seed,
 };
 use crate::profile::{Group, Movement};
 
@@ -32,6 +32,8 @@ pub struct Role {
     probe_period: Option<Duration>,
     probes_share_ticks: bool,
     pub script: Arc<Script>,
+    /// For `check`, in which bots try each step of their scripts at once: how many groups it has.
+    pub trial_groups: Option<usize>,
     /// Where the first bot of a crowd stood.
     pub(super) crowd_centre: OnceLock<Point>,
 }
@@ -45,6 +47,7 @@ impl Role {
             probe_period: Duration::try_from_secs_f64(1.0 / probe_rate).ok(),
             probes_share_ticks: bots >= BOTS_THAT_COVER_A_TICK && probe_rate * 4.0 <= tick_rate,
             script,
+            trial_groups: None,
             crowd_centre: OnceLock::new(),
         }
     }
@@ -67,7 +70,13 @@ pub struct Player {
 impl Player {
     pub fn new(role: &Role, identity: &Identity) -> Self {
         let seed = identity.seed;
-        let runner = || Box::new(ScriptRunner::new(identity.clone(), derive_seed(seed, 1)));
+        let runner = || {
+            Box::new(ScriptRunner::new(
+                role,
+                identity.clone(),
+                derive_seed(seed, 1),
+            ))
+        };
         Self {
             bot: identity.number,
             seed,
@@ -103,7 +112,11 @@ impl Player {
             self.steering.recentre(role, pose.position, None);
         }
         self.walker.place(pose, placement);
-        self.in_world = true;
+        if !std::mem::replace(&mut self.in_world, true)
+            && let Some(runner) = &mut self.runner
+        {
+            runner.resume(&role.script, now, tick_output);
+        }
         if is_first {
             let phase = (self.bot as f64 * GOLDEN_RATIO).fract();
             self.ticks = Some(Schedule::even(now, role.tick, phase));
@@ -132,16 +145,70 @@ impl Player {
         self.steering.may_fly = allowed;
     }
 
-    pub fn steer(&mut self, steer: Steer) {
-        match steer {
-            Steer::Sneak(on) => self.steering.sneaking = on,
-            Steer::Sprint(on) => self.steering.sprinting = on,
+    pub fn steer(&mut self, role: &Role, steer: Steer) {
+        (self.steering).steer(role, self.walker.pose().position, steer);
+    }
+
+    /// `is_for_all` marks what is shown to every player, which is less likely to be a reply.
+    pub fn hear(
+        &mut self,
+        role: &Role,
+        now: Moment,
+        text: &str,
+        is_for_all: bool,
+        tick_output: &mut TickOutput,
+    ) {
+        if let Some(runner) = &mut self.runner {
+            runner.hear(&role.script, now, text, is_for_all, tick_output);
         }
     }
 
-    pub fn hear(&mut self, role: &Role, now: Moment, text: &str, tick_output: &mut TickOutput) {
+    pub fn report(
+        &mut self,
+        role: &Role,
+        now: Moment,
+        ticket: Ticket,
+        progress: Progress,
+        tick_output: &mut TickOutput,
+    ) {
         if let Some(runner) = &mut self.runner {
-            runner.hear(&role.script, now, text, tick_output);
+            runner.report(&role.script, now, ticket, progress, tick_output);
+        }
+    }
+
+    /// An `action` probe has gone out.
+    pub fn probe_sent(&mut self, now: Moment) {
+        self.runner.iter_mut().for_each(|it| it.probe_sent(now));
+    }
+
+    /// The game loop has answered the `action` probe that was sent at `asked`.
+    pub fn probe_answered(
+        &mut self,
+        role: &Role,
+        now: Moment,
+        asked: Moment,
+        tick_output: &mut TickOutput,
+    ) {
+        if let Some(runner) = &mut self.runner {
+            runner.probe_answered(&role.script, now, asked, tick_output);
+        }
+    }
+
+    /// The script's waits for the server.
+    pub fn open_waits(&self) -> usize {
+        self.runner.as_ref().map_or(0, |it| it.timeouts().count())
+    }
+
+    /// When `expire` is next due.
+    pub fn next_timeout(&self) -> Moment {
+        let soonest = self.runner.as_ref().and_then(|it| it.timeouts().min());
+        soonest.unwrap_or(Moment::NEVER)
+    }
+
+    /// All that a bot does while it can take no step.
+    pub fn expire(&mut self, role: &Role, now: Moment, tick_output: &mut TickOutput) {
+        if let Some(runner) = &mut self.runner {
+            runner.expire(&role.script, now, false, tick_output);
         }
     }
 
@@ -149,7 +216,7 @@ impl Player {
         let probes = self.probes.as_ref().filter(|_| !role.probes_share_ticks);
         let script = self.runner.as_ref().filter(|_| self.in_world);
         let next = |schedule: Option<&Schedule>| schedule.map_or(Moment::NEVER, Schedule::next);
-        let script = script.map_or(Moment::NEVER, |runner| runner.deadline());
+        let script = script.map_or_else(|| self.next_timeout(), |runner| runner.deadline());
         next(self.ticks.as_ref()).min(next(probes)).min(script)
     }
 
@@ -177,12 +244,13 @@ impl Player {
                 role,
                 walker: &mut self.walker,
                 steering: &mut self.steering,
-                ready: self.ready,
             };
             runner.run(now, &mut body, tick_output);
-            if body.ready && !self.ready {
+            if runner.is_ready() && !self.ready {
                 self.become_ready(role, now, tick_output);
             }
+        } else {
+            self.expire(role, now, tick_output);
         }
         let is_due = self.probes.as_mut().is_some_and(|probes| {
             match (role.probes_share_ticks, tick_output.ticked) {
@@ -221,6 +289,8 @@ impl Player {
                     .push(Output::Counted(Counter::BOXED_IN, 1));
             }
         }
-        tick_output.pose = Some(*self.walker.pose());
+        let pose = *self.walker.pose();
+        let pitch = self.steering.pitch(pose.position).unwrap_or(pose.pitch);
+        tick_output.pose = Some(Pose { pitch, ..pose });
     }
 }

@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 use super::Role;
 use super::walker::Stride;
 use super::wall_follower::WallFollower;
-use crate::model::Point;
+use crate::model::{Point, Steer};
 use crate::profile::Pattern;
 
 /// Well inside the least distance at which servers show players to each other.
@@ -25,14 +25,16 @@ pub struct Steering {
     home: Point,
     /// Where a script sends the bot; it comes before the pattern.
     goal: Option<Point>,
+    /// What a verb has the bot face, and how near it is to go. It comes before the goal.
+    target: Option<Box<(Point, f64)>>,
     yaw: f32,
     /// How much longer the bot keeps its heading.
     seconds_left: f32,
     outwards_yaw: f32,
     wall_follower: WallFollower,
     random: Xoshiro256PlusPlus,
-    pub sprinting: bool,
-    pub sneaking: bool,
+    sprinting: bool,
+    sneaking: bool,
     pub may_fly: bool,
 }
 
@@ -51,6 +53,7 @@ impl Steering {
             pattern,
             home: Point::default(),
             goal: None,
+            target: None,
             yaw: outwards_yaw,
             seconds_left: 0.0,
             outwards_yaw,
@@ -78,10 +81,33 @@ impl Steering {
         (self.goal, self.seconds_left) = (goal, 0.0);
     }
 
+    pub fn steer(&mut self, role: &Role, here: Point, steer: Steer) {
+        match steer {
+            Steer::Sneak(on) => self.sneaking = on,
+            Steer::Sprint(on) => self.sprinting = on,
+            Steer::Approach(point, within) => match &mut self.target {
+                Some(target) => **target = (point, within),
+                None => (self.target, self.seconds_left) = (Some((point, within).into()), 0.0),
+            },
+            Steer::Release => (self.target, self.seconds_left) = (None, 0.0),
+            Steer::Recentre => self.recentre(role, here, None),
+        }
+    }
+
+    fn destination(&self) -> Option<Point> {
+        self.target.as_ref().map(|target| target.0).or(self.goal)
+    }
+
+    /// Degrees below the horizon, while the bot faces a target.
+    pub fn pitch(&self, here: Point) -> Option<f32> {
+        let (point, _) = **self.target.as_ref()?;
+        Some((here.y - point.y).atan2(distance(here, point)).to_degrees() as f32)
+    }
+
     /// Turns away from whatever is in the way, for a moment. An explorer keeps to a wall, but only
     /// to one that it can see: feeling along it would be a set-back at each touch.
     pub fn turn(&mut self, sees_ground: bool) {
-        if sees_ground && self.pattern == Pattern::Explore && self.goal.is_none() {
+        if sees_ground && self.pattern == Pattern::Explore && self.destination().is_none() {
             return self.wall_follower.turn(&mut self.random);
         }
         self.yaw = (self.yaw + self.random.random_range(60.0..300.0)) % 360.0;
@@ -90,7 +116,15 @@ impl Steering {
 
     /// `None` stands still. A bot that is not `free` walks only where its script sends it.
     pub fn stride(&mut self, role: &Role, here: Point, free: bool) -> Option<Stride> {
-        if self.goal.is_none() && (!free || self.pattern == Pattern::Idle) {
+        if let Some(&(point, within)) = self.target.as_deref()
+            && distance(here, point) <= within
+        {
+            return Some(Stride {
+                yaw: bearing(here, point),
+                ..Stride::default()
+            });
+        }
+        if self.destination().is_none() && (!free || self.pattern == Pattern::Idle) {
             return None;
         }
         let speed = role.movement.speed
@@ -112,7 +146,7 @@ impl Steering {
 
     fn choose(&mut self, role: &Role, here: Point, speed: f64) {
         let (radius, step) = (role.movement.radius, speed * role.tick.as_secs_f64());
-        self.yaw = match (self.goal, self.pattern) {
+        self.yaw = match (self.destination(), self.pattern) {
             (Some(goal), _) => bearing(here, goal),
             (_, Pattern::Explore) => self.outwards_yaw,
             (_, Pattern::Circle) if distance(here, self.home) > radius + step => {

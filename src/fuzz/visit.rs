@@ -234,7 +234,10 @@ impl Visit {
                 Output::Suspended => self.player.suspend(),
                 Output::Pushed(velocity) => self.player.push(velocity),
                 Output::MayFly(may) => self.player.allow_flight(may),
-                Output::Heard(text) => self.player.hear(&self.role, self.now, &text, tick_output),
+                Output::Heard(text) => {
+                    self.player
+                        .hear(&self.role, self.now, &text, false, tick_output)
+                }
                 _ => {}
             }
         }

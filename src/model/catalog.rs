@@ -58,6 +58,9 @@ built_in! { Counter, CounterOrder:
     PINGS_LATE = "pings_late",
     ACTIONS_LATE = "actions_late",
     PROBES_OVERRUN = "probes_overrun",
+    STEPS_DONE = "steps_done",
+    STEPS_FAILED = "steps_failed",
+    ROUNDS_SKIPPED = "rounds_skipped",
 }
 
 /// Every metric and counter of one run: the built-in ones, then those of protocols and scripts.

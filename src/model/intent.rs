@@ -2,6 +2,12 @@
 
 use std::any::Any;
 use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Failure, Moment};
+
+/// Ties an answer to its question. It need only be unique within one metric of one session.
+pub type Ticket = u32;
 
 /// A place in the world, in the game's own units; `y` is up.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -48,6 +54,44 @@ pub struct Call {
     pub has_own_variables: bool,
     /// A later wait does not match what the server said before this.
     pub is_request: bool,
+    pub reports: Reports,
+    /// The step that waits for those reports, if one does.
+    pub caller: Option<Caller>,
+}
+
+/// What a session tells of a verb, in `Output::Progressed`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reports {
+    /// It is sent at once, and has no answer of its own.
+    Nothing,
+    /// It may have to wait for something before it is sent, and has no answer of its own.
+    Sending,
+    /// It may have to wait too, and the step lasts until the server has answered.
+    Answer,
+    /// It has an answer, which only a step with a `metric` or a `timeout` waits for.
+    AnswerIfAsked,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Caller {
+    pub ticket: Ticket,
+    /// The step gives up if the verb is not sent by then, or not answered `timeout` after that.
+    pub deadline: Moment,
+    pub timeout: Duration,
+    /// The verb has no answer to time, so an `action` probe is to go right behind it.
+    pub wants_probe: bool,
+}
+
+/// Any number of `Blocked`, then `Sent`, then at most one of the others. `Failed` can come sooner.
+#[derive(Debug)]
+pub enum Progress {
+    /// Why the verb cannot be sent yet, for the error if it never is.
+    Blocked(String),
+    Sent,
+    Answered,
+    /// It will get no answer, though the server did nothing wrong.
+    Withdrawn,
+    Failed(Box<Failure>),
 }
 
 impl Call {
@@ -57,6 +101,8 @@ impl Call {
             texts: Vec::new(),
             has_own_variables: false,
             is_request: false,
+            reports: Reports::Nothing,
+            caller: None,
         }
     }
 
@@ -75,6 +121,11 @@ impl Call {
         self
     }
 
+    pub fn reporting(mut self, reports: Reports) -> Self {
+        self.reports = reports;
+        self
+    }
+
     pub fn effect<T: Any>(&self) -> &T {
         (self.effect.downcast_ref()).expect("a protocol is given only its own verbs")
     }
@@ -85,6 +136,12 @@ impl Call {
 pub enum Steer {
     Sneak(bool),
     Sprint(bool),
+    /// Face this point, and walk until it is within this distance. The bot's feet count as its eyes.
+    Approach(Point, f64),
+    /// Go on with the pattern.
+    Release,
+    /// Centre the pattern on where the bot is.
+    Recentre,
 }
 
 /// All that a bot does at one moment, so that it can share one write.

@@ -34,9 +34,9 @@ pub use distribution::{Accumulator, Distribution, MOST_BUCKETS, Samples, rank};
 pub use failure::Failure;
 pub use ground::{Block, Column, Ground};
 pub use identity::Identity;
-pub use intent::{Act, Call, Intent, Point, Pose, Probe, Steer};
+pub use intent::{Act, Call, Caller, Intent, Point, Pose, Probe, Progress, Reports, Steer, Ticket};
 pub use interval::{ErrorCount, Interval};
-pub use key::Key;
+pub use key::{Key};
 pub use outbox::Outbox;
 #[cfg(any(target_os = "linux", target_arch = "x86_64"))]
 pub use portable::portable_paths_only;
@@ -46,7 +46,7 @@ pub use secrets::Secrets;
 pub use seed::derive_seed;
 pub use server::ServerFacts;
 pub use session::{
-    Carrier, Computed, Input, Job, Link, Output, Placement, Session, SessionFactory, Ticket,
+    Carrier, Computed, Input, Job, Link, Output, Placement, Session, SessionFactory,
 };
 pub use shared::Shared;
 pub use stall::{ActionTimes, Stall};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{
     Address, Counter, Failure, Ground, Identity, Intent, Metric, Moment, Outbox, Point, Pose,
-    Secrets, ServerFacts, Steer, WebRequest, WebResponse,
+    Progress, Secrets, ServerFacts, Steer, Ticket, WebRequest, WebResponse,
 };
 
 /// One bot's life on a server, from its first step to its end. A rejoin is a new session.
@@ -51,9 +51,6 @@ pub enum Carrier {
     Stream,
     Datagrams,
 }
-
-/// Ties an answer to its question. It need only be unique within one metric of one session.
-pub type Ticket = u32;
 
 pub type Computed = Box<dyn Any + Send>;
 /// Slow work, such as RSA, that must not delay other bots' ticks.
@@ -115,12 +112,18 @@ pub enum Output {
     Steered(Steer),
     /// Text that a script may wait for: a chat line, or the name of a message that was pushed.
     Heard(String),
+    /// Like `Heard`, for text that every player is shown, such as others' chat or a boss bar.
+    Overheard(String),
+    /// How far the verb has come for which a step waits with this ticket.
+    Progressed(Ticket, Progress),
 
     /// A question goes out with this input's writes. The driver times it, and counts it as lost
     /// if it times out or the server drops the bot.
     Asked(Metric, Ticket),
     /// Ignored if the question is unknown or has already timed out.
     Answered(Metric, Ticket),
+    /// The question was answered with an error, which counts as lost.
+    Refused(Metric, Ticket),
     /// The question will get no answer to time, though the server was not slow.
     Withdrawn(Metric, Ticket),
     /// Something that began at the given moment ended with this input.
@@ -143,8 +146,10 @@ pub enum Output {
     AskedWithin(Metric, Ticket, Duration),
     /// From a player only: the bot now counts as online.
     Ready,
-    /// From a player only: a step of the script failed, and the bot goes on.
-    StepFailed(Failure),
+    /// From a player only: a step failed after waiting from this moment, and the bot goes on.
+    StepFailed(Box<Failure>, Moment),
+    /// From a player only: a trial has tried every step.
+    ScriptEnded,
 
     /// Something went wrong, and the bot goes on.
     Erred(Failure),

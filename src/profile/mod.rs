@@ -28,7 +28,7 @@ pub use load::{Arrivals, Churn, Distribution, Load, Stage};
 pub use node::{Node, Origin, Value};
 pub use problem::{Problem, suggestion};
 pub use rules::{check_name, check_range};
-pub use script::{Repeat, ScriptSettings, Step};
+pub use script::{Choice, NumberOrText, Repeat, ScriptSettings, Step};
 pub use secrets::{Secret, remove_typed};
 pub use source::{Override, SHIPPED, shipped};
 pub use units::{Bandwidth, Share, Time, parse_timestamp};

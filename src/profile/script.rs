@@ -46,9 +46,9 @@ pub struct Step {
     /// Does nothing for this long.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<Time>,
-    /// Walks to `[x, z]`, then goes on with the next step.
+    /// Walks to `[x, z]`, then goes on with the next step. Each is a number, or a text that gives one.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub walk_to: Option<[f64; 2]>,
+    pub walk_to: Option<[NumberOrText; 2]>,
     /// Changes the movement pattern, around the place where the bot now is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pattern: Option<Pattern>,
@@ -58,18 +58,27 @@ pub struct Step {
     /// Jumps.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jump: Option<bool>,
+    /// Runs the steps of one of these branches, chosen by weight.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pick: Vec<Choice>,
 
     /// Waits for a message (in KCP, a push's type) that holds this text, in any letter case.
     /// `*` stands for anything.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait_for: Option<String>,
+    /// A variable's name for each `*` in `wait_for`. Later steps get that part as `{name}`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub capture: Vec<String>,
+    /// Fails the step at once if a message holds one of these texts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fail_on: Vec<String>,
     /// Waits until the server moves the bot, which then is no set-back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait_for_teleport: Option<bool>,
     /// Waits for the first of several messages, and runs that one's steps.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub either: Vec<Alternative>,
-    /// Times the wait as a metric of this name. A wait that times out is `lost`.
+    /// Times the wait as a metric of this name. A wait that times out or fails is `lost`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metric: Option<String>,
     /// How long to wait; `probes.timeout` unless set. For `walk_to`, twice the straight walk and 10 s.
@@ -91,7 +100,58 @@ impl Step {
 pub struct Alternative {
     /// The text to wait for.
     pub wait_for: String,
+    /// A variable's name for each `*` in the text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub capture: Vec<String>,
     /// The steps to run if it comes first.
     #[serde(default)]
     pub then: Vec<Step>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Choice {
+    /// The branch's share of the picks, against the other weights.
+    pub weight: f64,
+    /// The steps to run. With none, the bot does nothing this time.
+    pub then: Vec<Step>,
+}
+
+impl Default for Choice {
+    fn default() -> Self {
+        Self {
+            weight: 1.0,
+            then: Vec::new(),
+        }
+    }
+}
+
+/// A number, with or without quotes, or else a template.
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum NumberOrText {
+    Number(f64),
+    Text(String),
+}
+
+impl<'de> Deserialize<'de> for NumberOrText {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        let number = text
+            .replace('_', "")
+            .parse()
+            .ok()
+            .filter(|it: &f64| it.is_finite());
+        Ok(number.map_or(Self::Text(text), Self::Number))
+    }
+}
+
+impl JsonSchema for NumberOrText {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "NumberOrText".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({ "title": "Number or text", "type": ["number", "string"] })
+    }
 }

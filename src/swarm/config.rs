@@ -80,6 +80,7 @@ pub enum Note {
     Timed(Metric, Duration),
     Lost(Metric),
     Ready,
+    ScriptEnded,
     Erred(Failure),
     /// With the phase.
     Ended(&'static str, Failure),

@@ -5,6 +5,7 @@
 mod accounts;
 mod capacity;
 mod described;
+mod check;
 mod faults;
 mod kcp;
 mod layers;

@@ -153,3 +153,70 @@ fn only_a_teleport_that_no_script_waits_for_is_a_set_back() {
     });
     assert_eq!(set_backs, [false, true]);
 }
+
+#[test]
+fn a_script_walks_to_a_place_that_it_was_told() {
+    let role = role(
+        "script.join = [{ wait_for = 'go to *, *', capture = ['x', 'z'] }, { walk_to = ['{x}', '{z}'] }, { pattern = 'idle' }]",
+    );
+    let mut player = player(&role, 1, SPAWN);
+    player.hear(
+        &role,
+        Moment::START,
+        "Go to 110, -45.5",
+        false,
+        &mut TickOutput::default(),
+    );
+    let goal = Point {
+        x: 110.0,
+        y: 0.0,
+        z: -45.5,
+    };
+    assert!(distance(walk(&role, &mut player, 5)[99], goal) <= 0.5);
+}
+
+#[test]
+fn rounds_that_fall_due_between_worlds_are_counted_and_are_not_our_lateness() {
+    let role = role("script.repeat = [{ every = 1, steps = [{ chat = 'a' }] }]");
+    let (mut player, mut output) = (player(&role, 1, SPAWN), TickOutput::default());
+    walk(&role, &mut player, 1);
+    player.suspend();
+    let back = Moment::from_millis(11_000);
+    while player.deadline(&role) < back {
+        player.act(
+            &role,
+            player.deadline(&role),
+            None,
+            &mut TickOutput::default(),
+        );
+    }
+    player.place(&role, back, (at(SPAWN), Placement::Spawn), &mut output);
+    player.act(&role, back, None, &mut output);
+    assert!(matches!(
+        output.outputs[..],
+        [Output::Counted(Counter::ROUNDS_SKIPPED, 9)]
+    ));
+    assert_eq!((output.skipped, output.due), (0, Some((back, back))));
+    assert!(matches!(output.acts[0], Act::Chat(_)));
+}
+
+#[test]
+fn a_trial_takes_every_branch_of_every_repeat_within_seconds() {
+    let say = |text| format!("{{ then = [{{ chat = '{text}' }}] }}");
+    let mut role = role(&format!(
+        "script.repeat = [{{ every = '1h', steps = [{{ wait = '1h' }}, {{ chat = 'a' }}] }}, {{ every = '9h', steps = [
+            {{ pick = [{{ weight = 0.001, then = [{{ pick = [{}, {}] }}] }}, {}] }}] }}]",
+        say("b"), say("c"), say("d")
+    ));
+    role.trial_groups = Some(1);
+    let (mut player, mut output) = (player(&role, 0, SPAWN), TickOutput::default());
+    while player.deadline(&role) < Moment::from_millis(10_000) {
+        player.act(&role, player.deadline(&role), None, &mut output);
+    }
+    let said = output.acts.iter().filter_map(|act| match act {
+        Act::Chat(text) => Some(text.as_str()),
+        _ => None,
+    });
+    assert_eq!(String::from_iter(said), "abcd");
+    assert!(matches!(output.outputs[..], [Output::ScriptEnded]));
+}

@@ -1,26 +1,34 @@
-//! Scripts: checked and flattened once for a group, then performed by each of its bots.
+//! Scripts: checked and flattened once for a group, then run by each of its bots.
 
 mod compile;
+mod inbox;
+mod pattern;
 mod runner;
+mod steps;
+mod thread;
+mod trial;
+mod waits;
 
+use std::ops::Range;
 use std::time::Duration;
 
-use crate::model::{Act, Call, Metric, Point, Template};
+use crate::model::{Act, Call, Metric, Template};
 use crate::profile::Pattern;
 
-pub use runner::{Body, ScriptRunner};
+pub use runner::ScriptRunner;
+pub use steps::Body;
 
 /// The steps on joining start at 0. Every list of steps ends in `Instruction::End`.
 #[derive(Default)]
 pub struct Script {
     instructions: Vec<Instruction>,
-    repeats: Vec<Round>,
+    repeats: Vec<Repeat>,
     /// Times the way from a bot's first step to its `ready` step, if there is one.
     pub ready_metric: Option<Metric>,
 }
 
-struct Round {
-    start: usize,
+struct Repeat {
+    steps: Range<usize>,
     period: Duration,
     chats: usize,
     chat_bytes: usize,
@@ -35,22 +43,52 @@ enum Instruction {
     Follow(Pattern),
     Ready,
     Pause(Duration),
-    WalkTo(Point, Option<Duration>),
+    WalkTo([Template; 2], Option<Duration>),
     Await(Wait),
+    Pick(Vec<Branch>),
     GoTo(usize),
     End,
 }
 
+struct Branch {
+    weight: f64,
+    steps: Range<usize>,
+}
+
 struct Wait {
-    /// Each text to listen for, and where to go on when it comes.
-    texts: Vec<(Template, usize)>,
-    teleport: bool,
-    /// Where to go on after a teleport or a timeout.
+    until: Until,
+    /// The texts to listen for. Those that fail the step come first.
+    replies: Vec<Reply>,
+    /// The wait starts only when the session reports that the step's verb has been sent.
+    awaits_sending: bool,
+    /// The step does not ask for it, so only a trial waits.
+    is_optional: bool,
+    /// Where to go on, unless a reply says otherwise.
     after: usize,
     metric: Option<Metric>,
     timeout: Duration,
     /// For the error, as the user wrote it, so without any secret filled in.
     description: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Until {
+    Message,
+    Teleport,
+    /// The session has sent the verb.
+    Sent,
+    /// The session has seen the server's answer to the verb.
+    Answer,
+    /// The game loop has answered the `action` probe that went right behind the verb.
+    Probe,
+}
+
+struct Reply {
+    pattern: Template,
+    /// The variable for each `*`.
+    captures: Vec<String>,
+    /// Where to go on. `None` fails the step.
+    next: Option<usize>,
 }
 
 impl Script {
@@ -62,27 +100,23 @@ impl Script {
         self.ready_metric.is_some()
     }
 
-    /// Whether any step waits for a message.
+    /// Whether any step waits. It then needs the server's messages, if only to quote the last.
     pub fn listens(&self) -> bool {
-        let listens =
-            |step: &Instruction| matches!(step, Instruction::Await(wait) if !wait.texts.is_empty());
-        self.instructions.iter().any(listens)
+        let waits = |it: &Instruction| matches!(it, Instruction::Await(wait) if !wait.is_optional);
+        self.instructions.iter().any(waits)
     }
 
     /// Chat lines and commands for each bot, at most, once it has joined.
     pub fn chats_per_second(&self) -> f64 {
-        self.per_second(|round| round.chats)
+        self.per_second(|repeat| repeat.chats)
     }
 
     pub fn chat_bytes_per_second(&self) -> f64 {
-        self.per_second(|round| round.chat_bytes)
+        self.per_second(|repeat| repeat.chat_bytes)
     }
 
-    fn per_second(&self, amount: fn(&Round) -> usize) -> f64 {
-        let rate = |round: &Round| amount(round) as f64 / round.period.as_secs_f64();
-        self.repeats
-            .iter()
-            .map(rate)
-            .fold(0.0, |sum, rate| sum + rate)
+    fn per_second(&self, amount: fn(&Repeat) -> usize) -> f64 {
+        let rate = |repeat: &Repeat| amount(repeat) as f64 / repeat.period.as_secs_f64();
+        (self.repeats.iter().map(rate)).fold(0.0, |sum, rate| sum + rate)
     }
 }

@@ -109,7 +109,7 @@ impl<'a> Driver<'a> {
 
     pub fn deadline(&self) -> Moment {
         let own = match self.is_retired {
-            true => Moment::NEVER,
+            true => self.player.next_timeout(),
             false => self.player.deadline(&self.group_config.role),
         };
         let session = self.session.deadline().unwrap_or(Moment::NEVER);
@@ -124,7 +124,10 @@ impl<'a> Driver<'a> {
 
     /// Does all that is due.
     pub fn wake(&mut self, context: &mut WorkerContext<'a>, now: Moment) {
-        if !self.is_retired {
+        if self.is_retired {
+            (self.player).expire(&self.group_config.role, now, &mut context.tick_output);
+            self.apply_outputs(context, now);
+        } else {
             self.act(context, now);
         }
         if self.session.deadline().is_some_and(|due| due <= now) {
@@ -278,8 +281,18 @@ impl<'a> Driver<'a> {
             Output::Suspended => {}
             Output::Pushed(velocity) => self.player.push(velocity),
             Output::MayFly(allowed) => self.player.allow_flight(allowed),
-            Output::Steered(steer) => self.player.steer(steer),
-            Output::Heard(text) => self.player.hear(role, now, &text, &mut context.tick_output),
+            Output::Steered(steer) => self.player.steer(role, steer),
+            Output::Heard(text) => {
+                self.player
+                    .hear(role, now, &text, false, &mut context.tick_output)
+            }
+            Output::Overheard(text) => {
+                self.player
+                    .hear(role, now, &text, true, &mut context.tick_output)
+            }
+            Output::Progressed(ticket, progress) => {
+                (self.player).report(role, now, ticket, progress, &mut context.tick_output)
+            }
             // A session's own heartbeats go on, and waiting for each would keep the bot for ever.
             Output::Asked(..) if self.is_retired && self.is_placed => {
                 self.count(context, Counter::PROBES_WITHDRAWN, 1)
@@ -288,6 +301,7 @@ impl<'a> Driver<'a> {
                 self.ask(metric, ticket, now, self.group_config.probe_timeout)
             }
             Output::Answered(metric, ticket) => self.answer(context, metric, ticket, arrived),
+            Output::Refused(metric, ticket) => self.refuse(context, metric, ticket),
             Output::Withdrawn(metric, ticket) => self.withdraw(context, metric, ticket),
             Output::Measured(metric, since) => self.time_step(context, metric, since, arrived),
             Output::Lost(metric) => self.lose(context, metric, now),
@@ -296,7 +310,8 @@ impl<'a> Driver<'a> {
             Output::Sampled(metric, value) => self.sample(context, metric, now, value),
             Output::AskedWithin(metric, ticket, timeout) => self.ask(metric, ticket, now, timeout),
             Output::Ready => self.become_ready(context, now, arrived),
-            Output::StepFailed(failure) => self.err(context, "script", failure),
+            Output::StepFailed(failure, since) => self.fail_step(context, since, now, *failure),
+            Output::ScriptEnded => context.note(self.bot, || Note::ScriptEnded),
             Output::Erred(failure) => self.err(context, self.phase, failure),
             Output::Ended(failure) => self.end(failure),
             Output::Described(facts) => context.note(self.bot, || Note::Described(facts)),
@@ -304,6 +319,29 @@ impl<'a> Driver<'a> {
                 let line = self.hide_secrets(&(context.config.identity)(self.bot), &line);
                 context.note(self.bot, || Note::Traced(line));
             }
+        }
+    }
+
+    fn count_failed_steps(&self, context: &mut WorkerContext<'a>, steps: u64) {
+        self.count(context, Counter::STEPS_DONE, steps);
+        self.count(context, Counter::STEPS_FAILED, steps);
+    }
+
+    /// A wait that ran out mostly during a freeze of ours says nothing of the server.
+    fn fail_step(
+        &self,
+        context: &mut WorkerContext<'a>,
+        since: Moment,
+        now: Moment,
+        failure: Failure,
+    ) {
+        if (context
+            .poll_gaps
+            .date(since, now, self.read_backlog.since(now)))
+        .is_some()
+        {
+            self.count_failed_steps(context, 1);
+            self.err(context, "script", failure);
         }
     }
 
@@ -397,6 +435,9 @@ impl<'a> Driver<'a> {
             .is_some_and(|it| it.kind != Failure::OWN_LIMIT);
         if ending.is_none() {
             self.feed(context, now, now, Input::Leave);
+        }
+        if is_servers_doing {
+            self.count_failed_steps(context, self.player.open_waits() as u64);
         }
         self.give_up_questions(context, is_servers_doing);
         self.close_links(context, is_servers_doing);

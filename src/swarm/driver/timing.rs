@@ -41,6 +41,9 @@ impl WorkerContext<'_> {
 
 impl<'a> Driver<'a> {
     pub(super) fn ask(&mut self, metric: Metric, ticket: Ticket, now: Moment, timeout: Duration) {
+        if metric == Metric::ACTION {
+            self.player.probe_sent(now);
+        }
         let deadline = now + timeout;
         self.soonest_timeout = self.soonest_timeout.min(deadline);
         self.questions.push(Question {
@@ -77,7 +80,12 @@ impl<'a> Driver<'a> {
         if metric == Metric::ACTION {
             context.recorder.actions().note_answer(arrived);
         }
-        match self.take_question(metric, ticket) {
+        let question = self.take_question(metric, ticket);
+        if let (Some(Question { asked, .. }), Metric::ACTION) = (&question, metric) {
+            let role = &self.group_config.role;
+            (self.player).probe_answered(role, arrived, *asked, &mut context.tick_output);
+        }
+        match question {
             Some(question) if metric == Metric::JOIN => {
                 self.time_step(context, metric, question.asked, arrived)
             }
@@ -87,6 +95,17 @@ impl<'a> Driver<'a> {
             None if metric == Metric::PING => self.count(context, Counter::PINGS_LATE, 1),
             None if metric == Metric::ACTION => self.count(context, Counter::ACTIONS_LATE, 1),
             None => {}
+        }
+    }
+
+    pub(super) fn refuse(
+        &mut self,
+        context: &mut WorkerContext<'a>,
+        metric: Metric,
+        ticket: Ticket,
+    ) {
+        if let Some(question) = self.take_question(metric, ticket) {
+            self.lose(context, metric, question.asked);
         }
     }
 

@@ -1,16 +1,22 @@
 //! Checks a `[script]` table and flattens it into instructions.
 
+mod waits;
+
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use super::{Instruction, Round, Script, Wait};
-use crate::model::{Act, Catalog, Identity, Point, Template};
+use super::steps::parse_coordinate;
+use super::{Branch, Instruction, Script};
+use crate::model::{Act, Catalog, Identity, Reports, Template};
 use crate::profile::{
-    Group, Node, Problem, Repeat, Step, Time, Verb, check_name, check_range, suggestion,
+    Choice, Group, Node, NumberOrText, Problem, Repeat, Step, Time, Verb, check_range, suggestion,
 };
+
+use waits::count_waits;
 
 /// Each step's act with the place where it was written, for the protocol to accept or refuse.
 pub type Samples = Vec<(Node, Act)>;
@@ -26,6 +32,8 @@ struct Compiler<'a> {
     identity: &'a Identity,
     default_timeout: Duration,
     repeating: bool,
+    /// The variables that the waits so far capture.
+    captured: Vec<String>,
 }
 
 impl Script {
@@ -47,6 +55,7 @@ impl Script {
             identity,
             default_timeout: group.probes.timeout.0,
             repeating: false,
+            captured: Vec::new(),
         };
         if !settings.join.is_empty() || !settings.repeat.is_empty() {
             compiler.steps(&mut settings.join, &node.at("join"))?;
@@ -108,8 +117,8 @@ impl<'a> Compiler<'a> {
             .filter(says)
             .count();
         let chats = said.min(lengths.len());
-        self.script.repeats.push(Round {
-            start,
+        self.script.repeats.push(super::Repeat {
+            steps: start..self.script.instructions.len(),
             period,
             chats,
             chat_bytes: chats * lengths.iter().sum::<usize>() / lengths.len().max(1),
@@ -118,37 +127,48 @@ impl<'a> Compiler<'a> {
     }
 
     fn steps(&mut self, steps: &mut [Step], node: &Node) -> Result<(), Problem> {
-        for (index, step) in steps.iter_mut().enumerate() {
-            let node = node.items()[index].clone();
-            let mut actions = self.actions(step, &node)?;
-            let waits = [
-                step.wait_for.is_some(),
-                step.wait_for_teleport == Some(true),
-                !step.either.is_empty(),
-            ];
-            let waits = waits.into_iter().filter(|&is_set| is_set).count();
-            let blocks = step.wait.is_some() || step.walk_to.is_some();
-            let complaint = match (actions.len(), waits) {
-                (0, 0) => "does nothing; give it a key such as `chat`, `command` or `wait`",
-                (2.., _) => "does several things, whose order is unclear; give each its own step",
-                (_, 2..) => "waits for several things; give each its own step, or use `either`",
-                (_, 1) if blocks => "both takes time and waits; give each its own step",
-                (_, 0) if step.metric.is_some() => {
-                    "has a `metric` but nothing to time; add `wait_for` or `wait_for_teleport`"
-                }
-                (_, 0) if step.timeout.is_some() && step.walk_to.is_none() => {
-                    "has a `timeout` but waits for nothing; add `wait_for`"
-                }
-                _ => "",
+        for (step, node) in steps.iter_mut().zip(node.items()) {
+            let mut actions = self.actions(step, node)?;
+            let reports = match actions.first() {
+                Some(Instruction::Call(call, _)) => call.reports,
+                _ => Reports::Nothing,
             };
-            if !complaint.is_empty() {
-                return Err(node.problem(complaint));
-            }
+            check_shape(step, actions.len(), reports).map_err(|rule| node.problem(rule))?;
             self.script.instructions.append(&mut actions);
-            if waits > 0 {
-                self.wait(step, &node)?;
+            if !step.pick.is_empty() {
+                self.pick(&mut step.pick, &node.at("pick"))?;
+            } else if count_waits(step) > 0 || reports != Reports::Nothing {
+                self.wait(step, reports, node)?;
             }
         }
+        Ok(())
+    }
+
+    /// Compiles one of several lists of steps, of which only one runs. See `join_branches`.
+    fn branch(&mut self, steps: &mut [Step], node: &Node) -> Result<Range<usize>, Problem> {
+        let start = self.script.instructions.len();
+        self.steps(steps, &node.at("then"))?;
+        Ok(start..self.emit(Instruction::End) + 1)
+    }
+
+    /// Makes each branch go on with what is compiled next.
+    fn join_branches<'b>(&mut self, branches: impl Iterator<Item = &'b Range<usize>>) {
+        let after = self.script.instructions.len();
+        for steps in branches {
+            self.script.instructions[steps.end - 1] = Instruction::GoTo(after);
+        }
+    }
+
+    fn pick(&mut self, choices: &mut [Choice], node: &Node) -> Result<(), Problem> {
+        let place = self.emit(Instruction::End);
+        let mut branches = Vec::new();
+        for (Choice { weight, then }, node) in choices.iter_mut().zip(node.items()) {
+            check_range(node, "weight", *weight, 1e-6..=1e9)?;
+            let (weight, steps) = (*weight, self.branch(then, node)?);
+            branches.push(Branch { weight, steps });
+        }
+        self.join_branches(branches.iter().map(|branch| &branch.steps));
+        self.script.instructions[place] = Instruction::Pick(branches);
         Ok(())
     }
 
@@ -188,11 +208,14 @@ impl<'a> Compiler<'a> {
             self.samples.push((node.clone(), Act::Verb(sample)));
             actions.push(Instruction::Call(call, texts));
         }
-        if let Some([x, z]) = step.walk_to {
-            check_range(node, "walk_to", x, -3e7..=3e7)?;
-            check_range(node, "walk_to", z, -3e7..=3e7)?;
-            let timeout = step.timeout.map(|time| time.0);
-            actions.push(Instruction::WalkTo(Point { x, y: 0.0, z }, timeout));
+        if let Some(goal) = &step.walk_to {
+            let [x, z] = goal
+                .each_ref()
+                .map(|it| self.coordinate(it, &node.at("walk_to")));
+            actions.push(Instruction::WalkTo(
+                [x?, z?],
+                step.timeout.map(|time| time.0),
+            ));
         }
         if step.ready == Some(true) {
             if self.repeating {
@@ -214,57 +237,13 @@ impl<'a> Compiler<'a> {
         Ok(actions)
     }
 
-    fn wait(&mut self, step: &mut Step, node: &Node) -> Result<(), Problem> {
-        let place = self.emit(Instruction::End);
-        let (mut texts, mut written, mut exits) = (Vec::new(), Vec::new(), Vec::new());
-        if let Some(text) = &step.wait_for {
-            texts.push((self.template(text, &node.at("wait_for"), false)?, place + 1));
-            written.push(format!("{text:?}"));
-        }
-        for (index, alternative) in step.either.iter_mut().enumerate() {
-            let node = node.at("either").items()[index].clone();
-            let template = self.template(&alternative.wait_for, &node.at("wait_for"), false)?;
-            texts.push((template, self.script.instructions.len()));
-            written.push(format!("{:?}", alternative.wait_for));
-            self.steps(&mut alternative.then, &node.at("then"))?;
-            exits.push(self.emit(Instruction::End));
-        }
-        let after = self.script.instructions.len();
-        for exit in exits {
-            self.script.instructions[exit] = Instruction::GoTo(after);
-        }
-        if let Some(name) = &step.metric {
-            let built_in = Catalog::default();
-            let taken = built_in
-                .metric_names()
-                .iter()
-                .chain(self.catalog.counter_names());
-            let taken = taken
-                .map(String::as_str)
-                .chain(["ready", "online", "stage", "server"]);
-            check_name(&node.at("metric"), name, taken)?;
-        }
-        let timeout = step.timeout.unwrap_or(Time(self.default_timeout));
-        check_range(
-            node,
-            "timeout",
-            timeout,
-            Time::millis(10)..=Time::seconds(3600),
-        )?;
-        let teleport = texts.is_empty();
-        self.script.instructions[place] = Instruction::Await(Wait {
-            texts,
-            teleport,
-            after,
-            metric: step.metric.as_ref().map(|name| self.catalog.metric(name)),
-            timeout: timeout.0,
-            description: if teleport {
-                "teleport".to_owned()
-            } else {
-                format!("message with {}", written.join(" or "))
-            },
-        });
-        Ok(())
+    fn coordinate(&self, written: &NumberOrText, node: &Node) -> Result<Template, Problem> {
+        let template = match written {
+            NumberOrText::Number(number) => self.template(&number.to_string(), node, false)?,
+            NumberOrText::Text(text) => self.template(text, node, false)?,
+        };
+        parse_coordinate(&self.sample(&template)).map_err(|rule| node.problem(rule))?;
+        Ok(template)
     }
 
     fn verb(&self, key: &str, node: &Node) -> Result<&'a Verb, Problem> {
@@ -286,7 +265,12 @@ impl<'a> Compiler<'a> {
 
     fn sample(&self, template: &Template) -> String {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
-        template.render(&mut random, |name| self.identity.variable(name))
+        template.render(&mut random, |name| self.sample_value(name))
+    }
+
+    fn sample_value(&self, name: &str) -> Option<String> {
+        let is_captured = self.captured.iter().any(|it| it == name);
+        (self.identity.variable(name)).or_else(|| is_captured.then(|| "0".to_owned()))
     }
 
     fn template(&self, text: &str, node: &Node, is_open: bool) -> Result<Template, Problem> {
@@ -294,14 +278,18 @@ impl<'a> Compiler<'a> {
             return Err(node.problem("is empty; give it some text"));
         }
         let template = Template::parse(text).map_err(|message| node.problem(message))?;
-        let is_unknown = |name: &&str| !is_open && self.identity.variable(name).is_none();
+        let is_unknown = |name: &&str| !is_open && self.sample_value(name).is_none();
         if let Some(name) = template.variables().find(is_unknown) {
             let columns = self
                 .identity
                 .columns
                 .iter()
                 .map(|(name, _)| Arc::as_ref(name));
-            let known: Vec<&str> = ["name", "n", "run"].into_iter().chain(columns).collect();
+            let known: Vec<&str> = ["name", "n", "run"]
+                .into_iter()
+                .chain(columns)
+                .chain(self.captured.iter().map(String::as_str))
+                .collect();
             let advice = match name {
                 "password" => "set accounts.password, or give the accounts file that column".into(),
                 _ => suggestion(name, &known),
@@ -310,4 +298,31 @@ impl<'a> Compiler<'a> {
         }
         Ok(template)
     }
+}
+
+/// Refuses keys that make no sense together.
+fn check_shape(step: &Step, actions: usize, reports: Reports) -> Result<(), &'static str> {
+    let actions = actions + usize::from(!step.pick.is_empty());
+    let waits = count_waits(step);
+    let takes_time = step.wait.is_some() || step.walk_to.is_some() || !step.pick.is_empty();
+    let has_no_end = waits == 0 && reports == Reports::Nothing;
+    Err(match (actions, waits) {
+        (0, 0) => "does nothing; give it a key such as `chat`, `command` or `wait`",
+        (2.., _) => "does several things, whose order is unclear; give each its own step",
+        (_, 2..) => "waits for several things; give each its own step, or use `either`",
+        (_, 1) if takes_time => "both takes time and waits; give each its own step",
+        _ if has_no_end && step.metric.is_some() => {
+            "has a `metric` but nothing to time; add `wait_for` or `wait_for_teleport`"
+        }
+        _ if has_no_end && step.timeout.is_some() && step.walk_to.is_none() => {
+            "has a `timeout` but waits for nothing; add `wait_for`"
+        }
+        _ if has_no_end && !step.fail_on.is_empty() => {
+            "has `fail_on` but waits for nothing; add `wait_for`"
+        }
+        _ if step.wait_for.is_none() && !step.capture.is_empty() => {
+            "has `capture` but no `wait_for` to take it from"
+        }
+        _ => return Ok(()),
+    })
 }

@@ -1,0 +1,20 @@
+//! The lines that `check` prints.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use crate::cli::terminal;
+use crate::profile::thresholds::Unit;
+use crate::report::text::amount;
+
+pub fn line(outcome: &str, step: &str, detail: impl Display) {
+    terminal::print(format_args!("{outcome:<7}{step:<18} {detail}"));
+}
+
+pub fn trace(text: &str) {
+    terminal::print(format_args!("         {text}"));
+}
+
+pub fn millis(time: Duration) -> String {
+    amount(Some(time.as_secs_f64() * 1e3), Unit::Milliseconds)
+}

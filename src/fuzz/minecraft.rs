@@ -37,7 +37,9 @@ const PROFILE: &str = "
     load.duration = 1
     movement.terrain = true
     probes.rate = 10
-    script.repeat = [{ every = 1, steps = [{ chat = 'hello', wait_for = 'hello' }] }]
+    script.repeat = [{ every = 1, steps = [{ chat = 'hello', wait_for = 'hello' }] },
+        { every = 0.2, steps = [{ dig = true }, { place = true }, { click = 'a', timeout = 0.1 }] },
+        { every = 0.2, steps = [{ attack = 'a', timeout = 0.1 }, { dialog = {}, timeout = 0.1 }] }]
     minecraft.forwarding_secret = 'secret'
     minecraft.session_server = 'http://server.test'";
 

@@ -231,6 +231,10 @@ impl Visit {
                 Output::Erred(failure) | Output::Ended(failure) => {
                     printable(&self.identity.secrets().hide(&failure.message));
                 }
+                Output::Steered(steer) => self.player.steer(&self.role, steer),
+                Output::Progressed(ticket, progress) => {
+                    (self.player).report(&self.role, self.now, ticket, progress, tick_output);
+                }
                 Output::Suspended => self.player.suspend(),
                 Output::Pushed(velocity) => self.player.push(velocity),
                 Output::MayFly(may) => self.player.allow_flight(may),

@@ -36,7 +36,7 @@ pub use ground::{Block, Column, Ground};
 pub use identity::Identity;
 pub use intent::{Act, Call, Caller, Intent, Point, Pose, Probe, Progress, Reports, Steer, Ticket};
 pub use interval::{ErrorCount, Interval};
-pub use key::{Key};
+pub use key::Key;
 pub use outbox::Outbox;
 #[cfg(any(target_os = "linux", target_arch = "x86_64"))]
 pub use portable::portable_paths_only;

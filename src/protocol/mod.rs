@@ -75,6 +75,8 @@ pub struct Demands<'a> {
     pub listens: bool,
     /// Whether bots leave and come back by plan.
     pub churns: bool,
+    /// A sample of each thing that the script sends.
+    pub acts: &'a [Act],
     /// When the plan first has its most bots.
     pub full_load_at: Moment,
     /// The accounts' columns beside `name`.
@@ -93,6 +95,7 @@ impl Demands<'_> {
         terrain: false,
         listens: true,
         churns: false,
+        acts: &[],
         full_load_at: Moment::START,
         columns: &[],
     };

@@ -124,6 +124,7 @@ impl Scenario {
             terrain: group.movement.terrain,
             listens: script.listens(),
             churns: self.profile.settings.load.churn.is_some(),
+            acts: &Vec::from_iter(samples.iter().map(|(_, act)| act.clone())),
             full_load_at: self.plan.full_load_at(),
             columns: self.accounts.column_names(),
         };

@@ -4,8 +4,8 @@
 
 mod accounts;
 mod capacity;
-mod described;
 mod check;
+mod described;
 mod faults;
 mod kcp;
 mod layers;

@@ -10,8 +10,7 @@ fn every_shipped_profile_is_listed_printed_and_runs() {
         .map(|file| file.file_name().to_str().unwrap().replace(".toml", ""))
         .collect();
     assert_eq!(list.lines().count(), names.len() + 1);
-    // That one needs its plugin, and has a test of its own.
-    for name in names.iter().filter(|name| *name != "auth-plugin") {
+    for name in &names {
         let folder = Folder::new();
         let text = folder.execute(&format!("profiles {name}")).exits(0).stdout;
         folder.write("mine.toml", &text);

@@ -103,7 +103,8 @@ impl Thread {
             out.outputs.push(Output::StepFailed(failure.into(), since));
         } else {
             let counters = [Counter::STEPS_DONE, Counter::STEPS_FAILED];
-            out.outputs.extend(counters.map(|it| Output::Counted(it, 1)));
+            out.outputs
+                .extend(counters.map(|it| Output::Counted(it, 1)));
             out.outputs.push(Output::Ended(failure));
             self.wake = Moment::NEVER;
         }

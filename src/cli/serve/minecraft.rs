@@ -31,6 +31,9 @@ pub struct Arguments {
     /// Give players the ability to fly
     #[arg(long)]
     fly: bool,
+    /// Add a login, a compass menu, a merchant, fights and building
+    #[arg(long)]
+    plugins: bool,
     /// Ticks a second, while the work fits
     #[arg(long, value_name = "N", default_value_t = Settings::default().ticks_per_second)]
     #[arg(value_parser = tick_rate)]
@@ -76,6 +79,7 @@ pub fn execute(arguments: Arguments) -> Result<Exit, Stop> {
         view_distance: arguments.view_distance,
         flat: arguments.flat,
         may_fly: arguments.fly,
+        has_plugins: arguments.plugins,
     });
     let page = (arguments.metrics_port).map(|port| publish(server.figures(), port));
     let page = page.transpose()?;

@@ -8,7 +8,7 @@ use super::login::{self, ClientInfo};
 use super::packets::play;
 use super::party::{self, PARTY_SIZE, Party};
 use super::player::Player;
-use super::{Figures, Peer, Settings};
+use super::{Figures, Peer, Settings, plugins};
 use crate::model::Moment;
 use crate::protocol::minecraft::ids::{Clientbound, Serverbound};
 use crate::protocol::minecraft::wire::{Fields, Malformed, Put};
@@ -29,6 +29,7 @@ enum Request {
     Completion(i32),
     Chat(String),
     Command(String),
+    Plugin(plugins::Request),
 }
 
 pub struct Game {
@@ -130,6 +131,10 @@ impl Game {
             Serverbound::ChatCommand | Serverbound::ChatCommandSigned => {
                 ask(Request::Command(chat_line(fields)?));
             }
+            _ if self.settings.has_plugins => {
+                let request = plugins::Request::read(packet, fields)?;
+                request.into_iter().for_each(|it| ask(Request::Plugin(it)));
+            }
             _ => {}
         }
         Ok(())
@@ -143,6 +148,9 @@ impl Game {
             for index in 0..PARTY_SIZE {
                 if let Some(player) = party[index].as_mut().filter(|new| new.shown.is_none()) {
                     player.enter(&self.settings, now);
+                    if self.settings.has_plugins {
+                        plugins::welcome(player, &self.land);
+                    }
                     party::announce_join(party, index);
                     entered += 1;
                 }
@@ -161,17 +169,25 @@ impl Game {
 
     fn answer(&mut self, index: PlayerIndex, request: Request) {
         let party = &mut self.parties[index / PARTY_SIZE];
-        let Some(Player { outbox, info, .. }) = &mut party[index % PARTY_SIZE] else {
+        let Some(player) = &mut party[index % PARTY_SIZE] else {
             return;
         };
+        let outbox = &mut player.outbox;
         match request {
             Request::Statistics => play(outbox, Clientbound::Statistics, |out| out.length(0)),
             Request::Completion(id) => play(outbox, Clientbound::TabComplete, |out| {
                 out.varint(id).varint(0).varint(0).length(0)
             }),
-            Request::Command(command) => party::write_chat(outbox, &format!("Ran /{command}")),
+            Request::Command(command) => {
+                if !(self.settings.has_plugins && plugins::command(player, &self.land, &command)) {
+                    party::write_chat(&mut player.outbox, &format!("Ran /{command}"));
+                }
+            }
+            Request::Plugin(request) => {
+                plugins::answer(party, index % PARTY_SIZE, &self.land, self.age, request);
+            }
             Request::Chat(line) => {
-                let line = format!("<{}> {line}", info.name);
+                let line = format!("<{}> {line}", player.info.name);
                 party::chat(party, &line);
             }
         }

@@ -10,6 +10,8 @@ mod login;
 mod packets;
 mod party;
 mod player;
+mod plugin_state;
+mod plugins;
 mod rules;
 #[cfg(test)]
 mod tests;
@@ -43,6 +45,7 @@ pub struct Settings {
     pub view_distance: u8,
     pub flat: bool,
     pub may_fly: bool,
+    pub has_plugins: bool,
 }
 
 impl Default for Settings {
@@ -56,6 +59,7 @@ impl Default for Settings {
             view_distance: 10,
             flat: false,
             may_fly: false,
+            has_plugins: false,
         }
     }
 }

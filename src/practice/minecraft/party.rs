@@ -27,7 +27,7 @@ fn angle(degrees: f32) -> u8 {
 }
 
 /// Sends frames to those who are in the world, but for one of them.
-fn broadcast(party: &mut Party, but: Option<usize>, frames: &[u8]) {
+pub fn broadcast(party: &mut Party, but: Option<usize>, frames: &[u8]) {
     for (index, player) in party.iter_mut().enumerate() {
         if let Some(player) = player.as_mut().filter(|player| player.shown.is_some())
             && but != Some(index)

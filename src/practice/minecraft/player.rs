@@ -6,6 +6,7 @@ use super::land::Land;
 use super::login::ClientInfo;
 use super::packets::{self, OVERWORLD, play};
 use super::party::Shown;
+use super::plugin_state::PluginState;
 use super::rules::{self, MOST_FLOATING_TICKS, Verdict};
 use super::view::View;
 use super::{Peer, Settings};
@@ -29,6 +30,7 @@ pub struct Player {
     /// Frames that leave when the tick ends, not yet encrypted.
     pub outbox: Vec<u8>,
     pub is_kicked: bool,
+    pub plugins: PluginState,
     teleports: i32,
     /// Moves count only once the newest teleport is confirmed.
     awaits_confirmation: bool,
@@ -52,6 +54,7 @@ impl Player {
             view: View::default(),
             outbox: Vec::new(),
             is_kicked: false,
+            plugins: Default::default(),
             teleports: 0,
             awaits_confirmation: true,
             is_floating: false,
@@ -99,7 +102,7 @@ impl Player {
         self.last_keep_alive = now;
     }
 
-    fn teleport(&mut self) {
+    pub fn teleport(&mut self) {
         self.teleports = self.teleports.wrapping_add(1);
         self.awaits_confirmation = true;
         play(&mut self.outbox, Clientbound::Position, |out| {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::client::{Factory, Figures, Needs, VERBS};
+use super::client::{Factory, Features, Figures, Needs, VERBS};
 use super::ids::Release;
 use super::settings::{ActionProbe, Forwarding, Settings, known_releases};
 use super::survey::Survey;
@@ -17,8 +17,18 @@ const RESULTS: ResultRules = ResultRules {
     mishaps: &[
         Mishap::new("deaths", "a player died"),
         Mishap::new("server_switches", "a player was moved to another server"),
+        Mishap::new(
+            "blocks_refused",
+            "the server took back a block that a player dug or placed",
+        )
+        .per("block_edits")
+        .limit(50.0)
+        .warn(
+            10.0,
+            "Give the bots solid blocks, creative mode and the right to build, and keep them apart",
+        ),
     ],
-    deliveries: &["chunks_received"],
+    deliveries: &["chunks_received", "hits_landed"],
     incidental: &["switch"],
     places: &["virtual_host", "forwarding_secret"],
     switches: &["session_server"],
@@ -55,9 +65,14 @@ fn read(
     demands: &Demands<'_>,
     catalog: &mut Catalog,
 ) -> Result<Box<dyn Protocol>, Problem> {
+    let settings = Settings::read(table)?;
+    for (rule, node) in settings.dialogs.iter().zip(table.at("dialogs").items()) {
+        rule.check(node, |name| demands.columns.iter().any(|it| **it == *name))?;
+    }
+    let features = Features::of(demands.acts, !settings.dialogs.is_empty(), catalog);
     Ok(Box::new(Minecraft {
-        settings: Settings::read(table)?,
-        needs: Needs::from(demands),
+        settings,
+        needs: Needs::new(demands, features),
         figures: Figures::register(catalog),
         chats_per_second: demands.chats_per_second,
     }))

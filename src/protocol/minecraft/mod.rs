@@ -2,9 +2,13 @@
 
 mod client;
 mod dialect;
+mod dialog;
+mod entities;
+mod entity_moves;
 mod entry;
 mod greeting;
 pub mod ids;
+mod items;
 mod refusal;
 mod settings;
 mod since;

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::dialog::DialogRule;
 use super::ids::Release;
 use crate::model::Address;
 use crate::profile::{Node, Problem, Secret, check_range};
@@ -36,6 +37,9 @@ pub struct Settings {
     pub proxy_protocol: bool,
     /// For online mode: the URL of the session server that the game server checks logins with.
     pub session_server: Option<String>,
+    /// How to answer dialogs, also before the join. Each rule answers once on each server.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dialogs: Vec<DialogRule>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -69,6 +73,7 @@ impl Default for Settings {
             forwarding_secret: None,
             proxy_protocol: false,
             session_server: None,
+            dialogs: Vec::new(),
         }
     }
 }

@@ -8,6 +8,7 @@ use super::wire::{Fields, Malformed, Tag};
 const MOST_ENCODED_BYTES: usize = 256 << 10;
 /// Text that is nested deeper, or that comes after this many bytes, is left out.
 const MOST_DEPTH: usize = 32;
+const MOST_ARGUMENTS: usize = 32;
 pub const MOST_BYTES: usize = 4096;
 
 /// Servers send these as keys for the client to translate. Any other key is shown as it is.
@@ -80,18 +81,53 @@ fn append(component: impl Component, depth: usize, text: &mut String) {
     if let Some(inner) = component.part("text").or_else(|| component.part("")) {
         append(inner, depth + 1, text);
     } else if let Some(key) = component.part("translate").and_then(Component::literal) {
-        let reason = key.trim_start_matches("multiplayer.");
-        let reason = reason.strip_prefix("disconnect.");
-        let meaning = MEANINGS.iter().find(|(known, _)| Some(*known) == reason);
-        text.push_str(meaning.map_or(&key, |(_, meaning)| meaning));
-        for argument in component.part("with").into_iter().flat_map(Component::list) {
-            text.push(' ');
-            append(argument, depth + 1, text);
-        }
+        let arguments = component.part("with").into_iter().flat_map(Component::list);
+        let arguments = arguments.take(MOST_ARGUMENTS).map(|argument| {
+            let mut text = String::new();
+            append(argument, depth + 1, &mut text);
+            text
+        });
+        let fallback = component.part("fallback").and_then(Component::literal);
+        translate(&key, fallback.as_deref(), &Vec::from_iter(arguments), text);
     }
     let extra = component.part("extra").into_iter();
     for item in component.list().chain(extra.flat_map(Component::list)) {
         append(item, depth + 1, text);
+    }
+}
+
+/// The game shows the fallback of a key that it lacks, or else the key, with `%s` and `%1$s` filled in.
+fn translate(key: &str, fallback: Option<&str>, arguments: &[String], text: &mut String) {
+    let reason = key.trim_start_matches("multiplayer.");
+    let reason = reason.strip_prefix("disconnect.");
+    let meaning = MEANINGS.iter().find(|(known, _)| Some(*known) == reason);
+    let mut rest = meaning.map(|it| it.1).or(fallback).unwrap_or(key);
+    // One of the game's own keys, whose sentence we lack: its arguments follow it.
+    let is_bare = fallback.is_none() && !rest.contains('%');
+    let mut in_order = arguments.iter();
+    while let Some((before, after)) = rest.split_once('%').filter(|_| text.len() <= MOST_BYTES) {
+        text.push_str(before);
+        let unnumbered = after.trim_start_matches(|it: char| it.is_ascii_digit());
+        let number = after[..after.len() - unnumbered.len()]
+            .parse::<usize>()
+            .ok();
+        let argument;
+        (argument, rest) = match (
+            after.strip_prefix('s'),
+            number.zip(unnumbered.strip_prefix("$s")),
+        ) {
+            (Some(rest), _) => (in_order.next(), rest),
+            (_, Some((number, rest))) => (arguments.get(number.wrapping_sub(1)), rest),
+            _ => {
+                text.push('%');
+                (None, after.strip_prefix('%').unwrap_or(after))
+            }
+        };
+        text.extend(argument.map(String::as_str));
+    }
+    text.push_str(rest);
+    for argument in arguments.iter().filter(|_| is_bare) {
+        text.extend([" ", argument]);
     }
 }
 
@@ -114,7 +150,17 @@ pub fn from_json(component: &Value) -> String {
     flatten(component)
 }
 
-/// Reads a text field. Some servers send bare words where JSON belongs.
+pub fn from_nbt(component: Tag<'_>) -> String {
+    flatten(component)
+}
+
+/// JSON, or bare words: old releases have those, and some servers send them where JSON belongs.
+pub fn from_string(json: &str) -> String {
+    let json = &json[..json.floor_char_boundary(MOST_ENCODED_BYTES)];
+    flatten(&serde_json::from_str(json).unwrap_or_else(|_| Value::from(json)))
+}
+
+/// Reads a text field.
 pub fn read(fields: &mut Fields<'_>, is_nbt: bool) -> Result<String, Malformed> {
     if is_nbt {
         let before = fields.0.len();
@@ -125,11 +171,7 @@ pub fn read(fields: &mut Fields<'_>, is_nbt: bool) -> Result<String, Malformed> 
             _ => "(a text of over 256 KiB)".to_owned(),
         });
     }
-    let json = fields.string()?;
-    let json = &json[..json.floor_char_boundary(MOST_ENCODED_BYTES)];
-    Ok(flatten(
-        &serde_json::from_str(json).unwrap_or_else(|_| Value::from(json)),
-    ))
+    Ok(from_string(fields.string()?))
 }
 
 /// Refuses a chat line or a command that a server would kick a player for.
@@ -167,6 +209,35 @@ mod tests {
         assert_eq!(
             json(r#"{"translate":"a.b","with":[{"text":"c"}]}"#),
             "a.b c"
+        );
+    }
+
+    #[test]
+    fn a_translation_is_filled_in_as_the_game_would() {
+        for (component, shown) in [
+            (r#""translate":"a.b","fallback":"Go""#, "Go"),
+            (
+                r#""translate":"a.b","fallback":"%s of %s","with":[1,"2"]"#,
+                "1 of 2",
+            ),
+            (r#""translate":"%2$s %1$s %2$s","with":["a","b"]"#, "b a b"),
+            (r#""translate":"5%% of %0$s%9$s%s, 3%""#, "5% of , 3%"),
+        ] {
+            assert_eq!(json(&format!("{{{component}}}")), shown);
+        }
+    }
+
+    #[test]
+    fn arguments_that_repeat_their_arguments_do_not_multiply_the_work() {
+        let nest = |inner, _| {
+            format!(
+                r#"{{"translate":"{}","with":[{inner}]}}"#,
+                "%1$s".repeat(50)
+            )
+        };
+        assert_eq!(
+            json(&(0..30).fold("\"x\"".to_owned(), nest)).len(),
+            MOST_BYTES
         );
     }
 

@@ -3,6 +3,7 @@
 mod errors;
 mod freezes;
 mod load;
+mod plugins;
 mod scripts;
 mod truth;
 

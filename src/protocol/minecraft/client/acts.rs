@@ -35,6 +35,9 @@ impl Handler<'_> {
         self.player.probes.follow_up(&mut self.writer);
         self.report_loading();
         self.use_item_when_due();
+        if self.player.verbs.is_some() {
+            self.send_queued();
+        }
         let (writer, player) = (&mut self.writer, &mut *self.player);
         if player.movement.tick(pose, writer) {
             (player.relay).publish(

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use super::Handler;
 use super::packet_writer::PacketWriter;
-use crate::model::{Counter, Failure, Output, printable};
+use crate::model::{Counter, Failure, Output};
 use crate::protocol::minecraft::dialect::{Chat, Dialect, PlayerChat};
 use crate::protocol::minecraft::ids::{Clientbound, Serverbound};
+use crate::protocol::minecraft::since::V1_19;
 use crate::protocol::minecraft::text;
 use crate::protocol::minecraft::wire::{Fields, Malformed, Put};
 
@@ -60,20 +61,41 @@ impl Handler<'_> {
     }
 
     pub fn hear(&mut self, packet: Clientbound, mut fields: Fields<'_>) -> Result<(), Malformed> {
-        let heard = if packet == Clientbound::PlayerChat {
-            self.read_player_chat(fields)?
-        } else {
-            let heard = text::read(&mut fields, self.writer.dialect.text_is_nbt)?;
-            self.player.probes.got_line(&heard, &mut self.writer);
-            heard
-        };
-        self.writer
-            .outbox
-            .trace(|| format!("   {}", printable(&heard)));
-        if self.writer.shared.needs.listens {
-            self.writer.outbox.push(Output::Heard(heard));
+        const SYSTEM: u8 = 1;
+        if packet == Clientbound::PlayerChat {
+            let heard = self.read_player_chat(fields)?;
+            self.pass_on(heard, true);
+            return Ok(());
         }
+        let heard = text::read(&mut fields, self.writer.dialect.text_is_nbt)?;
+        self.player.probes.got_line(&heard, &mut self.writer);
+        // What follows tells the server's own words from players' chat and from the action bar.
+        let is_for_all = match (packet, fields.u8().unwrap_or(0)) {
+            (Clientbound::SystemChat, is_action_bar)
+                if self.writer.dialect.release.number() > V1_19 =>
+            {
+                is_action_bar != 0
+            }
+            (_, position) => position != SYSTEM,
+        };
+        self.pass_on(heard, is_for_all);
         Ok(())
+    }
+
+    /// Gives the trace and the script a text that a player would see.
+    pub fn pass_on(&mut self, text: String, is_for_all: bool) {
+        if text.trim().is_empty() {
+            return;
+        }
+        self.writer.outbox.trace(|| format!("   {text}"));
+        if self.writer.shared.needs.listens {
+            let output = if is_for_all {
+                Output::Overheard
+            } else {
+                Output::Heard
+            };
+            self.writer.outbox.push(output(text));
+        }
     }
 
     fn read_player_chat(&mut self, mut fields: Fields<'_>) -> Result<String, Malformed> {

@@ -4,11 +4,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use super::Client;
+use super::{Client, Features};
 use crate::model::{Address, Catalog, Counter, Identity, Metric, Point, Session, SessionFactory};
 use crate::protocol::common::relay::{self, Channel};
 use crate::protocol::minecraft::dialect::Dialect;
+use crate::protocol::minecraft::entities::EntityTypes;
 use crate::protocol::minecraft::ids::Release;
+use crate::protocol::minecraft::items::Items;
 use crate::protocol::minecraft::settings::{ActionProbe, Settings};
 use crate::protocol::minecraft::terrain::Terrain;
 use crate::protocol::{Demands, Setup};
@@ -22,10 +24,11 @@ pub struct Needs {
     pub relay: bool,
     pub terrain: bool,
     pub listens: bool,
+    pub features: Features,
 }
 
-impl From<&Demands<'_>> for Needs {
-    fn from(demands: &Demands<'_>) -> Self {
+impl Needs {
+    pub fn new(demands: &Demands<'_>, features: Features) -> Self {
         Self {
             ticks_per_second: demands.ticks_per_second,
             probe_timeout: demands.probe_timeout,
@@ -33,6 +36,7 @@ impl From<&Demands<'_>> for Needs {
             relay: demands.probes_per_second > 0.0,
             terrain: demands.terrain,
             listens: demands.listens,
+            features,
         }
     }
 }
@@ -67,6 +71,8 @@ pub struct Shared {
     pub target: Address,
     pub terrain: Option<Arc<Terrain>>,
     pub relay: Channel<Point>,
+    pub items: Items,
+    pub entity_types: EntityTypes,
     /// Pinned by the profile, or else settled by the first answer that any bot gets.
     pub first_action_probe: OnceLock<ActionProbe>,
     /// A command was answered first, but only because something in front of the game answers it.
@@ -97,6 +103,8 @@ impl Factory {
     ) -> Self {
         Self(Arc::new(Shared {
             dialect: Dialect::of(release),
+            items: Items::of(release),
+            entity_types: EntityTypes::of(release),
             statistics_came_late: AtomicBool::new(false),
             first_action_probe: match settings.action_probe {
                 ActionProbe::Auto => OnceLock::new(),

@@ -15,6 +15,7 @@ mod receive;
 mod relay;
 mod requests;
 mod routes;
+mod screen;
 #[cfg(test)]
 mod tests;
 mod travel;
@@ -24,7 +25,7 @@ use std::sync::Arc;
 
 pub use factory::{Factory, Figures, Needs};
 pub use probes::COMMAND_GAP;
-pub use verbs::VERBS;
+pub use verbs::{Features, VERBS};
 
 use super::ids::State;
 use super::terrain::View;
@@ -50,6 +51,7 @@ struct Player {
     world: travel::WorldState,
     movement: movement::Movement,
     hands: verbs::Hands,
+    verbs: Option<Box<verbs::VerbState>>,
     probes: probes::Probes,
     clock: clock::Clock,
     batches: batches::Batches,
@@ -59,6 +61,8 @@ struct Player {
     /// What the script did while the bot was between worlds.
     postponed: Vec<Act>,
     unacknowledged_chats: u8,
+    /// `routes` wants the packet that is being read, and not only the verbs.
+    is_packet_routed: bool,
     silent_ticks: u32,
 }
 
@@ -86,6 +90,8 @@ impl Client {
             world: Default::default(),
             movement: Default::default(),
             hands: verbs::Hands::new(identity.seed),
+            verbs: None,
+            is_packet_routed: false,
             probes: probes::Probes::new(identity.epoch),
             clock: Default::default(),
             batches: Default::default(),
@@ -132,7 +138,10 @@ impl Session for Client {
         }
         let mut writer = handler.writer;
         writer.count(Counter::PACKETS_SENT, writer.packets_sent);
-        if let Err(failure) = outcome {
+        if let Err(mut failure) = outcome {
+            if let Some(awaited) = handler.player.awaited_answer() {
+                failure.message += &format!("; the bot still owed {awaited}");
+            }
             writer.outbox.push(Output::Ended(*failure));
         }
     }
@@ -144,7 +153,12 @@ impl Session for Client {
             .unwrap_or(Moment::NEVER)
             .min(player.clock.oldest_owed());
         let due = (oldest + timeout).min(player.relay.deadline().unwrap_or(Moment::NEVER));
+        let due = (player.verbs.as_ref()).map_or(due, |verbs| due.min(verbs.deadline()));
         (due != Moment::NEVER).then_some(due)
+    }
+
+    fn awaited(&self) -> Option<String> {
+        self.player.awaited_answer()
     }
 
     fn ground(&self) -> Option<&dyn Ground> {
@@ -175,6 +189,7 @@ impl Handler<'_> {
                     .expire(&writer.shared.relay, writer.now, writer.outbox);
                 player.clock.expire(writer);
                 self.expire_chunk_waits();
+                self.expire_verbs();
             }
             Input::Leave => self.end_chunk_waits(Output::Measured),
         }

@@ -1,7 +1,7 @@
 //! Sorts what the server sends: most is only counted, from its first bytes, and never read.
 
 use super::packet_writer::describe;
-use super::{Handler, Outcome, relay};
+use super::{Handler, Outcome, relay, screen};
 use crate::model::{Counter, Failure, Moment};
 use crate::protocol::minecraft::dialect::Dialect;
 use crate::protocol::minecraft::ids::{Clientbound, State};
@@ -57,6 +57,7 @@ impl Handler<'_> {
         counts: &mut Counts,
     ) -> Result<(), Fault> {
         let (dialect, shared) = (self.writer.dialect, self.writer.shared);
+        let features = &shared.needs.features;
         loop {
             let state = self.writer.connection.state;
             if state == State::Handshaking {
@@ -70,6 +71,7 @@ impl Handler<'_> {
                 let is_ignored =
                     (dialect.received.packet(State::Play, id.into())).is_none_or(|packet| {
                         is_entity_move(packet)
+                            && !features.entities
                             && may_watch
                                 .as_ref()
                                 .is_none_or(|may| start().is_some_and(|start| !may(start)))
@@ -90,7 +92,11 @@ impl Handler<'_> {
                             _ if state == State::Login => true,
                             Some(packet) => {
                                 counts.chunks += chunks_in(packet, head, dialect).unwrap_or(0);
-                                player.wants(shared, packet, head, arrived)
+                                player.is_packet_routed = player
+                                    .wants(shared, packet, head, arrived)
+                                    || outbox.tracing && screen::is_text(packet);
+                                player.is_packet_routed
+                                    || features.reads(packet, player.verbs.is_some())
                             }
                             None => false,
                         }
@@ -102,7 +108,14 @@ impl Handler<'_> {
             match dialect.received.packet(state, id) {
                 None => return Err(Malformed("a login packet has an unknown id").into()),
                 Some(packet) if state == State::Login => self.on_login(packet, fields)?,
-                Some(packet) => self.on_play(packet, fields, arrived)?,
+                Some(packet) => {
+                    if self.player.is_packet_routed {
+                        self.on_play(packet, fields, arrived)?;
+                    }
+                    if features.reads(packet, self.player.verbs.is_some()) {
+                        self.observe(packet, fields)?;
+                    }
+                }
             }
         }
     }

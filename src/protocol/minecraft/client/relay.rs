@@ -3,7 +3,7 @@
 use super::packet_writer::PacketWriter;
 use crate::model::{Moment, Point};
 use crate::protocol::common::relay::{MOST_WATCHED, Relay, Tolerance};
-use crate::protocol::minecraft::dialect::EntityMoves;
+use crate::protocol::minecraft::entity_moves::{read_jumps, read_position, read_steps};
 use crate::protocol::minecraft::ids::Clientbound;
 use crate::protocol::minecraft::wire::{Fields, Malformed};
 
@@ -15,15 +15,6 @@ pub const TOLERANCE: Tolerance = Tolerance {
 
 fn read_id(fields: &mut Fields<'_>) -> Result<u64, Malformed> {
     Ok(fields.varint()?.cast_unsigned().into())
-}
-
-fn read_position(fields: &mut Fields<'_>, writer: &PacketWriter<'_>) -> Result<Point, Malformed> {
-    if writer.dialect.entity_moves != EntityMoves::Coarse {
-        return fields.point();
-    }
-    let [x, y, z] =
-        [fields.i32()?, fields.i32()?, fields.i32()?].map(|part| f64::from(part) / 32.0);
-    Ok(Point { x, y, z })
 }
 
 /// Whether a packet that starts with an entity's id is about a watched one.
@@ -60,7 +51,7 @@ pub fn appeared(
     if packet == Clientbound::SpawnEntity {
         let _kind = fields.varint()?;
     }
-    let position = read_position(&mut fields, writer)?;
+    let position = read_position(&mut fields, writer.dialect)?;
     relay.watch(&writer.shared.relay, arrived, entity, uuid, Some(position));
     Ok(())
 }
@@ -87,26 +78,9 @@ pub fn stepped(
     writer: &mut PacketWriter<'_>,
 ) -> Result<(), Malformed> {
     let entity = read_id(&mut fields)?;
-    let layout = writer.dialect.entity_moves;
-    // The lowest bit is the ground flag. With a count of 0 there is one step, which has no tick.
-    let count = if layout == EntityMoves::Paths {
-        fields.length()? >> 1
-    } else {
-        0
-    };
-    for _ in 0..count.max(1) {
-        if count > 0 {
-            let _ticks = fields.varint()?;
-        }
-        let mut step = Point::default();
-        for axis in [&mut step.x, &mut step.y, &mut step.z] {
-            *axis = match layout {
-                EntityMoves::Coarse => f64::from(fields.i8()?) / 32.0,
-                _ => f64::from(fields.i16()?) / 4096.0,
-            };
-        }
+    read_steps(fields, writer.dialect, |step| {
         relay.told_step(&writer.shared.relay, entity, step, writer.outbox);
-    }
+    })?;
     Ok(())
 }
 
@@ -117,21 +91,14 @@ pub fn jumped(
     writer: &mut PacketWriter<'_>,
 ) -> Result<(), Malformed> {
     let entity = read_id(&mut fields)?;
-    let has_path_type = writer.dialect.entity_moves == EntityMoves::Paths
-        && packet == Clientbound::SyncEntityPosition;
-    let is_stepped = has_path_type && fields.varint()? != 0;
-    for _ in 0..if is_stepped { fields.length()? } else { 1 } {
-        let position = read_position(&mut fields, writer)?;
-        if is_stepped {
-            let _ticks = fields.varint()?;
-        }
+    read_jumps(packet, fields, writer.dialect, |position| {
         relay.told(
             &writer.shared.relay,
             entity,
             || Some(position),
             writer.outbox,
         );
-    }
+    })?;
     Ok(())
 }
 

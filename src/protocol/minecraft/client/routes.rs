@@ -77,6 +77,9 @@ routes! { |handler, player, shared, packet, fields, arrived|
         handler.hear(packet, fields)?,
     PlayerChat if shared.needs.listens || chat::is_signed(&shared.dialect, fields) =>
         handler.hear(packet, fields)?,
+    Title | SetTitleText | SetTitleSubtitle | ActionBar | BossBar | PlayerlistHeader | OpenWindow
+        if shared.needs.listens =>
+        handler.read_screen(packet, fields)?,
 
     Position => handler.teleported(fields, arrived)?,
     Abilities => handler.writer.outbox.push(Output::MayFly(player.movement.set_abilities(fields.u8()?))),

@@ -1,42 +1,53 @@
 //! Packets that change single blocks. Every bot applies those that it gets, so the shared chunk
 //! ends up right in whatever order the bots read them.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::{Terrain, chunk, since};
+use crate::protocol::minecraft::ids::Clientbound;
 use crate::protocol::minecraft::wire::{Fields, Malformed};
 use crate::world::{ChunkPosition, Surroundings};
 
 /// Every block of a chunk before 1.16.2; since then, a packet covers a sixteenth of that.
 const MOST_CHANGES: usize = 1 << 16;
 
+type Changes = SmallVec<[([i32; 3], usize); 16]>;
+
 /// The signed number in `width` bits of a long, `skip` bits from its high end.
 fn bits(long: i64, skip: u32, width: u32) -> i32 {
     (long << skip >> (64 - width)) as i32
 }
 
-pub fn read_one(
-    terrain: &Terrain,
-    mut fields: Fields<'_>,
-    surroundings: &Surroundings,
-) -> Result<(), Malformed> {
+/// Each block that the packet changes, with its new state. All are in one chunk.
+pub fn read(protocol: i32, packet: Clientbound, fields: Fields<'_>) -> Result<Changes, Malformed> {
+    match packet {
+        Clientbound::BlockChange => read_one(protocol, fields),
+        _ => read_many(protocol, fields),
+    }
+}
+
+pub fn apply(terrain: &Terrain, changes: &Changes, surroundings: &Surroundings) {
+    if let Some(&([x, _, z], _)) = changes.first() {
+        let in_chunk = |&([x, y, z], state): &([i32; 3], usize)| {
+            ([x & 15, y, z & 15], terrain.blocks.block(state))
+        };
+        let blocks: SmallVec<[_; 64]> = changes.iter().map(in_chunk).collect();
+        surroundings.set_blocks(ChunkPosition::of_block(x, z), &blocks);
+    }
+}
+
+fn read_one(protocol: i32, mut fields: Fields<'_>) -> Result<Changes, Malformed> {
     let packed = fields.i64()?;
     let x = bits(packed, 0, 26);
-    let (y, z) = match terrain.protocol {
+    let (y, z) = match protocol {
         ..since::V1_14 => (bits(packed, 26, 12), bits(packed, 38, 26)),
         _ => (bits(packed, 52, 12), bits(packed, 26, 26)),
     };
-    let block = terrain.blocks.block(fields.length()?);
-    surroundings.set_blocks(ChunkPosition::of_block(x, z), &[([x, y, z], block)]);
-    Ok(())
+    Ok(smallvec![([x, y, z], fields.length()?)])
 }
 
-pub fn read_many(
-    terrain: &Terrain,
-    mut fields: Fields<'_>,
-    surroundings: &Surroundings,
-) -> Result<(), Malformed> {
-    let (position, section) = match terrain.protocol {
+fn read_many(protocol: i32, mut fields: Fields<'_>) -> Result<Changes, Malformed> {
+    let (position, section) = match protocol {
         ..since::V1_16_2 => (chunk::position(&mut fields)?, None),
         _ => {
             let packed = fields.i64()?;
@@ -44,7 +55,7 @@ pub fn read_many(
             (ChunkPosition { x, z }, Some(bits(packed, 44, 20)))
         }
     };
-    if (since::V1_16_2..since::V1_20).contains(&terrain.protocol) {
+    if (since::V1_16_2..since::V1_20).contains(&protocol) {
         fields.bool()?;
     }
     let count = fields.length()?;
@@ -63,10 +74,8 @@ pub fn read_many(
                 )
             }
         };
-        let place = [(column >> 4).into(), y, (column & 15).into()];
-        Ok((place, terrain.blocks.block(state)))
+        let (x, z) = (i32::from(column >> 4), i32::from(column & 15));
+        Ok(([position.x << 4 | x, y, position.z << 4 | z], state))
     });
-    let changes: SmallVec<[_; 64]> = changes.collect::<Result<_, _>>()?;
-    surroundings.set_blocks(position, &changes);
-    Ok(())
+    changes.collect()
 }

@@ -18,6 +18,7 @@ use super::wire::{Fields, Malformed};
 use crate::model::{Address, Block, Column, Ground, Moment};
 use crate::world::{ChunkCache, ChunkPosition, Surroundings};
 use blocks::BlockTable;
+pub use changes::read as read_changes;
 use dimension::DimensionTypes;
 pub use waits::Waits;
 
@@ -129,11 +130,10 @@ impl View {
             (Clientbound::UnloadChunk, Some(surroundings)) => {
                 chunk::unload(terrain.protocol, fields, surroundings)
             }
-            (Clientbound::BlockChange, Some(surroundings)) => {
-                changes::read_one(terrain, fields, surroundings)
-            }
-            (Clientbound::MultiBlockChange, Some(surroundings)) => {
-                changes::read_many(terrain, fields, surroundings)
+            (Clientbound::BlockChange | Clientbound::MultiBlockChange, Some(surroundings)) => {
+                let changes = read_changes(terrain.protocol, packet, fields)?;
+                changes::apply(terrain, &changes, surroundings);
+                Ok(())
             }
             _ => Ok(()),
         }

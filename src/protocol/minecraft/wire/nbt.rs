@@ -91,6 +91,11 @@ impl<'a> Tag<'a> {
         Fields(if self.kind == kind { self.payload } else { &[] })
     }
 
+    /// Its kind and its payload, as on the wire.
+    pub fn encoded(self) -> (u8, &'a [u8]) {
+        (self.kind, self.payload)
+    }
+
     /// A compound's entry.
     pub fn get(self, name: &str) -> Option<Self> {
         let mut fields = self.fields_of(COMPOUND);

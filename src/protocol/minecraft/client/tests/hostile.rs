@@ -18,7 +18,8 @@ fn random_and_cut_packets_never_cause_a_panic() {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(4);
     let mut endings = 0;
     for release in Release::all() {
-        let swarm = Swarm::new(&release.to_string(), "");
+        let steps = ["click = 'a'", "attack = 'a'", "dig = true"].map(step);
+        let swarm = Swarm::scripted(&release.to_string(), "dialogs = [{}]", &steps);
         for state in [State::Login, State::Configuration, State::Play] {
             let fresh = || {
                 let mut bot = swarm.connected(1);
@@ -40,6 +41,9 @@ fn random_and_cut_packets_never_cause_a_panic() {
                     matches!(packet, Clientbound::Compress | Clientbound::SetCompression);
                 if compresses || bot.dialect.received.id(bot.state, packet).is_none() {
                     continue;
+                }
+                if bot.state == State::Play {
+                    bot.act(steps[random.random_range(0..3)].clone());
                 }
                 bot.receive(packet, &noise(&mut random));
                 let has_ended = matches!(bot.events().last(), Some(Event::Ended(_)));

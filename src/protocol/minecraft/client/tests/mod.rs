@@ -7,6 +7,7 @@ mod movement;
 mod probes;
 mod relay;
 mod stays;
+mod verbs;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -51,8 +52,20 @@ enum Event {
 }
 
 fn read_table(table: &str, catalog: &mut Catalog) -> Result<Box<dyn Protocol>, String> {
+    read_for(&[], table, catalog)
+}
+
+fn read_for(acts: &[Act], table: &str, catalog: &mut Catalog) -> Result<Box<dyn Protocol>, String> {
     let node = Node::parse(table, &Origin::new("test", Path::new(""))).unwrap();
-    (ENTRY.read)(&node, &Demands::USUAL, catalog).map_err(|problem| problem.to_string())
+    (ENTRY.read)(
+        &node,
+        &Demands {
+            acts,
+            ..Demands::USUAL
+        },
+        catalog,
+    )
+    .map_err(|problem| problem.to_string())
 }
 
 fn step(written: &str) -> Act {
@@ -67,8 +80,16 @@ struct Swarm {
 
 impl Swarm {
     fn new(release: &str, table: &str) -> Self {
+        Self::scripted(release, table, &[])
+    }
+
+    fn scripted(release: &str, table: &str, acts: &[Act]) -> Self {
         let mut catalog = Catalog::default();
-        let protocol = read_table(&format!("version = \"{release}\"\n{table}"), &mut catalog);
+        let protocol = read_for(
+            acts,
+            &format!("version = \"{release}\"\n{table}"),
+            &mut catalog,
+        );
         let setup = Setup {
             target: &Address::new("staging", 25565),
             server: None,
@@ -163,8 +184,10 @@ impl Bot {
             Output::Suspended => Event::Suspended,
             Output::Pushed(velocity) => Event::Pushed(velocity),
             Output::MayFly(may) => Event::MayFly(may),
-            Output::Heard(text) => Event::Heard(text),
-            Output::Asked(metric, ticket) => Event::Asked(metric, ticket),
+            Output::Heard(text) | Output::Overheard(text) => Event::Heard(text),
+            Output::Asked(metric, ticket) | Output::AskedWithin(metric, ticket, _) => {
+                Event::Asked(metric, ticket)
+            }
             Output::Answered(metric, ticket) => Event::Answered(metric, ticket),
             Output::Withdrawn(metric, ticket) => Event::Withdrawn(metric, ticket),
             Output::Measured(metric, since) => Event::Measured(metric, self.now - since),

@@ -9,12 +9,12 @@ pub const MAIN_HAND: u8 = 0;
 pub const NO_ITEM: i16 = -1;
 
 pub const SWING: Verb = Verb::new::<bool>("swing", "Minecraft: swings the arm.", |node| {
-    if_true(node, |handler| handler.swing())
+    if_true(node, call(|handler| handler.swing()))
 });
 
 pub const USE_ITEM: Verb =
     Verb::new::<bool>("use_item", "Minecraft: uses the held item.", |node| {
-        if_true(node, |handler| handler.use_item())
+        if_true(node, call(|handler| handler.use_item()).request())
     });
 
 pub const SLOT: Verb = Verb::new::<u8>(
@@ -32,7 +32,7 @@ pub const SLOT: Verb = Verb::new::<u8>(
 
 pub struct Hands {
     /// Numbers each use and each touch of a block, from 1.19.
-    interactions: i32,
+    pub(super) interactions: i32,
     /// Rises with each tick; an item is used at 1.
     item_use_due: f64,
 }

@@ -16,6 +16,7 @@ mod practice_minecraft;
 mod profiles;
 mod results;
 mod run;
+mod secrets;
 mod server_figures;
 mod shards;
 mod support;

@@ -10,6 +10,7 @@ pub mod fuzz;
 #[cfg(all(test, not(fuzzing)))]
 mod fuzz;
 mod model;
+mod monitor;
 mod net;
 mod practice;
 mod profile;

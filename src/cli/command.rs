@@ -1,5 +1,6 @@
 //! Runs a shell command of the user's, so that cancelling it also ends all that it started.
 
+use std::fs::File;
 use std::io::{self, Write, stderr};
 use std::process::{Child, Command, ExitStatus, Stdio};
 
@@ -21,12 +22,20 @@ pub struct UserCommand {
 }
 
 impl UserCommand {
-    pub fn start(command: &str, environment: &[(&str, String)]) -> io::Result<Self> {
-        let mut shell = shell(command)
+    /// Its output goes to `log`, or else to standard error, since standard output is for results.
+    pub fn start(
+        command: &str,
+        environment: &[(&str, String)],
+        log: Option<File>,
+    ) -> io::Result<Self> {
+        let mut shell = shell(command);
+        match log {
+            Some(log) => shell.stdout(log.try_clone()?).stderr(log),
+            None => shell.stdout(stderr()),
+        };
+        let mut shell = shell
             .envs(environment.iter().cloned())
             .stdin(Stdio::null())
-            // Standard output is for results.
-            .stdout(stderr())
             .spawn()?;
         let watchdog = self::shell(&watchdog_script(shell.id()))
             .stdin(Stdio::piped())
@@ -119,7 +128,7 @@ mod tests {
                 .success()
         );
         let environment = [("PIPE", pipe.display().to_string())];
-        let command = UserCommand::start(script, &environment).unwrap();
+        let command = UserCommand::start(script, &environment, None).unwrap();
         (command, std::fs::File::open(pipe).unwrap())
     }
 

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use super::source::Practice;
 use super::{Exit, Stop, interrupt};
 use crate::model::{Address, Failure, Identity, Session, SessionFactory, printable};
+use crate::monitor::{Obstacle, preview};
 use crate::net::{Candidates, Guard, find_service};
 use crate::protocol::Protocol;
 use crate::scenario::{Scenario, Survey};
-use crate::swarm::scraper::{Obstacle, preview};
 use crate::swarm::{Note, RunConfig, Swarm, SwarmEvent, ThreadPools};
 
 pub struct Target {
@@ -132,7 +132,7 @@ impl Target {
             return Ok(Vec::new());
         };
         preview(sampling, &self.pool).map_err(|obstacle| match obstacle {
-            Obstacle::Unanswered(failure) => sampling.table.at("url").problem(failure).into(),
+            Obstacle::Unanswered(key, failure) => sampling.table.at(key).problem(failure).into(),
             Obstacle::Misnamed(problem) => problem.into(),
         })
     }

@@ -97,19 +97,17 @@ fn check_sides(arguments: &Arguments, base: &Prepared, new: &Prepared) -> Result
         ));
     }
     let is_one_server = base.target.address == new.target.address;
-    let page = |of: &Prepared| {
-        let sampling = of.scenario.sampling.as_ref();
-        sampling.map(|it| (it.request.url.clone(), it.queries.clone()))
-    };
+    let samplings = (base.scenario.sampling.as_ref()).zip(new.scenario.sampling.as_ref());
+    let shared_source = samplings.and_then(|(base, new)| base.source_shared_with(new));
     if base.practice.is_some() && new.practice.is_some() {
         terminal::warn("both sides are the built-in practice server, not builds of yours");
     } else if is_one_server && !deploys && !has_own_keys {
         terminal::warn("both sides are one server and there is no --before, so this shows noise");
-    } else if !is_one_server && page(base).is_some() && page(base) == page(new) {
-        terminal::warn(
-            "two servers have one server.url, so their figures cannot differ; give each its own \
+    } else if let Some(key) = shared_source.filter(|_| !is_one_server) {
+        terminal::warn(format_args!(
+            "two servers have one server.{key}, so their figures cannot differ; give each its own \
              with --base-set and --new-set",
-        );
+        ));
     }
     Ok(())
 }

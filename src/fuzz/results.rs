@@ -10,10 +10,10 @@ use flate2::write::ZlibEncoder;
 
 use super::scratch::Scratch;
 use super::{Target, parts, repository, seed};
+use crate::monitor::prometheus::page::Page;
+use crate::monitor::prometheus::sampler::Sampler;
 use crate::profile::server::Query;
 use crate::report::{Comparison, Format, Settings, Trend, merge, report};
-use crate::swarm::scraper::page::Page;
-use crate::swarm::scraper::sampler::Sampler;
 
 pub const RESULTS: Target = Target { run, seeds };
 

@@ -22,6 +22,7 @@ mod verdict;
 
 pub use capacity::{Capacity, Step, StepOutcome};
 pub use compare::{Comparison, Format, MinChange, Settings, write_unfinished};
+pub use headline::is_server_figure;
 pub use merge::merge;
 pub use run::{RunReport, report};
 pub use thresholds::Watch;

@@ -148,6 +148,7 @@ fn outside_text_stays_text_in_every_form() {
     let hostile = "<img src=x> [a](b) | @all \u{ffff}";
     let manifest = Manifest {
         label: hostile.into(),
+        profile_name: hostile.into(),
         ..manifest()
     };
     let (_, folder) = reported(manifest, |_, interval| {

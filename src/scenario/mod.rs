@@ -94,7 +94,7 @@ impl Scenario {
         scenario.thresholds =
             Thresholds::read(&scenario.profile.root.at("thresholds"), &scenario.names)?;
         if scenario.sampling.is_some() {
-            Sampling::insist(&mut scenario.thresholds);
+            Sampling::require_scrapes(&mut scenario.thresholds);
         }
         Ok(scenario)
     }
@@ -177,7 +177,7 @@ impl Scenario {
                 .map_or(host.as_str(), |it| it.0)
                 .to_owned()
         });
-        let page = self.sampling.iter().map(|it| it.address.host.clone());
+        let page = self.sampling.iter().flat_map(Sampling::hosts);
         own.chain(listed).chain(page).collect()
     }
 

@@ -66,6 +66,10 @@ impl Writer {
         })
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     /// Notes the threshold that ends the run, unless one has already.
     pub fn stop_by(&mut self, threshold: String) {
         self.is_stale |= self.manifest.stopped_by.is_none();

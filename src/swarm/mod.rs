@@ -8,7 +8,6 @@ mod generator_gauges;
 mod launch;
 mod poll_gaps;
 mod recorder;
-pub mod scraper;
 mod slot;
 #[cfg(test)]
 mod tests;

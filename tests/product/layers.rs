@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::support::repository;
 
-const MAY_IMPORT: [(&str, &str); 12] = [
+const MAY_IMPORT: &[(&str, &str)] = &[
     ("model", ""),
     ("profile", "model"),
     ("world", "model"),
@@ -13,6 +13,7 @@ const MAY_IMPORT: [(&str, &str); 12] = [
     ("net", "model profile"),
     ("swarm", "model profile bot net"),
     ("scenario", "model profile bot protocol swarm"),
+    ("monitor", "model profile swarm"),
     ("store", "model profile protocol"),
     ("report", "model profile store"),
     ("control", "model profile swarm scenario store report"),
@@ -72,7 +73,7 @@ fn breaches(part: &str, allowed: &str, code: &str) -> Vec<String> {
 
 #[test]
 fn each_part_imports_only_what_its_layer_may() {
-    for (part, allowed) in MAY_IMPORT {
+    for &(part, allowed) in MAY_IMPORT {
         let files = sources(&repository("src").join(part));
         assert!(!files.is_empty());
         for (path, code) in files {

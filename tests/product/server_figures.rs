@@ -1,9 +1,9 @@
-//! The `[server]` table, against pages that are slow, broken or locked.
+//! The `[server]` table, against a process, and pages that are slow, broken or locked.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 
-use crate::support::Folder;
+use crate::support::{Folder, Server, tickswarm};
 
 const SHORT: &str = "--bots 3 --ramp 0.2 --duration 3 --set minecraft.view_distance=2";
 
@@ -61,7 +61,16 @@ fn figures_reach_the_timeline_and_the_thresholds_and_secrets_reach_nothing() {
             "{timeline:?}"
         );
     }
-    let judged = &folder.manifest()["thresholds"][1];
+    let manifest = folder.manifest();
+    let mut thresholds = manifest["thresholds"].as_array().unwrap().iter();
+    let judged = thresholds
+        .find(|it| {
+            it["threshold"]
+                .as_str()
+                .unwrap()
+                .starts_with("server.work_ms")
+        })
+        .unwrap();
     assert_eq!(
         (judged["value"].as_f64(), &judged["outcome"]),
         (Some(7.0), &"failed".into())
@@ -94,6 +103,39 @@ fn a_page_that_hangs_under_load_fails_the_run_though_its_good_seconds_pass() {
         ("scrape", "web_timeout")
     );
     assert!(folder.total("moves_sent") > 0);
+}
+
+#[test]
+fn a_process_is_sampled_and_a_command_runs_at_each_stage_and_ends_with_the_run() {
+    let server = Server::start(&mut tickswarm("serve minecraft --port 0 --flat"));
+    let folder = Folder::new();
+    folder.write("server.pid", format!("{}\n", server.id()));
+    folder.write(
+        "hook",
+        "echo \"$TICKSWARM_STAGE\" >>\"$TICKSWARM_OUT/stages\"; echo \"for $TICKSWARM_BOTS\" >&2\n\
+         [ \"$TICKSWARM_STAGE\" = steady ] || exit 7\n\
+         trap 'echo ended; exit' TERM; sleep 600 & wait",
+    );
+    let mut command = folder.command(&format!(
+        "run --target {} {SHORT} --out out --set server.pid=server.pid --set load.late_budget=100%",
+        server.address()
+    ));
+    crate::support::Finished::of(command.args(["--at-stage", "exec sh hook"]))
+        .says("; server cpu_percent ")
+        .says("failed in ramp (exit status: 7)");
+    let timeline = folder.table("out/timeline.csv");
+    let has_memory = |row: &crate::support::Row| {
+        row.text("server.memory_mib")
+            .parse()
+            .is_ok_and(|it: f64| it > 1.0)
+    };
+    assert!(timeline.iter().any(has_memory), "{timeline:?}");
+    let stages = folder.read("out/stages");
+    assert!(
+        stages.starts_with("ramp\n") && stages.ends_with("\nsteady\n"),
+        "{stages}"
+    );
+    assert_eq!(folder.read("out/at-stage/steady.log"), "for 3\nended\n");
 }
 
 #[test]
@@ -132,6 +174,19 @@ fn a_mistake_in_the_table_is_named_before_any_bot_is_sent() {
         (
             format!("{url}figures.tps = 'mc_tps'\nevery = 0"),
             "server.every",
+        ),
+        ("pid = '12 13'".to_owned(), "the number of one process"),
+        ("pid = 'no.pid'".to_owned(), "no.pid"),
+        (
+            format!("{url}pid = 1\nfigures.cpu_percent = 'mc_tps'"),
+            "is also given by",
+        ),
+        (format!("rcon = '{address}'"), "needs server.rcon_password"),
+        (
+            format!(
+                "rcon = '{address}'\nrcon_password = 'sesame'\nrcon_command = 'lag'\nrcon_pattern = 'ms'"
+            ),
+            "needs a group",
         ),
         (url, "needs from 1 to 100 figures"),
         ("figures.tps = 'mc_tps'".to_owned(), "no `url`"),

@@ -1,5 +1,6 @@
 //! `tickswarm run`: its flags, and one run after another for `--repeat`.
 
+mod at_stage;
 mod dry_run;
 mod limits;
 mod memory;
@@ -13,7 +14,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::source::Source;
-use super::{Exit, Stop, terminal};
+use super::{Exit, Stop, command, terminal};
 use crate::profile::{Override, parse_timestamp};
 use crate::store;
 use crate::swarm::Partition;
@@ -55,6 +56,9 @@ pub struct Flags {
     /// Start at this moment, in RFC 3339 or Unix seconds
     #[arg(long, value_name = "TIME", value_parser = parse_timestamp, conflicts_with = "repeat")]
     pub start_at: Option<Timestamp>,
+    /// A shell command to start as each stage begins, such as a profiler; it gets TICKSWARM_STAGE and TICKSWARM_OUT
+    #[arg(long, value_name = "COMMAND", value_parser = command::parse)]
+    pub at_stage: Option<String>,
     /// Print the plan, the traffic to expect and this machine's limits, and send nothing
     #[arg(long)]
     pub dry_run: bool,

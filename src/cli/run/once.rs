@@ -6,15 +6,16 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 
+use super::at_stage::AtStage;
 use super::progress::Progress;
 use super::{Flags, shard};
 use crate::cli::target::{Target, cannot_start, lack_of_room};
 use crate::cli::{Exit, Stop, interrupt, report, terminal};
 use crate::control::{self, JoinWatch, ResultSink, Sink};
 use crate::model::printable;
+use crate::monitor::Monitor;
 use crate::scenario::Scenario;
 use crate::store::{self, Manifest, Status, Writer};
-use crate::swarm::scraper::Scraper;
 use crate::swarm::{GaugeSource, GeneratorGauges, RunConfig, Swarm};
 
 /// What sets one run apart from others with the same flags.
@@ -128,7 +129,14 @@ pub fn run_once(flags: &Flags, overrides: &RunOverrides) -> Result<FinishedRun, 
         Ok(factories) => {
             let mut config = scenario.config(&factories, started);
             config.shard = flags.share();
-            let outcome = send_load(&Arc::new(config), &scenario, &target, origin, &mut writer);
+            let outcome = send_load(
+                flags,
+                &Arc::new(config),
+                &scenario,
+                &target,
+                origin,
+                &mut writer,
+            );
             writer.manifest.learned = scenario.learned(&factories);
             outcome
         }
@@ -153,6 +161,7 @@ pub fn run_once(flags: &Flags, overrides: &RunOverrides) -> Result<FinishedRun, 
 
 /// Sends the load and stores each second of it. Gives the cause if no bot joined.
 fn send_load(
+    flags: &Flags,
     config: &Arc<RunConfig>,
     scenario: &Scenario,
     target: &Target,
@@ -161,16 +170,20 @@ fn send_load(
 ) -> Result<Option<String>, Stop> {
     let mut sources: Vec<Box<dyn GaugeSource>> = vec![Box::new(GeneratorGauges::now())];
     if let Some(sampling) = &scenario.sampling {
-        let scraper = Scraper::start(sampling, &target.pool, origin).map_err(cannot_start)?;
-        sources.push(Box::new(scraper));
+        let monitor = Monitor::start(sampling, &target.pool, origin).map_err(cannot_start)?;
+        sources.push(Box::new(monitor));
     }
+    let at_stage = |command| AtStage::start(command, &config.plan, writer.folder());
+    let mut at_stage = flags.at_stage.as_deref().map(at_stage);
     let swarm = Swarm::launch(config, &target.pool, origin, writer.manifest.threads)
         .map_err(cannot_start)?;
     let mut join_watch = JoinWatch::new(config);
     let mut progress = Progress::start(config.plan.end().since_start());
     let mut results = ResultSink::new(writer);
-    let sinks: &mut [&mut dyn Sink] = &mut [&mut join_watch, &mut results, &mut progress];
-    let outcome = control::run(swarm, sources, sinks, interrupt::count)?;
+    let mut sinks: Vec<&mut dyn Sink> = vec![&mut join_watch, &mut results, &mut progress];
+    sinks.extend(at_stage.as_mut().map(|it| it as &mut dyn Sink));
+    let outcome = control::run(swarm, sources, &mut sinks, interrupt::count)?;
+    (writer.manifest.notices).extend(at_stage.into_iter().flat_map(AtStage::finish));
     writer.manifest.notices.extend(outcome.warnings);
     writer
         .manifest

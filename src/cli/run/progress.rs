@@ -1,5 +1,6 @@
 //! The live display. It has a thread of its own, so that a blocked terminal cannot hold up results.
 
+use std::collections::BTreeMap;
 use std::io::{IsTerminal, stderr};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::JoinHandle;
@@ -9,14 +10,16 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::cli::terminal;
 use crate::control::Sink;
-use crate::model::Interval;
+use crate::model::{Interval, Key};
 use crate::profile::thresholds::{Statistic, Unit};
+use crate::report::is_server_figure;
 use crate::report::text::{amount, number};
 use crate::store::Error;
 use crate::swarm::Halt;
 
 /// A log gets a line each second, or in a long run about this many in all.
 const MOST_PLAIN_LINES: u64 = 120;
+const MOST_SERVER_FIGURES: usize = 4;
 
 pub struct Progress {
     /// Only `drop` takes them.
@@ -62,10 +65,15 @@ fn display(planned: Duration, inbox: &Receiver<Interval>) {
         ProgressBar::new(seconds).with_style(style.expect("the template is valid"))
     });
     let (mut errors, every) = (0, seconds.div_ceil(MOST_PLAIN_LINES).clamp(1, 60));
+    let mut gauges = BTreeMap::new();
     for interval in inbox {
+        // A reading stands until the next scrape, which takes it away if it fails.
+        if interval.gauges.keys().any(Key::is_of_server) {
+            gauges.clone_from(&interval.gauges);
+        }
         errors += interval.errors.iter().map(|error| error.count).sum::<u64>();
         let second = interval.end().as_secs_f64().ceil() as u64;
-        let line = describe(&interval, errors);
+        let line = describe(&interval, errors) + &describe_server(&gauges);
         match &bar {
             _ if interval.length.is_zero() => {}
             Some(bar) => {
@@ -85,6 +93,17 @@ fn display(planned: Duration, inbox: &Receiver<Interval>) {
         }
     }
     bar.inspect(|bar| bar.finish_and_clear());
+}
+
+fn describe_server(gauges: &BTreeMap<Key, f64>) -> String {
+    let figures = gauges.iter().filter(|(key, _)| is_server_figure(key));
+    let told = figures.map(|(key, &value)| format!("{} {}", key.name(), number(value)));
+    let told = Vec::from_iter(told.take(MOST_SERVER_FIGURES));
+    if told.is_empty() {
+        String::new()
+    } else {
+        format!("; server {}", told.join(", "))
+    }
 }
 
 fn describe(interval: &Interval, errors: u64) -> String {

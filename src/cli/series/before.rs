@@ -9,7 +9,8 @@ pub fn execute(command: &str, environment: &[(&str, String)]) -> Result<(), Stop
             "the --before command failed ({cause}), so the server is in no known state"
         ))
     };
-    let mut command = UserCommand::start(command, environment).map_err(|error| failed(&error))?;
+    let mut command =
+        UserCommand::start(command, environment, None).map_err(|error| failed(&error))?;
     loop {
         std::thread::sleep(interrupt::REACTION);
         interrupt::check()?;

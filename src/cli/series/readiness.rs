@@ -14,8 +14,8 @@ use super::{Prepared, prepare};
 use crate::cli::run::Flags;
 use crate::cli::{Exit, Stop, interrupt, terminal};
 use crate::model::{Failure, Metric, printable};
+use crate::monitor::{Obstacle, preview};
 use crate::profile::Time;
-use crate::swarm::scraper::{Obstacle, preview};
 use crate::swarm::{Note, SwarmEvent};
 
 /// For the server to see the trial bot leave.
@@ -72,9 +72,10 @@ fn try_out(prepared: &Prepared, flags: &Flags) -> Result<Result<(), Failure>, St
         Err(failure) => return Ok(Err(failure)),
     };
     let page = scenario.sampling.as_ref();
-    if let Some(Err(Obstacle::Unanswered(failure))) = page.map(|it| preview(it, &target.pool)) {
+    if let Some(Err(Obstacle::Unanswered(key, failure))) = page.map(|it| preview(it, &target.pool))
+    {
         return Ok(Err(Failure {
-            message: format!("server.url: {}", failure.message),
+            message: format!("server.{key}: {}", failure.message),
             ..failure
         }));
     }

@@ -1,32 +1,43 @@
-//! The `[server]` table: figures that the server tells of itself on a page for Prometheus.
+//! The `[server]` table: where a run reads the server's own figures.
 
 mod query;
 mod series;
+mod source;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use url::Url;
 
 pub use query::Query;
 pub use series::Series;
+pub use source::{CPU, MEMORY, PageSource, ProcessSource, RconSource, Source, TICK};
 
 use super::thresholds::{Figure, Operator, Statistic, Threshold, Thresholds};
-use super::{Node, Problem, Secret, Time, check_name, check_range, read_authority};
-use crate::model::{Address, Key, WebRequest};
+use super::{Node, Problem, Secret, Time, check_range};
+use crate::model::Key;
 
 /// The figure that is 100 for a scrape that gave every other figure, and else 0.
 pub const SCRAPED: &str = "scraped_percent";
 const LEAST_SCRAPED_PERCENT: f64 = 90.0;
-const MOST_FIGURES: usize = 100;
 
-/// The server's own figures, read during the run from its page for Prometheus.
+/// The server's own figures, read during the run from its process, its console or its page for Prometheus.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct ServerSettings {
-    /// The page, as in `http://10.0.0.5:9940/metrics`, with `user:password@` if need be; or `env:NAME`.
+    /// The server's process on this machine, as a number or a pid file. Gives `server.cpu_percent` and `server.memory_mib`.
+    #[schemars(extend("type" = ["string", "integer", "null"]))]
+    pub pid: Option<String>,
+    /// The server's RCON, as `HOST:PORT`. Gives `server.tick_ms`, from `tick query` or `mspt`.
+    pub rcon: Option<String>,
+    /// The password for RCON, or `env:NAME`.
+    pub rcon_password: Option<Secret>,
+    /// A console command to send in place of those two.
+    pub rcon_command: Option<String>,
+    /// A regular expression whose first group is the milliseconds in that command's answer.
+    pub rcon_pattern: Option<String>,
+    /// A page for Prometheus, as in `http://10.0.0.5:9940/metrics`, with `user:password@` if need be; or `env:NAME`.
     pub url: Option<Secret>,
     /// A bearer token for the page, or `env:NAME` to take it from the environment.
     pub token: Option<Secret>,
@@ -34,13 +45,18 @@ pub struct ServerSettings {
     pub authority: Option<String>,
     /// The time between scrapes, and so the longest that one may take.
     pub every: Time,
-    /// Each figure by its name, as in `heap_mib = 'jvm_memory_bytes_used{area="heap"} / 1048576'`.
+    /// Each figure of the page by its name, as in `heap_mib = 'jvm_memory_bytes_used{area="heap"} / 1048576'`.
     pub figures: BTreeMap<String, String>,
 }
 
 impl Default for ServerSettings {
     fn default() -> Self {
         Self {
+            pid: None,
+            rcon: None,
+            rcon_password: None,
+            rcon_command: None,
+            rcon_pattern: None,
             url: None,
             token: None,
             authority: None,
@@ -50,72 +66,60 @@ impl Default for ServerSettings {
     }
 }
 
-/// What to read from where, with everything checked that needs no look at the page.
+/// What to read from where, with everything checked that needs no look at the server.
 #[derive(Clone)]
 pub struct Sampling {
-    pub request: WebRequest,
-    pub address: Address,
-    pub has_credentials: bool,
+    pub sources: Vec<Source>,
     pub every: Duration,
-    /// By the figure's name, without its `server.`.
-    pub queries: Vec<(String, Query)>,
     pub table: Node,
 }
 
 impl Sampling {
-    /// `None` where the profile names no page and no figure.
+    /// `None` where the profile names no source.
     pub fn read(settings: &ServerSettings, table: Node) -> Result<Option<Self>, Problem> {
-        let url = match (&settings.url, settings.figures.len()) {
-            (None, 0) => return Ok(None),
-            (Some(url), 1..=MOST_FIGURES) => url.reveal(),
-            (None, _) => return Err(table.problem("has figures, but no `url` to read them from")),
-            (Some(_), _) => {
-                return Err(table.at("figures").problem(format!(
-                    "needs from 1 to {MOST_FIGURES} figures, such as tps = \"mc_tps\""
-                )));
-            }
-        };
-        // The URL is not quoted, because it may hold a secret.
-        let address = address_of(url).ok_or_else(|| {
-            (table.at("url")).problem("is not a URL; write it as http://10.0.0.5:9940/metrics")
-        })?;
         let periods = Time::seconds(1)..=Time::seconds(3600);
         check_range(&table, "every", settings.every, periods)?;
-        let mut queries: Vec<(String, Query)> = Vec::new();
-        for (name, node) in table.at("figures").entries() {
-            let taken = queries.iter().map(|(name, _)| name.as_str());
-            check_name(node, name, taken.chain([SCRAPED]))?;
-            let query = node.read::<String>()?.parse();
-            queries.push((name.clone(), query.map_err(|cause| node.problem(cause))?));
-        }
-        // A scrape has ended, one way or the other, before the next is due.
-        let mut request = WebRequest::get(url, settings.every.0 - Duration::from_millis(50));
-        let accepted = ("accept".to_owned(), "text/plain;version=0.0.4".to_owned());
-        let token = (settings.token.iter()).map(|it| format!("Bearer {}", it.reveal().trim()));
-        request.headers = token.map(|it| ("authorization".to_owned(), it)).collect();
-        request.headers.push(accepted);
-        request.private_authority = (settings.authority.as_ref())
-            .map(|written| read_authority(&table.at("authority"), written))
-            .transpose()?;
-        Ok(Some(Self {
-            request,
-            address,
-            has_credentials: settings.token.is_some() || url.contains('@'),
-            every: settings.every.0,
-            queries,
+        let sources = Source::read_all(settings, &table)?;
+        let every = settings.every.0;
+        Ok((!sources.is_empty()).then_some(Self {
+            sources,
+            every,
             table,
         }))
     }
 
     /// Without their `server.`.
     pub fn names(&self) -> Vec<String> {
-        let own = self.queries.iter().map(|(name, _)| name.clone());
+        let own = self.sources.iter().flat_map(Source::names);
         own.chain([SCRAPED.to_owned()]).collect()
     }
 
-    /// An overloaded server stops serving its page, so its worst seconds are the ones that go
+    /// The key of a source from which both read the same figures.
+    pub fn source_shared_with(&self, other: &Self) -> Option<&'static str> {
+        let shared = |pair: (&Source, &Source)| match pair {
+            (Source::Page(a), Source::Page(b))
+                if a.request.url == b.request.url && a.queries == b.queries =>
+            {
+                Some("url")
+            }
+            (Source::Process(a), Source::Process(b)) if a == b => Some("pid"),
+            (Source::Rcon(a), Source::Rcon(b)) if a.address == b.address => Some("rcon"),
+            _ => None,
+        };
+        (self.sources.iter()).find_map(|own| other.sources.iter().find_map(|it| shared((own, it))))
+    }
+
+    pub fn hosts(&self) -> impl Iterator<Item = String> {
+        self.sources.iter().filter_map(|source| match source {
+            Source::Page(page) => Some(page.address.host.clone()),
+            Source::Rcon(rcon) => Some(rcon.address.host.clone()),
+            Source::Process(_) => None,
+        })
+    }
+
+    /// An overloaded server stops answering scrapes, so its worst seconds are the ones that go
     /// missing. Unless the profile has its own rule on that, this adds one.
-    pub fn insist(thresholds: &mut Thresholds) {
+    pub fn require_scrapes(thresholds: &mut Thresholds) {
         let name = Key::of_server(SCRAPED);
         let is_own = |rule: &Threshold| rule.figure.key() == Some(&name) && rule.stage.is_none();
         if !thresholds.rules.iter().any(is_own) {
@@ -127,11 +131,4 @@ impl Sampling {
             });
         }
     }
-}
-
-fn address_of(url: &str) -> Option<Address> {
-    let url = Url::parse(url.trim()).ok()?;
-    let host = url.host_str()?.trim_matches(['[', ']']);
-    let address = Address::new(host, url.port_or_known_default()?);
-    matches!(url.scheme(), "http" | "https").then_some(address)
 }

@@ -30,10 +30,11 @@ impl FromStr for Query {
         let (mut rest, mut factor) = (before_fallback.unwrap_or(&rest), 1.0_f64);
         while let Some(place) = rest.rfind(['*', '/']) {
             let number: f64 = rest[place + 1..].parse().map_err(|_| advice)?;
-            match rest[place..].starts_with('*') {
-                true => factor *= number,
-                false => factor /= number,
-            }
+            factor = if rest[place..].starts_with('*') {
+                factor * number
+            } else {
+                factor / number
+            };
             rest = &rest[..place];
         }
         match (rest, factor.is_normal()) {

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use super::side::Measured;
+use crate::profile::server::CPU;
 use crate::profile::thresholds::{Figure, Names, StallFigure, Unit};
 use crate::profile::{Time, suggestion};
 
@@ -14,6 +15,8 @@ const ABSOLUTE_MS: f64 = 1.0;
 const ABSOLUTE_PERCENT: f64 = 0.5;
 /// How many samples come depends on chance too, as on which bots are in view.
 const RELATIVE_OF_COUNTS: f64 = 0.25;
+/// Of one core: a millisecond in each of Minecraft's ticks.
+const ABSOLUTE_CPU_PERCENT: f64 = 2.0;
 /// In a run, on average.
 const ABSOLUTE_STALLS: f64 = 0.75;
 
@@ -135,6 +138,7 @@ impl Size {
                     ABSOLUTE_PERCENT / 100.0 * (base.length.as_secs_f64() * 1e3 / runs)
                 }
                 _ if is_time(figure) => ABSOLUTE_MS,
+                Figure::Gauge(key, _) if key.name() == CPU => ABSOLUTE_CPU_PERCENT,
                 Figure::Online | Figure::LostPercent(_) => ABSOLUTE_PERCENT,
                 Figure::Total(key) => {
                     let mishap = manifest

@@ -199,6 +199,19 @@ Verdict::Unsure => self.doubt_told(),
                 "The smallest change that these runs could have found: {findable}."
             ));
         }
+        let shows_work = |row: &Row| match &row.figure {
+            Figure::Gauge(key, _) => ["_ms", "cpu", "tick", "mspt"]
+                .iter()
+                .any(|it| key.name().contains(it)),
+            _ => false,
+        };
+        if !self.rows.iter().any(shows_work) {
+            facts.push(
+                "These runs have no figure of the server's own work, so they cannot see a cost that \
+                 still fits in a tick. Add one with server.pid, server.rcon or server.url."
+                    .into(),
+            );
+        }
         facts
     }
 

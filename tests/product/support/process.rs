@@ -106,6 +106,10 @@ impl Server {
         server
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn port(&self) -> u64 {
         self.announcement["port"].as_u64().unwrap()
     }

@@ -2,26 +2,37 @@
 //!
 //! Only the lines that a profile asks for are parsed, so an odd line elsewhere costs nothing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::Failure;
 use crate::profile::server::{Query, Series};
 use crate::profile::suggestion;
 
-/// A figure as a page has it, added up over the series that match.
+/// Later than this, a time stamp counts milliseconds; OpenMetrics counts seconds.
+const LATEST_STAMP_IN_SECONDS: f64 = 1e11;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Reading {
-    Level(f64),
-    /// So far; it is of use as a rate.
-    Total(f64),
-    /// So far; they are of use as a mean.
-    Observations {
-        sum: f64,
-        count: f64,
-    },
+pub enum Kind {
+    Gauge,
+    Counter,
+    /// A histogram's or summary's sum and count, which are of use as a mean.
+    Observations,
     /// Not on the page yet, which the profile allows.
     Absent,
 }
+
+/// One series on one page.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Point {
+    pub value: f64,
+    /// Of observations, whose sum is `value`.
+    pub count: f64,
+    /// When the exporter says that it took the sample, in seconds.
+    pub stamp_s: Option<f64>,
+}
+
+/// The series that match a query, by their labels.
+pub type Points = BTreeMap<Vec<(String, String)>, Point>;
 
 pub struct Page<'a>(pub &'a str);
 
@@ -41,24 +52,36 @@ impl Page<'_> {
         (self.lines()).filter(move |line| Series::name_in(line) == Some(name))
     }
 
-    /// `None` if no series matches.
-    fn sum(&self, name: &str, wanted: &Series) -> Result<Option<f64>, Failure> {
-        let mut sum = None;
+    fn points(&self, name: &str, wanted: &Series) -> Result<Points, Failure> {
+        let mut points = Points::new();
         for line in self.lines_of(name) {
             let sample = Series::split(line).and_then(|(series, rest)| {
-                Some((series, rest.split_whitespace().next()?.parse::<f64>().ok()?))
+                let mut numbers = rest.split_whitespace().map(|it| it.parse::<f64>().ok());
+                Some((series, numbers.next()??, numbers.next().flatten()))
             });
-            let (series, value) = sample.ok_or_else(|| {
+            let (series, value, stamp) = sample.ok_or_else(|| {
                 Failure::new("bad_figure", format!("a line of `{name}` cannot be read"))
                     .with_hint("Check the page with `promtool check metrics`.")
             })?;
             // Quantiles and buckets overlap, so their sum means nothing.
             let is_picked = |label| series.label(label).is_none() || wanted.label(label).is_some();
             if wanted.admits(&series) && is_picked("quantile") && is_picked("le") {
-                *sum.get_or_insert(0.0) += value;
+                let mut labels =
+                    Vec::from_iter(series.labels.into_iter().map(|it| (it.name, it.value)));
+                labels.sort();
+                let in_seconds = |it: f64| {
+                    if it > LATEST_STAMP_IN_SECONDS {
+                        it / 1e3
+                    } else {
+                        it
+                    }
+                };
+                let point = points.entry(labels).or_default();
+                point.value += value;
+                point.stamp_s = stamp.filter(|it| it.is_normal()).map(in_seconds);
             }
         }
-        Ok(sum)
+        Ok(points)
     }
 
     fn is_counter(&self, name: &str) -> bool {
@@ -75,23 +98,28 @@ impl Page<'_> {
         }
     }
 
-    pub fn read(&self, query: &Query) -> Result<Reading, Failure> {
+    pub fn read(&self, query: &Query) -> Result<(Kind, Points), Failure> {
         let (wanted, name) = (&query.series, &query.series.name);
-        let part = |ending| self.sum(&format!("{name}{ending}"), wanted);
-        if let Some(value) = part("")? {
-            return Ok(match self.is_counter(name) {
-                true => Reading::Total(value),
-                false => Reading::Level(value),
-            });
+        let part = |ending| self.points(&format!("{name}{ending}"), wanted);
+        let points = part("")?;
+        if !points.is_empty() {
+            let kind = if self.is_counter(name) {
+                Kind::Counter
+            } else {
+                Kind::Gauge
+            };
+            return Ok((kind, points));
         }
-        match part("_sum")?.zip(part("_count")?) {
-            Some((sum, count)) => Ok(Reading::Observations { sum, count }),
-            None if query.may_be_absent => Ok(Reading::Absent),
-            None => Err(Failure::new(
-                "missing_figure",
-                format!("the page has no such series of `{name}`"),
-            )
-            .with_hint("If it appears only after its first event, end the figure with `or 0`.")),
+        let (mut sums, counts) = (part("_sum")?, part("_count")?);
+        sums.retain(|labels, sum| counts.get(labels).map(|it| sum.count = it.value).is_some());
+        if !sums.is_empty() {
+            Ok((Kind::Observations, sums))
+        } else if query.may_be_absent {
+            Ok((Kind::Absent, sums))
+        } else {
+            let message = format!("the page has no such series of `{name}`");
+            let hint = "If it appears only after its first event, end the figure with `or 0`.";
+            Err(Failure::new("missing_figure", message).with_hint(hint))
         }
     }
 
@@ -110,43 +138,9 @@ impl Page<'_> {
             stem.unwrap_or(name).to_owned()
         };
         let families: BTreeSet<_> = names.iter().map(family).collect();
-        match families.is_empty() {
-            true => "it has no metrics at all, so check the URL's path".to_owned(),
-            false => suggestion(&wanted.name, &Vec::from_iter(families)),
+        if families.is_empty() {
+            return "it has no metrics at all, so check the URL's path".to_owned();
         }
-    }
-}
-
-impl Reading {
-    /// The figure over the time since an earlier reading; `None` where there is none to give.
-    pub fn since(self, earlier: Option<(Self, f64)>) -> Result<Option<f64>, Failure> {
-        let growth = |now: f64, then: f64| match now < then {
-            true => Err(Failure::new("figure_reset", "a counter went down")
-                .with_hint("The server restarted, or one of the series that are added up ended.")),
-            false => Ok(now - then),
-        };
-        let value = match (self, earlier) {
-            (Self::Absent, _) => 0.0,
-            (Self::Level(value), _) => value,
-            (Self::Total(now), Some((Self::Total(then), seconds))) => growth(now, then)? / seconds,
-            (Self::Total(now), Some((Self::Absent, seconds))) => now / seconds,
-            (Self::Observations { sum, count }, Some((Self::Absent, _))) => sum / count,
-            (
-                Self::Observations { sum, count },
-                Some((
-                    Self::Observations {
-                        sum: sum_then,
-                        count: count_then,
-                    },
-                    _,
-                )),
-            ) => match growth(count, count_then)? {
-                0.0 => return Ok(None),
-                observed => (sum - sum_then) / observed,
-            },
-            _ => return Ok(None),
-        };
-        // NaN is how a summary says that its window is empty.
-        Ok(Some(value).filter(|value| !value.is_nan()))
+        suggestion(&wanted.name, &Vec::from_iter(families))
     }
 }

@@ -15,7 +15,7 @@ fn page(seconds: u32) -> String {
         "# HELP heap_bytes Has {{braces}} and \"quotes\".\n\
          # TYPE heap_bytes gauge\n\
          heap_bytes{{area=\"heap\",}} 2.097152E8\n\
-         heap_bytes {{ area = \"a,b}} \\\"c\\\"\", pool=\"é\" }}\t5 1700000000000\r\n\
+         heap_bytes {{ area = \"a,b}} \\\"c\\\"\", pool=\"é\" }}\t5 170000000{seconds:04}\r\n\
          heap_bytes_max 7\n\
          # TYPE entities_total gauge\n\
          entities_total{{world=\"a\"}} 30\n\
@@ -98,6 +98,70 @@ fn a_rate_spans_a_page_that_lacked_the_figure() {
     assert_eq!(sampler.sample("", Duration::from_secs(1)).failures.len(), 1);
     let sample = sampler.sample(&page(2), Duration::from_secs(2));
     assert_eq!(sample.values, [("it".to_owned(), 20.0)]);
+}
+
+/// The figure on each page, a second apart.
+fn followed(query: &str, pages: impl IntoIterator<Item = String>) -> Vec<Option<f64>> {
+    let mut sampler = sampler(query);
+    let value = |(page, second): (String, u64)| {
+        let sample = sampler.sample(&page, Duration::from_secs(second));
+        assert_eq!(sample.failures, []);
+        sample.values.first().map(|it| it.1)
+    };
+    pages.into_iter().zip(0..).map(value).collect()
+}
+
+#[test]
+fn a_series_that_is_nan_starts_or_ends_costs_its_siblings_nothing() {
+    let pages = |name: &'static str| {
+        ["10", "NaN", "30", "", "4"]
+            .into_iter()
+            .zip(0..)
+            .map(move |(b, second)| {
+                let sibling = format!("{name}{{w='b'}} {b}").repeat(usize::from(!b.is_empty()));
+                format!("{name}{{w='a'}} {}\n{sibling}", 1000 * second)
+            })
+    };
+    assert_eq!(
+        followed("queue", pages("queue")),
+        [10.0, 1000.0, 2030.0, 3000.0, 4004.0].map(Some)
+    );
+    assert_eq!(
+        followed("a_total", pages("a_total"))[1..],
+        [1000.0, 1010.0, 1000.0, 1004.0].map(Some)
+    );
+    let unknown_at_first = ["NaN", "9000", "9001"].map(|it| format!("a_total {it}"));
+    assert_eq!(
+        followed("a_total", unknown_at_first),
+        [None, None, Some(1.0)]
+    );
+}
+
+#[test]
+fn samples_with_time_stamps_count_once_and_over_their_own_time() {
+    for per_second in [1, 1000] {
+        let line = |series: &str, at: u64| {
+            format!(
+                "{series} {} {}\n",
+                at * 50,
+                (1_800_000_000 + at) * per_second
+            )
+        };
+        let slow = |name: &'static str| (0..7).map(move |second| line(name, second / 3 * 3));
+        let rate = Some(50.0);
+        assert_eq!(
+            followed("a_total", slow("a_total")),
+            [None, None, None, rate, None, None, rate]
+        );
+        assert_eq!(
+            followed("queue", slow("queue"))[..4],
+            [Some(0.0), None, None, Some(150.0)]
+        );
+        let mixed = slow("a_total{w='a'}")
+            .zip(0..)
+            .map(|(page, at)| page + &line("a_total{w='b'}", at));
+        assert_eq!(followed("a_total", mixed)[3..], [Some(100.0); 4]);
+    }
 }
 
 #[test]

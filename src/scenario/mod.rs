@@ -37,7 +37,7 @@ pub struct Scenario {
     /// The server's own figures, if the profile names any.
     pub sampling: Option<Sampling>,
     pub seed: u64,
-    accounts: Arc<Accounts>,
+    pub accounts: Arc<Accounts>,
     /// The value of `{run}`.
     run: Arc<str>,
 }
@@ -52,6 +52,17 @@ fn run_id(start: Timestamp) -> Arc<str> {
 
 impl Scenario {
     pub fn read(profile: Profile, seed: u64, start: Timestamp) -> Result<Self, Problem> {
+        let bots = profile.most_bots();
+        Self::read_for(bots, profile, seed, start)
+    }
+
+    /// For a trial: only so many of the bots need an account.
+    pub fn read_for(
+        bots: u64,
+        profile: Profile,
+        seed: u64,
+        start: Timestamp,
+    ) -> Result<Self, Problem> {
         let is_chosen = |entry: &&Entry| entry.name == profile.settings.protocol;
         let entry = protocol::ALL
             .iter()
@@ -71,7 +82,7 @@ impl Scenario {
             run: run_id(start),
             profile,
         };
-        scenario.accounts.check_count(scenario.plan.bots())?;
+        scenario.accounts.check_count(bots)?;
         for group in scenario.profile.groups().to_vec() {
             let group = scenario.compile_group(group)?;
             scenario.groups.push(group);

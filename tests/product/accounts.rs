@@ -40,3 +40,16 @@ fn a_swarm_that_cannot_fit_is_refused_before_its_accounts_are_made() {
         finished.exits(2).says("10000000 bots need");
     }
 }
+
+#[test]
+fn check_needs_rows_only_for_its_own_bots_and_tells_what_the_run_lacks() {
+    let folder = Folder::new();
+    folder.write("a.txt", "ann:one\nbob:two\n");
+    let profile = "kcp-smoke --set accounts.file=a.txt";
+    let lack = "a.txt has 2 accounts for 20 bots";
+    (folder
+        .execute(&format!("check {profile} --bots 20"))
+        .exits(0))
+    .says(lack);
+    (folder.execute(&format!("run {profile} --bots 20")).exits(2)).says(lack);
+}

@@ -55,7 +55,17 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
         .iter()
         .map(|bots| Override::new("--bots", "load.bots", bots));
     let (profile, practice) = arguments.source.open(&Vec::from_iter(bots))?;
-    let mut scenario = Scenario::read(profile, 0, Timestamp::now())?;
+    let mut scenario = Scenario::read_for(1, profile, 0, Timestamp::now())?;
+    let groups = scenario.groups.len();
+    let per_group = scenario
+        .groups
+        .iter()
+        .map(|it| it.script.trial_bots())
+        .max();
+    let bots = (groups * per_group.unwrap_or(1))
+        .max(2)
+        .min(scenario.plan.bots() as usize);
+    scenario.accounts.check_count(bots as u64)?;
     let target = Target::find(&scenario, practice.as_ref(), arguments.source.allow_public)?;
     interrupt::watch();
     if let Ok(found) = &target.found {
@@ -101,6 +111,8 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     for (figure, words) in target.preview(&scenario)? {
         line("ok", &figure, words);
     }
+    let lack = scenario.accounts.check_count(scenario.plan.bots()).err();
+    warnings.extend(lack.map(|problem| problem.to_string()));
     warnings.extend(lack_of_room(&survey, scenario.plan.bots()));
     for probes in scenario
         .groups
@@ -109,15 +121,6 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     {
         probes.rate = if probes.rate > 0.0 { 1.0 } else { 0.0 };
     }
-    let groups = scenario.groups.len();
-    let per_group = scenario
-        .groups
-        .iter()
-        .map(|it| it.script.trial_bots())
-        .max();
-    let bots = (groups * per_group.unwrap_or(1))
-        .max(2)
-        .min(scenario.plan.bots() as usize);
     let mut config = scenario.trial(&factories, bots as u64, LOGIN_GAP);
     for group in &mut config.groups {
         group.role.trial_groups = Some(groups);

@@ -182,13 +182,14 @@ impl Accounts {
         Ok(())
     }
 
-    /// Refuses a name used twice, and whatever `accept` refuses.
+    /// Refuses a name used twice, and whatever `accept` refuses, among the bots that have an account.
     pub fn check(
         &self,
         bots: u64,
         identity: impl Fn(u64) -> Identity,
         accept: impl Fn(&Identity) -> Result<(), String>,
     ) -> Result<(), Problem> {
+        let bots = (self.sheet.as_ref()).map_or(bots, |sheet| bots.min(sheet.rows.len() as u64));
         let line = |number: u64| Some(self.sheet.as_ref()?.rows[number as usize].line);
         let problem = |number: u64, message: String| match (&self.sheet, line(number)) {
             (Some(sheet), Some(line)) => Problem::new(format!("{}:{line}: {message}", sheet.file)),

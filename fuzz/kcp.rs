@@ -3,7 +3,7 @@
 use tickswarm::fuzz::KCP;
 
 libfuzzer_sys::fuzz_target!(
-    init: KCP.sow(concat!(env!("CARGO_MANIFEST_DIR"), "/corpus/kcp").as_ref()),
+    init: KCP.write_seeds(concat!(env!("CARGO_MANIFEST_DIR"), "/corpus/kcp").as_ref()),
     |input: &[u8]| {
         (KCP.run)(input);
     }

@@ -3,7 +3,7 @@
 use tickswarm::fuzz::RESULTS;
 
 libfuzzer_sys::fuzz_target!(
-    init: RESULTS.sow(concat!(env!("CARGO_MANIFEST_DIR"), "/corpus/results").as_ref()),
+    init: RESULTS.write_seeds(concat!(env!("CARGO_MANIFEST_DIR"), "/corpus/results").as_ref()),
     |input: &[u8]| {
         (RESULTS.run)(input);
     }

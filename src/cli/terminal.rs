@@ -15,8 +15,8 @@ const PATIENCE: Duration = Duration::from_secs(1);
 /// Progress that has not been read is kept up to this; results are all kept.
 const MOST_UNREAD_PROGRESS_BYTES: usize = 1 << 20;
 
-static RESULTS: Outlet = Outlet::new(|text| write_all(stdout(), text));
-static PROGRESS: Outlet = Outlet::new(|text| write_all(stderr(), text));
+static RESULTS: OutputStream = OutputStream::new(|text| write_all(stdout(), text));
+static PROGRESS: OutputStream = OutputStream::new(|text| write_all(stderr(), text));
 
 /// A result, on standard output, with a line end.
 pub fn print(text: impl Display) {
@@ -64,7 +64,7 @@ pub fn finish(outcome: Result<Exit, Stop>) -> Exit {
 }
 
 /// A stream, and the thread that writes to it.
-struct Outlet {
+struct OutputStream {
     write: fn(&[u8]) -> io::Result<()>,
     queue: Mutex<Queue>,
     changed: Condvar,
@@ -78,7 +78,7 @@ struct Queue {
     failure: Option<io::Error>,
 }
 
-impl Outlet {
+impl OutputStream {
     const fn new(write: fn(&[u8]) -> io::Result<()>) -> Self {
         Self {
             write,

@@ -3,7 +3,7 @@
 
 use std::cell::LazyCell;
 
-use super::visit::{FarEnd, Step, Visit, scenario, serve};
+use super::visit::{FakePeer, FuzzedBot, PartKind, scenario, serve};
 use super::{Target, repository, seed};
 use crate::model::{Failure, Moment};
 use crate::practice::kcp::{Connection, Kcp, Portal, Settings};
@@ -188,11 +188,11 @@ impl Peer {
     }
 }
 
-impl FarEnd for Peer {
-    fn say(&mut self, now: Moment, step: Step, bytes: &[u8]) -> Vec<Vec<u8>> {
+impl FakePeer for Peer {
+    fn encode(&mut self, now: Moment, step: PartKind, bytes: &[u8]) -> Vec<Vec<u8>> {
         // A message that is too long to send is left out.
         let _ = match (step, bytes) {
-            (Step::Message, &[kind, rpc, high, low, ref payload @ ..]) => {
+            (PartKind::Message, &[kind, rpc, high, low, ref payload @ ..]) => {
                 let head = Head {
                     kind: kind.into(),
                     sequence: 0,
@@ -201,8 +201,8 @@ impl FarEnd for Peer {
                 };
                 self.send(head, payload)
             }
-            (Step::Inner, [_, ..]) => self.connection.arq.send(bytes, false),
-            (Step::Outer, _) => return vec![self.wrapped(bytes)],
+            (PartKind::Inner, [_, ..]) => self.connection.arq.send(bytes, false),
+            (PartKind::Outer, _) => return vec![self.wrapped(bytes)],
             _ => return vec![bytes.to_vec()],
         };
         self.flush(now)
@@ -245,27 +245,30 @@ fn run(input: &[u8]) -> bool {
         let site = |request: &_| portal.respond(Moment::START, request);
         return serve(&mut server, site, &mut peer(game), steps);
     }
-    let mut visit = SCENARIOS.with(|all| Visit::new(&all[game as usize], false).unwrap());
+    let mut visit = SCENARIOS.with(|all| FuzzedBot::new(&all[game as usize], false).unwrap());
     visit.is_traced = is_traced % 2 == 1;
     visit.play(&mut peer(game), steps)
 }
 
 fn message(kind: u32, rpc: u8, command: u16, payload: &[u8]) -> Vec<u8> {
-    Step::Message.with([&[kind as u8, rpc], &command.to_be_bytes(), payload].concat())
+    PartKind::Message.with([&[kind as u8, rpc], &command.to_be_bytes(), payload].concat())
 }
 
-fn story(game: Game) -> Vec<Vec<u8>> {
-    let wait = || Step::Wait.with([4]);
+fn transcript(game: Game) -> Vec<Vec<u8>> {
+    let wait = || PartKind::Wait.with([4]);
     let list = format!(
         r#"{{"servers":[{{"host":"a.test","port":1,"public_key":"{PRACTICE_PUBLIC_KEY}","open":true}}]}}"#
     );
     let mut steps = match game {
-        Web => vec![Step::Web.with(list), Step::Web.with(r#"{"token":"t"}"#)],
-        Kcp2k => vec![Step::Inner.with([2, 0, 0, 0, 0])],
+        Web => vec![
+            PartKind::Web.with(list),
+            PartKind::Web.with(r#"{"token":"t"}"#),
+        ],
+        Kcp2k => vec![PartKind::Inner.with([2, 0, 0, 0, 0])],
         Arena => {
             return vec![
-                Step::Web.with(r#"{"code":0,"data":{"ticket":"t","conv":7}}"#),
-                Step::Web.with(r#"{"data":{"zones":[{"state":"up","gate":"a.test:1"}]}}"#),
+                PartKind::Web.with(r#"{"code":0,"data":{"ticket":"t","conv":7}}"#),
+                PartKind::Web.with(r#"{"data":{"zones":[{"state":"up","gate":"a.test:1"}]}}"#),
                 message(0, 0, 0x101, b"\x0a\x0d\x09avatar..\x12\x02\x08\x01"),
                 wait(),
                 message(0, 0, 0x202, b"\x08\x07\x12\x02no"),
@@ -276,7 +279,7 @@ fn story(game: Game) -> Vec<Vec<u8>> {
         PracticeServer => {
             let login = message(1, 1, 13, b"\x0a\x03bot\x12\x05guest");
             let others = (9..25).map(|command| message(1, 2, command, b""));
-            let web = Step::Web.with("POST /login\n{\"name\":\"bot\",\"password\":\"a\"}");
+            let web = PartKind::Web.with("POST /login\n{\"name\":\"bot\",\"password\":\"a\"}");
             return Vec::from_iter(
                 [web, login, wait()]
                     .into_iter()
@@ -304,22 +307,25 @@ fn story(game: Game) -> Vec<Vec<u8>> {
 }
 
 fn seeds() -> Vec<Vec<u8>> {
-    let mut seeds = Vec::from(GAMES.map(|game| seed(&[game as u8, 1], &story(game))));
+    let mut seeds = Vec::from(GAMES.map(|game| seed(&[game as u8, 1], &transcript(game))));
     // The same once more as they are on the wire, so that mutations reach segments and headers.
     for (game, layer) in [
-        (Plain, Step::Outer),
-        (OwnHeader, Step::Outer),
-        (Kcp2k, Step::Raw),
+        (Plain, PartKind::Outer),
+        (OwnHeader, PartKind::Outer),
+        (Kcp2k, PartKind::Raw),
     ] {
         let mut peer = peer(game);
         let on_wire = |step: Vec<u8>| {
-            if step[0] == Step::Message as u8 {
-                layer.with(peer.say(Moment::START, Step::Message, &step[1..]).concat())
+            if step[0] == PartKind::Message as u8 {
+                layer.with(
+                    peer.encode(Moment::START, PartKind::Message, &step[1..])
+                        .concat(),
+                )
             } else {
-                Step::Wait.with([4])
+                PartKind::Wait.with([4])
             }
         };
-        let steps = Vec::from_iter(story(game).into_iter().map(on_wire));
+        let steps = Vec::from_iter(transcript(game).into_iter().map(on_wire));
         seeds.push(seed(&[game as u8, 0], &steps));
     }
     seeds

@@ -10,7 +10,7 @@ use rsa::PrivateKey;
 use rsa::pkcs8::EncodePublicKey;
 
 use super::Target;
-use super::visit::{FarEnd, Step, Visit, reads, scenario, serve};
+use super::visit::{FakePeer, FuzzedBot, PartKind, reads, scenario, serve};
 use crate::model::Moment;
 use crate::practice::minecraft::{Minecraft, Settings};
 use crate::practice::session::Sessions;
@@ -91,13 +91,13 @@ impl Peer {
     }
 }
 
-impl FarEnd for Peer {
-    fn say(&mut self, _: Moment, step: Step, bytes: &[u8]) -> Vec<Vec<u8>> {
+impl FakePeer for Peer {
+    fn encode(&mut self, _: Moment, step: PartKind, bytes: &[u8]) -> Vec<Vec<u8>> {
         let mut wire = Vec::new();
         match step {
-            Step::Message => self.write(bytes, 0, &mut wire),
-            Step::Outer => self.write(bytes, 40_000, &mut wire),
-            Step::Inner if !self.is_logged_in => {
+            PartKind::Message => self.write(bytes, 0, &mut wire),
+            PartKind::Outer => self.write(bytes, 40_000, &mut wire),
+            PartKind::Inner if !self.is_logged_in => {
                 let key = KEY.to_public_key().to_public_key_der().unwrap();
                 let mut packet = vec![ENCRYPTION];
                 packet.string("").bytes(key.as_bytes()).raw(bytes);
@@ -154,7 +154,7 @@ fn run(input: &[u8]) -> bool {
             let own = format!("minecraft.version = '{release}'\nminecraft.forwarding = '{proxy}'");
             scenario(&format!("{PROFILE}\n{own}"))
         };
-        Visit::new(known.get_or_init(read), role == SURVEY)
+        FuzzedBot::new(known.get_or_init(read), role == SURVEY)
     });
     let mut visit = visit.unwrap();
     visit.is_traced = role == TRACED_BOT;

@@ -4,7 +4,7 @@
 use std::cell::LazyCell;
 use std::sync::{Arc, LazyLock};
 
-use super::visit::{FarEnd, Step, Visit, reads, scenario, serve};
+use super::visit::{FakePeer, FuzzedBot, PartKind, reads, scenario, serve};
 use super::{Target, seed};
 use crate::model::{Computed, Failure, Job, Moment};
 use crate::practice::mms::{Kind, MmsServer, Options, ServerKey, Site};
@@ -56,18 +56,18 @@ fn write(wire: &mut Vec<u8>, id: u8, message: &[u8], cipher: Option<&mut Encrypt
     frame::write(wire, id, &name, halves.next().unwrap_or_default(), cipher);
 }
 
-impl FarEnd for Peer {
-    fn say(&mut self, _: Moment, step: Step, bytes: &[u8]) -> Vec<Vec<u8>> {
+impl FakePeer for Peer {
+    fn encode(&mut self, _: Moment, step: PartKind, bytes: &[u8]) -> Vec<Vec<u8>> {
         let mut wire = Vec::new();
         match (step, bytes) {
-            (Step::Message, _) => write(&mut wire, frame::AES, bytes, Some(&mut self.cipher)),
-            (Step::Outer, [id, message @ ..]) => write(&mut wire, *id, message, None),
-            (Step::Inner, _) if self.role == SERVER => {
+            (PartKind::Message, _) => write(&mut wire, frame::AES, bytes, Some(&mut self.cipher)),
+            (PartKind::Outer, [id, message @ ..]) => write(&mut wire, *id, message, None),
+            (PartKind::Inner, _) if self.role == SERVER => {
                 frame::write(&mut wire, frame::PLAIN, "GET", b"", None);
                 frame::write(&mut wire, frame::RSA, "AES", &OFFER.sealed, None);
                 self.cipher = OFFER.key.encryptor();
             }
-            (Step::Inner, _) => self.cipher = session_key().encryptor(),
+            (PartKind::Inner, _) => self.cipher = session_key().encryptor(),
             _ => wire.extend_from_slice(bytes),
         }
         reads(wire, self.read_size)
@@ -108,14 +108,14 @@ fn run(input: &[u8]) -> bool {
         let mut server = MmsServer::new(options, Arc::clone(&SITE));
         return serve(&mut server, |it| SITE.answer(it), &mut peer, steps);
     }
-    let mut visit = SCENARIO.with(|scenario| Visit::new(scenario, false).unwrap());
+    let mut visit = SCENARIO.with(|scenario| FuzzedBot::new(scenario, false).unwrap());
     visit.is_traced = role == TRACED_BOT;
     visit.play(&mut peer, steps)
 }
 
 /// Each message, and then a pause.
 fn conversation(messages: &[&str]) -> Vec<Vec<u8>> {
-    let both = |message: &&str| [Step::Message.with(message), Step::Wait.with([8])];
+    let both = |message: &&str| [PartKind::Message.with(message), PartKind::Wait.with([8])];
     messages.iter().flat_map(both).collect()
 }
 
@@ -136,20 +136,20 @@ fn seeds() -> Vec<Vec<u8>> {
     let mut seeds = Vec::new();
     for (role, read_size) in [(BOT, 0), (TRACED_BOT, 5), (CAREFUL_BOT, 0)] {
         let credential = |start: &[u8], value: &[u8]| {
-            Step::Outer.with([start, if role == CAREFUL_BOT { value } else { b"" }].concat())
+            PartKind::Outer.with([start, if role == CAREFUL_BOT { value } else { b"" }].concat())
         };
         let handshake = vec![
-            Step::Web.with(format!(r#"{{"releases":{{"version":"{VERSION}"}}}}"#)),
+            PartKind::Web.with(format!(r#"{{"releases":{{"version":"{VERSION}"}}}}"#)),
             credential(b"\x01KEY ", &KEY.credentials.public_key),
             credential(b"\x02SIGN ", &KEY.credentials.signature),
-            Step::Wait.with([40]),
+            PartKind::Wait.with([40]),
         ];
         let rekey = vec![
-            Step::Web.with("PK"),
-            Step::Outer.with("\x01HELP "),
-            Step::Inner.with(""),
-            Step::Message.with("LIST 0"),
-            Step::Raw.with("AUhFTFAg\n\0"),
+            PartKind::Web.with("PK"),
+            PartKind::Outer.with("\x01HELP "),
+            PartKind::Inner.with(""),
+            PartKind::Message.with("LIST 0"),
+            PartKind::Raw.with("AUhFTFAg\n\0"),
         ];
         let steps = [handshake, told.clone(), rekey].concat();
         seeds.push(seed(&[role, read_size], &steps));
@@ -165,8 +165,8 @@ fn seeds() -> Vec<Vec<u8>> {
         "MOV REQUEST x",
         "MOV READY",
     ]);
-    sent.insert(0, Step::Inner.with(""));
-    sent.push(Step::Web.with("GET /access?accesskey=abc\n"));
+    sent.insert(0, PartKind::Inner.with(""));
+    sent.push(PartKind::Web.with("GET /access?accesskey=abc\n"));
     seeds.push(seed(&[SERVER, 0], &sent));
     seeds
 }

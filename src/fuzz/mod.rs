@@ -32,7 +32,7 @@ pub use written::WRITTEN;
 
 impl Target {
     /// Adds valid inputs to a corpus.
-    pub fn sow(&self, corpus: &Path) {
+    pub fn write_seeds(&self, corpus: &Path) {
         std::fs::create_dir_all(corpus).unwrap();
         for (number, seed) in (self.seeds)().iter().enumerate() {
             std::fs::write(corpus.join(format!("seed-{number}")), seed).unwrap();

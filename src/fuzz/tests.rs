@@ -7,7 +7,7 @@ use super::*;
 
 fn exercise(target: &Target, rounds: usize) {
     let corpus = tempfile::tempdir().unwrap();
-    target.sow(corpus.path());
+    target.write_seeds(corpus.path());
     let read = |number| std::fs::read(corpus.path().join(format!("seed-{number}"))).ok();
     let seeds = Vec::from_iter((0..).map_while(read));
     let stuck = Vec::from_iter((0..seeds.len()).filter(|&it| !(target.run)(&seeds[it])));

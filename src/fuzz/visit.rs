@@ -22,12 +22,12 @@ const TICK: Duration = Duration::from_millis(50);
 
 /// The first byte of each part.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Step {
+pub enum PartKind {
     /// Bytes as they are on the wire.
     Raw,
-    /// A readable message, to which the far end adds framing, checksums and encryption.
+    /// A readable message, to which the fake peer adds framing, checksums and encryption.
     Message,
-    /// These two mean what the protocol's far end says.
+    /// These two mean what the protocol's fake peer says.
     Outer,
     Inner,
     /// The body of a web reply; or to a practice server, a method and a URL, and a body below them.
@@ -37,7 +37,7 @@ pub enum Step {
     Close,
 }
 
-impl Step {
+impl PartKind {
     const ALL: [Self; 7] = [
         Self::Raw,
         Self::Message,
@@ -53,9 +53,14 @@ impl Step {
     }
 }
 
-fn steps(input: &[u8]) -> impl Iterator<Item = (Step, &[u8])> {
+fn steps(input: &[u8]) -> impl Iterator<Item = (PartKind, &[u8])> {
     let parts = super::parts(input).filter_map(<[u8]>::split_first);
-    let steps = parts.map(|(&kind, bytes)| (Step::ALL[usize::from(kind) % Step::ALL.len()], bytes));
+    let steps = parts.map(|(&kind, bytes)| {
+        (
+            PartKind::ALL[usize::from(kind) % PartKind::ALL.len()],
+            bytes,
+        )
+    });
     steps.take(MOST_STEPS)
 }
 
@@ -67,9 +72,9 @@ fn pauses(ticks: &[u8]) -> impl Iterator<Item = Duration> {
 }
 
 /// Takes the fuzzer's bytes past what it cannot guess.
-pub trait FarEnd {
+pub trait FakePeer {
     /// The reads that a step comes to.
-    fn say(&mut self, now: Moment, step: Step, bytes: &[u8]) -> Vec<Vec<u8>>;
+    fn encode(&mut self, now: Moment, step: PartKind, bytes: &[u8]) -> Vec<Vec<u8>>;
 
     /// Follows a key exchange, and gives the reads that answer it.
     fn hear(&mut self, _now: Moment, _bytes: &mut [u8]) -> Vec<Vec<u8>> {
@@ -94,7 +99,7 @@ pub fn scenario(profile: &str) -> Scenario {
     Scenario::read(profile, 0, Timestamp::UNIX_EPOCH).unwrap_or_else(|it| panic!("{it}"))
 }
 
-pub struct Visit {
+pub struct FuzzedBot {
     session: Option<Box<dyn Session>>,
     identity: Identity,
     role: Role,
@@ -107,7 +112,7 @@ pub struct Visit {
     has_arrived: bool,
 }
 
-impl Visit {
+impl FuzzedBot {
     /// Each visit has sessions of its own, so that what bots share cannot carry over between inputs.
     pub fn new(scenario: &Scenario, is_survey: bool) -> Option<Self> {
         let (target, identity) = (Address::new("server.test", 1), scenario.identity(0));
@@ -131,18 +136,18 @@ impl Visit {
     }
 
     /// Whether the bot got into the world, or the survey to its result.
-    pub fn play(mut self, far: &mut impl FarEnd, input: &[u8]) -> bool {
+    pub fn play(mut self, peer: &mut impl FakePeer, input: &[u8]) -> bool {
         self.give(Input::Start);
-        self.settle(far);
+        self.drain_outputs(peer);
         for (step, bytes) in steps(input) {
             match step {
                 _ if self.session.is_none() => break,
-                Step::Web => self.answer_fetch(bytes),
-                Step::Wait => pauses(bytes).for_each(|pause| self.pass(pause)),
-                Step::Close => self.give(Input::Closed(self.link, Failure::new("closed", ""))),
-                _ => self.receive(far.say(self.now, step, bytes)),
+                PartKind::Web => self.answer_fetch(bytes),
+                PartKind::Wait => pauses(bytes).for_each(|pause| self.pass(pause)),
+                PartKind::Close => self.give(Input::Closed(self.link, Failure::new("closed", ""))),
+                _ => self.receive(peer.encode(self.now, step, bytes)),
             }
-            self.settle(far);
+            self.drain_outputs(peer);
         }
         self.give(Input::Leave);
         self.has_arrived
@@ -210,18 +215,18 @@ impl Visit {
     }
 
     /// Does what the driver would with each output.
-    fn settle(&mut self, far: &mut impl FarEnd) {
+    fn drain_outputs(&mut self, peer: &mut impl FakePeer) {
         let tick_output = &mut TickOutput::default();
         while let Some((output, mut sent)) = self.outputs.pop_front() {
             match output {
                 Output::Connect(link, ..) => {
                     self.link = link;
-                    far.reconnect();
+                    peer.reconnect();
                     self.give(Input::Connected(link));
                 }
-                Output::Transmit { .. } => self.receive(far.hear(self.now, &mut sent)),
+                Output::Transmit { .. } => self.receive(peer.hear(self.now, &mut sent)),
                 Output::Fetch(ticket, _) => self.fetches.push_back(ticket),
-                Output::Compute(job) => self.give(Input::Computed(far.compute(job))),
+                Output::Compute(job) => self.give(Input::Computed(peer.compute(job))),
                 Output::Placed(pose, how) => {
                     self.has_arrived = true;
                     self.player
@@ -259,11 +264,11 @@ fn request(bytes: &[u8]) -> Option<Request> {
     Some(request)
 }
 
-/// The far end is the client here. Whether it got into the server's world.
+/// The fake peer is the client here. Whether it got into the server's world.
 pub fn serve(
     service: &mut impl Service,
     site: impl Fn(&Request) -> Response,
-    client: &mut impl FarEnd,
+    client: &mut impl FakePeer,
     input: &[u8],
 ) -> bool {
     let (mut now, mut replies) = (Moment::START, Replies::default());
@@ -271,15 +276,15 @@ pub fn serve(
     for (step, bytes) in steps(input) {
         match step {
             _ if replies.replies.contains(&Reply::Close(0)) => break,
-            Step::Close => break,
-            Step::Web => drop(request(bytes).as_ref().map(&site)),
-            Step::Wait => pauses(bytes).for_each(|pause| {
+            PartKind::Close => break,
+            PartKind::Web => drop(request(bytes).as_ref().map(&site)),
+            PartKind::Wait => pauses(bytes).for_each(|pause| {
                 now += pause;
                 if service.deadline().is_some_and(|due| due <= now) {
                     service.handle(now, Event::Timeout, &mut replies);
                 }
             }),
-            _ => (client.say(now, step, bytes).iter_mut())
+            _ => (client.encode(now, step, bytes).iter_mut())
                 .for_each(|read| service.handle(now, Event::Received(0, read), &mut replies)),
         }
     }

@@ -1,9 +1,9 @@
-//! What users write. The parts are a profile, its `--set` lines, an accounts sheet and a schema.
+//! What users write. The parts are a profile, its `--set` lines, an accounts file and a schema.
 
 use jiff::Timestamp;
 
 use super::scratch::Scratch;
-use super::visit::{FarEnd, Step, Visit, open};
+use super::visit::{FakePeer, FuzzedBot, PartKind, open};
 use super::{Target, parts, repository, seed};
 use crate::model::{Address, Moment, secrets};
 use crate::profile::{Node, Override, SHIPPED, Value};
@@ -30,8 +30,8 @@ fn stays_in_folder(node: &Node) -> bool {
 
 struct Silence;
 
-impl FarEnd for Silence {
-    fn say(&mut self, _: Moment, _: Step, _: &[u8]) -> Vec<Vec<u8>> {
+impl FakePeer for Silence {
+    fn encode(&mut self, _: Moment, _: PartKind, _: &[u8]) -> Vec<Vec<u8>> {
         Vec::new()
     }
 }
@@ -39,7 +39,7 @@ impl FarEnd for Silence {
 fn run(input: &[u8]) -> bool {
     secrets::forget_registered();
     let mut parts = parts(input);
-    let [profile, lines, sheet, schema] = [(); 4].map(|()| parts.next().unwrap_or_default());
+    let [profile, lines, accounts, schema] = [(); 4].map(|()| parts.next().unwrap_or_default());
     let lines = String::from_utf8_lossy(lines);
     let lines = lines.lines().inspect(|line| {
         let _ = (line.parse::<MinChange>(), Address::parse(line, 1));
@@ -51,7 +51,7 @@ fn run(input: &[u8]) -> bool {
     let pairs = lines.filter_map(|line| line.split_once('='));
     let overrides = Vec::from_iter(pairs.map(|(key, value)| Override::new("--set", key, value)));
     let folder = Scratch::new();
-    for (name, bytes) in [("accounts.csv", sheet), ("game.proto", schema)] {
+    for (name, bytes) in [("accounts.csv", accounts), ("game.proto", schema)] {
         if !bytes.is_empty() {
             folder.write(name, bytes);
         }
@@ -65,8 +65,8 @@ fn run(input: &[u8]) -> bool {
     };
     let _ = (scenario.resolved(), scenario.warnings());
     let _ = (scenario.named_hosts(), scenario.plan.visits(0).nth(3));
-    if let Some(visit) = Visit::new(&scenario, false) {
-        visit.play(&mut Silence, &Step::Wait.with([255]));
+    if let Some(visit) = FuzzedBot::new(&scenario, false) {
+        visit.play(&mut Silence, &PartKind::Wait.with([255]));
     }
     true
 }
@@ -100,10 +100,10 @@ fn seeds() -> Vec<Vec<u8>> {
         false => of(&[&profile]),
     };
     let mut seeds = Vec::from_iter(shipped.map(pinned));
-    for sheet in ["name;password\r\na;\"b;c\"\r\nd;e\r\n", "a:b\nc:d\n"] {
+    for accounts in ["name;password\r\na;\"b;c\"\r\nd;e\r\n", "a:b\nc:d\n"] {
         let lines =
             "probes.rate=2\nhosts=['a.test', '[::1]:2']\nload.ramp=500ms\n1/3\n2030-01-01T00:00Z";
-        seeds.push(of(&[SCRIPTED, lines, sheet]));
+        seeds.push(of(&[SCRIPTED, lines, accounts]));
     }
     let load = "protocol=kcp\nload.bots=1\nload.duration=1";
     let schema = text("tests/peers/kcp/proto/arena.proto")

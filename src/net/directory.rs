@@ -40,7 +40,7 @@ impl Candidates {
     }
 
     /// Notes that an address did not answer, and gives the place of the one after it.
-    pub fn pass_over(&self, place: usize) -> usize {
+    pub fn mark_failed(&self, place: usize) -> usize {
         let next = (place + 1) % self.addresses.len();
         let _ =
             (self.preferred).compare_exchange(place, next, Ordering::Relaxed, Ordering::Relaxed);
@@ -70,9 +70,9 @@ impl Directory {
         let found = tokio::net::lookup_host((address.host.as_str(), address.port)).await;
         let found = match found {
             Ok(found) => found.collect(),
-            Err(_) => shortage::rule_out().map(|()| Vec::new())?,
+            Err(_) => shortage::check().map(|()| Vec::new())?,
         };
-        let candidates = Arc::new(self.admit(address, found)?);
+        let candidates = Arc::new(self.allowed_candidates(address, found)?);
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         Ok(match known.len() < MOST_NAMES_KEPT {
             true => Arc::clone(known.entry(address.clone()).or_insert(candidates)),
@@ -80,7 +80,11 @@ impl Directory {
         })
     }
 
-    fn admit(&self, address: &Address, mut found: Vec<SocketAddr>) -> Result<Candidates, Failure> {
+    fn allowed_candidates(
+        &self,
+        address: &Address,
+        mut found: Vec<SocketAddr>,
+    ) -> Result<Candidates, Failure> {
         // Most game servers listen on IPv4 only, and over UDP a wrong guess gives only silence.
         found.sort_by_key(SocketAddr::is_ipv6);
         found.dedup();
@@ -133,10 +137,10 @@ mod tests {
 
     use super::*;
 
-    fn admit(found: &[&str]) -> Result<Vec<String>, &'static str> {
+    fn allowed_candidates(found: &[&str]) -> Result<Vec<String>, &'static str> {
         let directory = Directory::new(Guard::new(false, ["game.test".to_owned()]));
         let found = found.iter().map(|it| it.parse().unwrap()).collect();
-        let candidates = directory.admit(&Address::new("game.test", 1), found);
+        let candidates = directory.allowed_candidates(&Address::new("game.test", 1), found);
         let candidates = candidates.map_err(|failure| failure.kind)?;
         Ok(candidates
             .addresses
@@ -147,10 +151,13 @@ mod tests {
 
     #[test]
     fn keeps_what_the_guard_allows_with_ipv4_first() {
-        let allowed = admit(&["[::1]:1", "203.0.113.9:1", "127.0.0.1:1"]);
+        let allowed = allowed_candidates(&["[::1]:1", "203.0.113.9:1", "127.0.0.1:1"]);
         assert_eq!(allowed.unwrap(), ["127.0.0.1:1", "[::1]:1"]);
-        assert_eq!(admit(&["203.0.113.9:1"]), Err("refused_address"));
-        assert_eq!(admit(&[]), Err("unknown_host"));
+        assert_eq!(
+            allowed_candidates(&["203.0.113.9:1"]),
+            Err("refused_address")
+        );
+        assert_eq!(allowed_candidates(&[]), Err("unknown_host"));
     }
 
     #[test]

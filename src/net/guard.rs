@@ -19,7 +19,7 @@ pub struct Guard {
 const METADATA: &str = "a cloud's metadata";
 const LIST_IT: &str = "If that server is yours too, list it in `hosts` in the profile.";
 
-enum Reach {
+enum AddressClass {
     Private,
     Public,
     Forbidden(&'static str),
@@ -43,25 +43,25 @@ impl Guard {
             address => format!("{host} ({address})"),
         };
         let named = self.named_hosts.contains(&plain(host));
-        let (message, hint) = match reach(address) {
-            Reach::Private if named || !self.has_public_host.load(Ordering::Relaxed) => {
+        let (message, hint) = match classify(address) {
+            AddressClass::Private if named || !self.has_public_host.load(Ordering::Relaxed) => {
                 return Ok(());
             }
-            Reach::Private => (
+            AddressClass::Private => (
                 format!(
                     "the bots were sent on from a public server to {shown}, a private host that you did not name"
                 ),
                 LIST_IT,
             ),
-            Reach::Public if named && self.allow_public => {
+            AddressClass::Public if named && self.allow_public => {
                 self.has_public_host.store(true, Ordering::Relaxed);
                 return Ok(());
             }
-            Reach::Public if named => (
+            AddressClass::Public if named => (
                 format!("{shown} is a public address"),
                 "tickswarm is for servers that you run. If this one is yours, add --allow-public.",
             ),
-            Reach::Public => (
+            AddressClass::Public => (
                 format!(
                     "the server sent the bots on to {shown}, a public host that you did not name"
                 ),
@@ -71,7 +71,7 @@ impl Guard {
                     "If that server is yours too, list it in `hosts` in the profile and add --allow-public."
                 },
             ),
-            Reach::Forbidden(class) => (
+            AddressClass::Forbidden(class) => (
                 format!("{shown} is {class} address"),
                 "tickswarm never sends there. Give the address of one server that you run.",
             ),
@@ -87,39 +87,39 @@ fn plain(host: &str) -> String {
         .map_or(host, |ip: IpAddr| ip.to_canonical().to_string())
 }
 
-fn reach(address: IpAddr) -> Reach {
+fn classify(address: IpAddr) -> AddressClass {
     match address.to_canonical() {
-        IpAddr::V4(address) => reach_v4(address),
-        IpAddr::V6(address) => reach_v6(address),
+        IpAddr::V4(address) => classify_v4(address),
+        IpAddr::V6(address) => classify_v6(address),
     }
 }
 
-fn reach_v4(address: Ipv4Addr) -> Reach {
+fn classify_v4(address: Ipv4Addr) -> AddressClass {
     match address.octets() {
-        _ if address.is_link_local() => Reach::Forbidden("a link-local"),
-        _ if address.is_multicast() => Reach::Forbidden("a multicast"),
-        _ if address.is_broadcast() => Reach::Forbidden("a broadcast"),
-        [100, 100, 100, 200] => Reach::Forbidden(METADATA),
-        [0, ..] => Reach::Forbidden("an unspecified"),
-        _ if address.is_loopback() || address.is_private() => Reach::Private,
-        [100, 64..128, ..] => Reach::Private,
-        _ => Reach::Public,
+        _ if address.is_link_local() => AddressClass::Forbidden("a link-local"),
+        _ if address.is_multicast() => AddressClass::Forbidden("a multicast"),
+        _ if address.is_broadcast() => AddressClass::Forbidden("a broadcast"),
+        [100, 100, 100, 200] => AddressClass::Forbidden(METADATA),
+        [0, ..] => AddressClass::Forbidden("an unspecified"),
+        _ if address.is_loopback() || address.is_private() => AddressClass::Private,
+        [100, 64..128, ..] => AddressClass::Private,
+        _ => AddressClass::Public,
     }
 }
 
-fn reach_v6(address: Ipv6Addr) -> Reach {
+fn classify_v6(address: Ipv6Addr) -> AddressClass {
     match address.segments() {
-        _ if address.is_unicast_link_local() => Reach::Forbidden("a link-local"),
-        _ if address.is_multicast() => Reach::Forbidden("a multicast"),
+        _ if address.is_unicast_link_local() => AddressClass::Forbidden("a link-local"),
+        _ if address.is_multicast() => AddressClass::Forbidden("a multicast"),
         // AWS, with all its local services; Google; Oracle; Akamai; Scaleway.
         [0xfd00, 0xec2, 0, 0, 0, 0, 0, _]
         | [0xfd20, 0xce, 0, 0, 0, 0, 0, 0x254]
         | [0xfd00, 0xc1, 0, 0, 0, 0, 0xa9fe, 0xa9fe]
         | [0xfd00, 0xa9fe, 0xa9fe, 0, 0, 0, 0, 1]
-        | [0xfd00, 0x42, 0, 0, 0, 0, 0, 0x42] => Reach::Forbidden(METADATA),
-        _ if address.is_unspecified() => Reach::Forbidden("an unspecified"),
-        _ if address.is_loopback() || address.is_unique_local() => Reach::Private,
-        _ => Reach::Public,
+        | [0xfd00, 0x42, 0, 0, 0, 0, 0, 0x42] => AddressClass::Forbidden(METADATA),
+        _ if address.is_unspecified() => AddressClass::Forbidden("an unspecified"),
+        _ if address.is_loopback() || address.is_unique_local() => AddressClass::Private,
+        _ => AddressClass::Public,
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::{Event, Happening, MOST_READ_BYTES, Owner, ReadBuffer, Route, Socket, Transport};
+use super::{Event, EventKind, MOST_READ_BYTES, Owner, ReadBuffer, Route, Socket, Transport};
 use crate::model::{Carrier, Failure, Moment};
 use crate::profile::{Bandwidth, Network};
 
@@ -20,16 +20,16 @@ const HALF_A_MILLISECOND: Duration = Duration::from_micros(500);
 
 /// One direction of a link.
 #[derive(Default)]
-struct Lane {
+struct OneWay {
     bytes_per_second: Option<f64>,
     most_held_bytes: usize,
     held_bytes: usize,
-    /// When the last byte will have been put on the line, and when it will come off it.
+    /// When the last byte will have been put on the link, and when it will come off it.
     busy_until: Moment,
     last_due: Moment,
 }
 
-impl Lane {
+impl OneWay {
     fn new(limits: [Option<Bandwidth>; 2], delay: Duration) -> Self {
         let rates = limits.into_iter().flatten().map(|it| it.bytes_per_second);
         let bytes_per_second = rates.min_by(f64::total_cmp);
@@ -43,8 +43,8 @@ impl Lane {
     }
 }
 
-struct Line {
-    /// Tells this line's parcels from those of an earlier socket with the same number.
+struct BadLink {
+    /// Tells this link's items from those of an earlier socket with the same number.
     serial: u64,
     owner: Owner,
     group: usize,
@@ -52,7 +52,7 @@ struct Line {
     is_closed: bool,
     random: Xoshiro256PlusPlus,
     /// By `Direction`.
-    lanes: [Lane; 2],
+    ways: [OneWay; 2],
 }
 
 #[derive(Clone, Copy)]
@@ -61,63 +61,64 @@ enum Direction {
     In,
 }
 
-impl Line {
+impl BadLink {
     /// When bytes that set out at `start` get there; `None` if they are lost on the way.
-    fn carry(
+    fn arrival_time(
         &mut self,
         network: &Network,
         way: Direction,
         start: Moment,
         bytes: usize,
     ) -> Option<Moment> {
-        let lane = &mut self.lanes[way as usize];
-        let is_full = lane.held_bytes >= lane.most_held_bytes;
+        let one_way = &mut self.ways[way as usize];
+        let is_full = one_way.held_bytes >= one_way.most_held_bytes;
         if !self.is_stream && bytes > 0 && (self.random.random_bool(network.loss.0) || is_full) {
             return None;
         }
-        let on_line = lane
+        let on_line = one_way
             .bytes_per_second
             .map_or(0.0, |rate| bytes as f64 / rate);
-        lane.busy_until = lane.busy_until.max(start) + Duration::from_secs_f64(on_line);
-        lane.held_bytes += bytes;
+        one_way.busy_until = one_way.busy_until.max(start) + Duration::from_secs_f64(on_line);
+        one_way.held_bytes += bytes;
         let jitter = network.jitter.0.mul_f64(self.random.random());
-        let due = lane.busy_until + ((network.delay.0 - network.jitter.0) / 2 + jitter);
-        lane.last_due = lane.last_due.max(due);
+        let due = one_way.busy_until + ((network.delay.0 - network.jitter.0) / 2 + jitter);
+        one_way.last_due = one_way.last_due.max(due);
         Some(if self.is_stream || bytes == 0 {
-            lane.last_due
+            one_way.last_due
         } else {
             due
         })
     }
 
     fn room_to_read(&self) -> usize {
-        let lane = &self.lanes[Direction::In as usize];
-        // Small reads keep a slow line from delivering in lumps. A full buffer would also pass the
-        // line's queue off as a backlog of ours.
-        let small = (lane.most_held_bytes / 4).min(MOST_READ_BYTES / 2);
-        let lump = lane.bytes_per_second.map_or(usize::MAX, |_| small);
-        lane.most_held_bytes
-            .saturating_sub(lane.held_bytes)
+        let one_way = &self.ways[Direction::In as usize];
+        // Small reads keep a slow link from delivering in lumps. A full buffer would also pass the
+        // link's queue off as a backlog of ours.
+        let small = (one_way.most_held_bytes / 4).min(MOST_READ_BYTES / 2);
+        let lump = one_way.bytes_per_second.map_or(usize::MAX, |_| small);
+        one_way
+            .most_held_bytes
+            .saturating_sub(one_way.held_bytes)
             .min(lump)
     }
 }
 
-enum Parcel {
+enum Delayed {
     Send(Vec<u8>),
     Close,
     Receive(Vec<u8>),
-    Tell(Happening),
+    Tell(EventKind),
 }
 
-/// By the time due, then in order of entry; with the socket and its line's serial.
-type Parcels = BTreeMap<(Moment, u64), (Socket, u64, Parcel)>;
+/// By the time due, then in order of entry; with the socket and its link's serial.
+type DelayQueue = BTreeMap<(Moment, u64), (Socket, u64, Delayed)>;
 
 pub struct Impaired<T> {
     inner: T,
     /// By group.
     networks: Vec<Network>,
-    lines: HashMap<Socket, Line>,
-    parcels: [Parcels; 2],
+    links: HashMap<Socket, BadLink>,
+    queues: [DelayQueue; 2],
     serials: u64,
 }
 
@@ -126,54 +127,54 @@ impl<T: Transport> Impaired<T> {
         Self {
             inner,
             networks,
-            lines: HashMap::new(),
-            parcels: Default::default(),
+            links: HashMap::new(),
+            queues: Default::default(),
             serials: 0,
         }
     }
 
-    fn post(&mut self, socket: Socket, way: Direction, start: Moment, parcel: Parcel) {
-        let line = self.lines.get_mut(&socket).expect("callers checked");
-        let bytes = match &parcel {
-            Parcel::Send(bytes) | Parcel::Receive(bytes) => bytes.len(),
-            Parcel::Close | Parcel::Tell(_) => 0,
+    fn enqueue(&mut self, socket: Socket, way: Direction, start: Moment, item: Delayed) {
+        let link = self.links.get_mut(&socket).expect("callers checked");
+        let bytes = match &item {
+            Delayed::Send(bytes) | Delayed::Receive(bytes) => bytes.len(),
+            Delayed::Close | Delayed::Tell(_) => 0,
         };
-        if let Some(due) = line.carry(&self.networks[line.group], way, start, bytes) {
+        if let Some(due) = link.arrival_time(&self.networks[link.group], way, start, bytes) {
             self.serials += 1;
-            self.parcels[way as usize].insert((due, self.serials), (socket, line.serial, parcel));
+            self.queues[way as usize].insert((due, self.serials), (socket, link.serial, item));
         }
     }
 
-    /// The next parcel that is due by `limit`, and whose line still exists.
-    fn take_due(&mut self, way: Direction, limit: Moment) -> Option<(Moment, Socket, Parcel)> {
+    /// The next item that is due by `limit`, and whose link still exists.
+    fn take_due(&mut self, way: Direction, limit: Moment) -> Option<(Moment, Socket, Delayed)> {
         loop {
-            let first = self.parcels[way as usize].first_entry();
-            let ((due, _), (socket, serial, parcel)) =
+            let first = self.queues[way as usize].first_entry();
+            let ((due, _), (socket, serial, item)) =
                 first.filter(|it| it.key().0 <= limit)?.remove_entry();
-            if let Some(line) = self.lines.get_mut(&socket).filter(|it| it.serial == serial) {
-                if let Parcel::Send(bytes) | Parcel::Receive(bytes) = &parcel {
-                    line.lanes[way as usize].held_bytes -= bytes.len();
+            if let Some(link) = self.links.get_mut(&socket).filter(|it| it.serial == serial) {
+                if let Delayed::Send(bytes) | Delayed::Receive(bytes) = &item {
+                    link.ways[way as usize].held_bytes -= bytes.len();
                 }
-                return Some((due, socket, parcel));
+                return Some((due, socket, item));
             }
         }
     }
 
     fn release_outgoing(&mut self) {
         let limit = self.now() + HALF_A_MILLISECOND;
-        while let Some((_, socket, parcel)) = self.take_due(Direction::Out, limit) {
-            if let Parcel::Send(bytes) = parcel {
+        while let Some((_, socket, item)) = self.take_due(Direction::Out, limit) {
+            if let Delayed::Send(bytes) = item {
                 self.inner.send(socket, &bytes);
             } else {
-                self.lines.remove(&socket);
+                self.links.remove(&socket);
                 self.inner.close(socket);
             }
         }
     }
 
     fn pace_reading(&mut self, socket: Socket) {
-        if let Some(line) = self.lines.get(&socket).filter(|line| line.is_stream) {
-            self.inner.allow(socket, line.room_to_read());
+        if let Some(link) = self.links.get(&socket).filter(|link| link.is_stream) {
+            self.inner.allow(socket, link.room_to_read());
         }
     }
 }
@@ -191,25 +192,25 @@ impl<T: Transport> Transport for Impaired<T> {
                 [network.bandwidth, None],
                 [network.bandwidth, network.read_rate],
             ];
-            let line = Line {
+            let link = BadLink {
                 serial: self.serials,
                 owner: route.owner,
                 group: route.group,
                 is_stream: route.carrier == Carrier::Stream,
                 is_closed: false,
                 random: Xoshiro256PlusPlus::seed_from_u64(route.seed),
-                lanes: limits.map(|limits| Lane::new(limits, network.delay.0)),
+                ways: limits.map(|limits| OneWay::new(limits, network.delay.0)),
             };
-            self.lines.insert(socket, line);
+            self.links.insert(socket, link);
             self.pace_reading(socket);
         }
         socket
     }
 
     fn send(&mut self, socket: Socket, bytes: &[u8]) {
-        let parcel = match self.lines.get(&socket) {
+        let item = match self.links.get(&socket) {
             None => return self.inner.send(socket, bytes),
-            Some(line) if line.lanes[Direction::Out as usize].held_bytes > MOST_HELD_BYTES => {
+            Some(link) if link.ways[Direction::Out as usize].held_bytes > MOST_HELD_BYTES => {
                 let failure = Failure::new(
                     Failure::OWN_LIMIT,
                     "a bot sends more than its network carries",
@@ -217,17 +218,17 @@ impl<T: Transport> Transport for Impaired<T> {
                 let failure = failure.with_hint("Raise network.bandwidth, or send less.");
                 (
                     Direction::In,
-                    Parcel::Tell(Happening::Failed(failure.into())),
+                    Delayed::Tell(EventKind::Failed(failure.into())),
                 )
             }
-            Some(_) => (Direction::Out, Parcel::Send(bytes.to_vec())),
+            Some(_) => (Direction::Out, Delayed::Send(bytes.to_vec())),
         };
-        self.post(socket, parcel.0, self.now(), parcel.1);
+        self.enqueue(socket, item.0, self.now(), item.1);
         self.release_outgoing();
     }
 
     fn send_soon(&mut self, socket: Socket, bytes: &[u8]) {
-        match self.lines.contains_key(&socket) {
+        match self.links.contains_key(&socket) {
             true => self.send(socket, bytes),
             false => self.inner.send_soon(socket, bytes),
         }
@@ -243,11 +244,11 @@ impl<T: Transport> Transport for Impaired<T> {
     }
 
     fn close(&mut self, socket: Socket) {
-        let Some(line) = self.lines.get_mut(&socket) else {
+        let Some(link) = self.links.get_mut(&socket) else {
             return self.inner.close(socket);
         };
-        line.is_closed = true;
-        self.post(socket, Direction::Out, self.now(), Parcel::Close);
+        link.is_closed = true;
+        self.enqueue(socket, Direction::Out, self.now(), Delayed::Close);
     }
 
     fn allow(&mut self, socket: Socket, bytes: usize) {
@@ -257,7 +258,7 @@ impl<T: Transport> Transport for Impaired<T> {
     fn wait(&mut self, until: Moment) {
         self.release_outgoing();
         let [out, back] =
-            (self.parcels.each_ref()).map(|it| it.keys().next().map_or(Moment::NEVER, |key| key.0));
+            (self.queues.each_ref()).map(|it| it.keys().next().map_or(Moment::NEVER, |key| key.0));
         let out = Moment::from_millis((out + HALF_A_MILLISECOND).as_millis());
         let back = Moment::from_millis(back.as_nanos().div_ceil(1_000_000));
         self.inner.wait(until.min(out).min(back));
@@ -266,53 +267,53 @@ impl<T: Transport> Transport for Impaired<T> {
 
     fn next(&mut self, buffer: &mut ReadBuffer) -> Option<Event> {
         while let Some(event) = self.inner.next(buffer) {
-            let Some(line) = self.lines.get_mut(&event.socket) else {
+            let Some(link) = self.links.get_mut(&event.socket) else {
                 return Some(event);
             };
-            let (start, parcel) = match event.happening {
-                _ if line.is_closed => continue,
-                Happening::Connected if !line.is_stream => return Some(event),
+            let (start, item) = match event.kind {
+                _ if link.is_closed => continue,
+                EventKind::Connected if !link.is_stream => return Some(event),
                 // TCP's handshake goes out before it comes back.
-                Happening::Connected => {
-                    let network = &self.networks[line.group];
-                    let out = line.carry(network, Direction::Out, event.arrived, 0);
+                EventKind::Connected => {
+                    let network = &self.networks[link.group];
+                    let out = link.arrival_time(network, Direction::Out, event.arrived, 0);
                     (
                         out.unwrap_or(event.arrived),
-                        Parcel::Tell(Happening::Connected),
+                        Delayed::Tell(EventKind::Connected),
                     )
                 }
-                Happening::Received(length) => {
-                    (event.arrived, Parcel::Receive(buffer[..length].to_vec()))
+                EventKind::Received(length) => {
+                    (event.arrived, Delayed::Receive(buffer[..length].to_vec()))
                 }
-                happening => (event.arrived, Parcel::Tell(happening)),
+                kind => (event.arrived, Delayed::Tell(kind)),
             };
-            self.post(event.socket, Direction::In, start, parcel);
+            self.enqueue(event.socket, Direction::In, start, item);
             self.pace_reading(event.socket);
         }
-        while let Some((arrived, socket, parcel)) = self.take_due(Direction::In, self.now()) {
-            let Line {
+        while let Some((arrived, socket, item)) = self.take_due(Direction::In, self.now()) {
+            let BadLink {
                 owner, is_closed, ..
-            } = self.lines[&socket];
-            let happening = match parcel {
-                Parcel::Receive(bytes) if !is_closed => {
+            } = self.links[&socket];
+            let kind = match item {
+                Delayed::Receive(bytes) if !is_closed => {
                     buffer[..bytes.len()].copy_from_slice(&bytes);
                     self.pace_reading(socket);
-                    Happening::Received(bytes.len())
+                    EventKind::Received(bytes.len())
                 }
-                Parcel::Tell(happening) if !is_closed => happening,
+                Delayed::Tell(kind) if !is_closed => kind,
                 _ => continue,
             };
             return Some(Event {
                 socket,
                 owner,
                 arrived,
-                happening,
+                kind,
             });
         }
         None
     }
 
-    fn is_settled(&self) -> bool {
-        self.parcels[Direction::Out as usize].is_empty() && self.inner.is_settled()
+    fn is_drained(&self) -> bool {
+        self.queues[Direction::Out as usize].is_empty() && self.inner.is_drained()
     }
 }

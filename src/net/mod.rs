@@ -13,6 +13,6 @@ pub use guard::Guard;
 pub use impaired::Impaired;
 pub use sockets::Sockets;
 pub use transport::{
-    Event, Happening, MOST_READ_BYTES, Owner, ReadBuffer, Route, Socket, Transport, read_buffer,
+    Event, EventKind, MOST_READ_BYTES, Owner, ReadBuffer, Route, Socket, Transport, read_buffer,
 };
 pub use web::{Web, tls_ciphers};

@@ -17,7 +17,7 @@ const NO_MEMORY: &[i32] = match cfg!(windows) {
 };
 
 /// The shortage that an error is the sign of, if any.
-pub fn behind(error: &Error) -> Option<Failure> {
+pub fn from_error(error: &Error) -> Option<Failure> {
     let (message, hint) = match error.raw_os_error()? {
         code if NO_FILES.contains(&code) => (
             "the generator reached its limit of open files",
@@ -33,7 +33,7 @@ pub fn behind(error: &Error) -> Option<Failure> {
 }
 
 /// For after a library has failed without saying why: fails too if no socket can be had now.
-pub fn rule_out() -> Result<(), Failure> {
+pub fn check() -> Result<(), Failure> {
     let error = Socket::new(Domain::IPV4, Type::DGRAM, None).err();
-    error.as_ref().and_then(behind).map_or(Ok(()), Err)
+    error.as_ref().and_then(from_error).map_or(Ok(()), Err)
 }

@@ -43,11 +43,11 @@ pub struct Event {
     pub owner: Owner,
     /// When it reached this machine, which may be a little before it is handed on.
     pub arrived: Moment,
-    pub happening: Happening,
+    pub kind: EventKind,
 }
 
 #[derive(Debug)]
-pub enum Happening {
+pub enum EventKind {
     Connected,
     /// So many bytes are now at the start of the buffer.
     Received(usize),
@@ -88,11 +88,11 @@ pub trait Transport {
     fn wait(&mut self, until: Moment);
 
     /// Adds the slots that `next` is about to tell of, where that is known.
-    fn upcoming(&self, _seats: &mut Vec<u32>) {}
+    fn upcoming(&self, _slots: &mut Vec<u32>) {}
 
     /// The next piece of news since `wait`. Each socket gets one turn, so none can starve the rest.
     fn next(&mut self, buffer: &mut ReadBuffer) -> Option<Event>;
 
     /// Whether every closed socket has delivered its last bytes, or has given up.
-    fn is_settled(&self) -> bool;
+    fn is_drained(&self) -> bool;
 }

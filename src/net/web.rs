@@ -90,7 +90,7 @@ impl Web {
             .redirect(Policy::custom(move |attempt| {
                 match check_redirect(&guard, attempt.previous(), attempt.url(), has_credentials) {
                     Ok(()) => attempt.follow(),
-                    Err(failure) => attempt.error(Carried(failure)),
+                    Err(failure) => attempt.error(WrappedFailure(failure)),
                 }
             }))
             .user_agent(concat!("tickswarm/", env!("CARGO_PKG_VERSION")))
@@ -118,7 +118,7 @@ fn tls(authority: Option<&str>) -> Result<rustls::ClientConfig, Failure> {
     let of_system = rustls_native_certs::load_native_certs();
     // A client is kept, and so must not be made without them for the lack of a file.
     if !of_system.errors.is_empty() {
-        shortage::rule_out()?;
+        shortage::check()?;
     }
     roots.add_parsable_certificates(of_system.certs);
     for certificate in CertificateDer::pem_slice_iter(authority.unwrap_or_default().as_bytes()) {
@@ -184,7 +184,7 @@ impl Resolve for GuardedResolver {
         let guard = Arc::clone(&self.0);
         Box::pin(async move {
             let found = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
-            let addresses = allowed(&guard, name.as_str(), found).map_err(Carried)?;
+            let addresses = allowed(&guard, name.as_str(), found).map_err(WrappedFailure)?;
             Ok(Box::new(addresses.into_iter()) as Addrs)
         })
     }
@@ -192,15 +192,15 @@ impl Resolve for GuardedResolver {
 
 /// One of our failures, on its way through the web client's errors.
 #[derive(Debug)]
-struct Carried(Failure);
+struct WrappedFailure(Failure);
 
-impl fmt::Display for Carried {
+impl fmt::Display for WrappedFailure {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(formatter)
     }
 }
 
-impl Error for Carried {}
+impl Error for WrappedFailure {}
 
 fn bad_request(message: impl Into<String>) -> Failure {
     Failure::new("web_bad_request", message)
@@ -218,15 +218,15 @@ fn explain(site: &str, has_authority: bool, error: reqwest::Error) -> Failure {
         }
     })
     .collect();
-    if let Some(Carried(failure)) = causes.iter().find_map(|cause| cause.downcast_ref()) {
+    if let Some(WrappedFailure(failure)) = causes.iter().find_map(|cause| cause.downcast_ref()) {
         return failure.clone();
     }
     let root = causes[causes.len() - 1];
     if error.is_builder() {
         return bad_request(format!("a request to {site} cannot be made: {root}"));
     }
-    let lack = root.downcast_ref().and_then(shortage::behind);
-    if let Some(failure) = lack.or_else(|| error.is_dns().then(shortage::rule_out)?.err()) {
+    let lack = root.downcast_ref().and_then(shortage::from_error);
+    if let Some(failure) = lack.or_else(|| error.is_dns().then(shortage::check)?.err()) {
         return failure;
     }
     let system_error = root.downcast_ref().and_then(io::Error::raw_os_error);

@@ -69,7 +69,7 @@ impl<S: Service> Faulty<S> {
         }
     }
 
-    fn pass_on(&mut self, mut now: Moment, fresh: &Replies, replies: &mut Replies) {
+    fn forward(&mut self, mut now: Moment, fresh: &Replies, replies: &mut Replies) {
         let mut wire = &fresh.wire[..];
         for &reply in &fresh.replies {
             let mut bytes = &[][..];
@@ -114,7 +114,7 @@ impl<S: Service> Service for Faulty<S> {
         }
         let mut fresh = std::mem::take(&mut self.fresh);
         self.service.handle(now, event, &mut fresh);
-        self.pass_on(now, &fresh, replies);
+        self.forward(now, &fresh, replies);
         fresh.replies.clear();
         fresh.wire.clear();
         self.fresh = fresh;

@@ -92,7 +92,7 @@ impl WebHost {
     ) -> io::Result<Self> {
         let listener = super::host::listen(address)?;
         let address = listener.local_addr()?;
-        let secure = (scheme == Scheme::Https).then(|| certify(address));
+        let secure = (scheme == Scheme::Https).then(|| self_signed_config(address));
         let (acceptor, certificate) = secure.transpose()?.unzip();
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
@@ -126,7 +126,7 @@ impl WebHost {
     }
 }
 
-fn certify(address: SocketAddr) -> io::Result<(TlsAcceptor, String)> {
+fn self_signed_config(address: SocketAddr) -> io::Result<(TlsAcceptor, String)> {
     let names = [address.ip().to_string(), "localhost".to_owned()];
     // The default curve, P-384, makes each login several times as dear for both ends.
     let key =
@@ -153,16 +153,16 @@ async fn accept(listener: TcpListener, acceptor: Option<TlsAcceptor>, handler: H
         let (acceptor, handler) = (acceptor.clone(), Arc::clone(&handler));
         tokio::spawn(async move {
             let Some(acceptor) = acceptor else {
-                return converse(stream, handler).await;
+                return serve_connection(stream, handler).await;
             };
             if let Ok(Ok(stream)) = tokio::time::timeout(PATIENCE, acceptor.accept(stream)).await {
-                converse(stream, handler).await;
+                serve_connection(stream, handler).await;
             }
         });
     }
 }
 
-async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, handler: Handler) {
+async fn serve_connection(stream: impl AsyncRead + AsyncWrite + Unpin, handler: Handler) {
     let service = service_fn(|request| {
         let handler = Arc::clone(&handler);
         async move {

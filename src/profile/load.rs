@@ -216,14 +216,18 @@ impl Load {
                 judged: stage.judged.unwrap_or(!is_lead_in),
             });
         }
-        stretch(&mut stages, &mut self.ramp, |stage| &mut stage.ramp);
-        stretch(&mut stages, &mut self.duration, |stage| &mut stage.hold);
+        scale_times(&mut stages, &mut self.ramp, |stage| &mut stage.ramp);
+        scale_times(&mut stages, &mut self.duration, |stage| &mut stage.hold);
         Ok(stages)
     }
 }
 
 /// Scales one kind of time in all stages to the wanted sum; with none wanted, records the sum.
-fn stretch(stages: &mut [Stage], sum: &mut Option<Time>, time: fn(&mut Stage) -> &mut Duration) {
+fn scale_times(
+    stages: &mut [Stage],
+    sum: &mut Option<Time>,
+    time: fn(&mut Stage) -> &mut Duration,
+) {
     let written: Duration = stages.iter_mut().map(|stage| *time(stage)).sum();
     let wanted = sum.get_or_insert(Time(written)).0;
     let count = stages.len() as f64;

@@ -4,11 +4,10 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Problem, SAVE_AS_UTF8, reader, suggestion};
+use super::{Problem, SAVE_AS_UTF8, suggestion};
 
 /// Where a value came from: a line of a file, or a flag.
 #[derive(Clone, Debug, Default)]
@@ -254,11 +253,6 @@ impl Node {
             entries.retain(|(known, _)| known != name);
         }
         node
-    }
-
-    /// Reads plain data. Give structs `deny_unknown_fields`, so that a misspelt key is an error.
-    pub fn read<T: DeserializeOwned>(&self) -> Result<T, Problem> {
-        reader::read(self)
     }
 
     /// An error that names this node's file, line and key.

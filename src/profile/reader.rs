@@ -9,8 +9,11 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, Visitor};
 use super::node::{Node, Value};
 use super::{Problem, suggestion};
 
-pub fn read<T: DeserializeOwned>(node: &Node) -> Result<T, Problem> {
-    T::deserialize(Reader(node)).map_err(|error| error.place(node))
+impl Node {
+    /// Reads plain data. Give structs `deny_unknown_fields`, so that a misspelt key is an error.
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+        T::deserialize(Reader(self)).map_err(|error| error.place(self))
+    }
 }
 
 /// An error is placed by the innermost node that it passes on its way up.

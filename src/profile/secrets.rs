@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 use regex::Regex;
 use serde_json::Value as Json;
 
-use super::units::spelled;
+use super::units::text_value;
 use super::{Node, Value};
 use crate::model::Template;
 use crate::model::secrets::{self, HIDDEN, is_distinctive, sounds_secret};
@@ -23,7 +23,7 @@ pub struct Secret {
     pub is_from_environment: bool,
 }
 
-spelled!(Secret);
+text_value!(Secret);
 
 impl Secret {
     pub fn reveal(&self) -> &str {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 /// Gives a type that has `FromStr` and `Display` its place in profiles, results and the schema.
-macro_rules! spelled {
+macro_rules! text_value {
     ($type:ident) => {
         const _: () = {
             use std::borrow::Cow;
@@ -45,13 +45,13 @@ macro_rules! spelled {
         };
     };
 }
-pub(super) use spelled;
+pub(super) use text_value;
 
 /// A length of time: `250ms`, `30s`, `2m`, `1h30m`, or a bare number of seconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Time(pub Duration);
 
-spelled!(Time);
+text_value!(Time);
 
 impl Time {
     const LONGEST: Duration = Duration::from_secs(366 * 24 * 3600);
@@ -97,7 +97,7 @@ impl fmt::Display for Time {
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 pub struct Share(pub f64);
 
-spelled!(Share);
+text_value!(Share);
 
 impl FromStr for Share {
     type Err = String;
@@ -128,7 +128,7 @@ pub struct Bandwidth {
     pub bytes_per_second: f64,
 }
 
-spelled!(Bandwidth);
+text_value!(Bandwidth);
 
 impl FromStr for Bandwidth {
     type Err = String;

@@ -4,7 +4,7 @@
 //! table or wrap the service in `Faulty`; both are seeded. There is no survey, so pin the version.
 
 mod heap;
-mod mangling;
+mod link_fault;
 mod tests;
 mod wire;
 
@@ -30,7 +30,7 @@ pub use heap::peak_mebibytes;
 pub use wire::Freeze;
 use wire::Wire;
 
-type Website<'a> = Box<dyn FnMut(WebRequest) -> Result<WebResponse, Failure> + 'a>;
+type WebHandler<'a> = Box<dyn FnMut(WebRequest) -> Result<WebResponse, Failure> + 'a>;
 
 pub struct Simulation<'a> {
     pub profile: String,
@@ -42,7 +42,7 @@ pub struct Simulation<'a> {
     /// What each read costs the generator.
     pub read_time: Duration,
     /// Answers each web request at once.
-    pub web: Website<'a>,
+    pub web: WebHandler<'a>,
 }
 
 /// Reads and checks a profile's text as `run` does.
@@ -74,7 +74,7 @@ impl Simulation<'_> {
         let factories = scenario.prepare(&target, &None).unwrap();
         let config = scenario.config(&factories, Timestamp::UNIX_EPOCH);
         let mut transport = config.wrap(Wire::new(service, self.freeze, self.read_time));
-        let mut background = AtOnce {
+        let mut background = InstantTasks {
             web: self.web,
             done: VecDeque::new(),
         };
@@ -130,12 +130,12 @@ impl Results {
 }
 
 /// Background tasks that take no time. Every name is this machine; an IP address meets the real guard.
-struct AtOnce<'a> {
-    web: Website<'a>,
+struct InstantTasks<'a> {
+    web: WebHandler<'a>,
     done: VecDeque<Done>,
 }
 
-impl BackgroundTasks for AtOnce<'_> {
+impl BackgroundTasks for InstantTasks<'_> {
     fn known(&self, _: &Address) -> Option<Arc<Candidates>> {
         None
     }

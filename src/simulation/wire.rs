@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use crate::model::{Carrier, Failure, Moment};
-use crate::net::{Event, Happening, ReadBuffer, Route, Socket, Transport};
+use crate::net::{Event, EventKind, ReadBuffer, Route, Socket, Transport};
 use crate::practice::{self, Replies, Reply, Service};
 
 const ONE_WAY: Duration = Duration::from_micros(100);
@@ -209,10 +209,10 @@ impl<S: Service> Transport for Wire<'_, S> {
                 continue;
             };
             self.ready.extend((!end.inbox.is_empty()).then_some(socket));
-            let happening = match packet {
-                Packet::Open => Happening::Connected,
+            let kind = match packet {
+                Packet::Open => EventKind::Connected,
                 Packet::Close if end.route.carrier == Carrier::Datagrams => continue,
-                Packet::Close => Happening::Failed(
+                Packet::Close => EventKind::Failed(
                     Failure::new("closed", "the server closed the connection").into(),
                 ),
                 Packet::Bytes(mut bytes) => {
@@ -225,19 +225,19 @@ impl<S: Service> Transport for Wire<'_, S> {
                         self.ready.push_back(socket);
                     }
                     self.now += self.read_time;
-                    Happening::Received(length)
+                    EventKind::Received(length)
                 }
             };
             return Some(Event {
                 socket: Socket(socket),
                 owner: end.route.owner,
                 arrived,
-                happening,
+                kind,
             });
         }
     }
 
-    fn is_settled(&self) -> bool {
+    fn is_drained(&self) -> bool {
         self.to_server.is_empty()
     }
 }

@@ -102,7 +102,7 @@ impl<'a> Worker<'a> {
             + halt
                 .grace()
                 .map_or(LONGEST_FLUSH, |grace| grace.max(LONGEST_WAIT));
-        while !self.context.transport.is_settled() && self.now() < patience {
+        while !self.context.transport.is_drained() && self.now() < patience {
             self.context.transport.wait(self.now() + LONGEST_WAIT);
             while self.context.transport.next(&mut self.buffer).is_some() {}
         }

@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use super::{BOT, COMPRESS, SERVER, SUCCESS, SURVEY, TRACED_BOT};
-use crate::fuzz::visit::Step;
+use crate::fuzz::visit::PartKind;
 use crate::fuzz::{repository, seed};
 use crate::model::Point;
 use crate::protocol::minecraft::ids::{Clientbound, Ids, Packet, Release, Serverbound, State};
@@ -31,13 +31,13 @@ const SPAWN: Point = Point {
     z: 88.5,
 };
 
-struct Story {
+struct Transcript {
     release: Release,
     ids: Ids<Clientbound>,
     steps: Vec<Vec<u8>>,
 }
 
-impl Story {
+impl Transcript {
     fn new(release: Release) -> Self {
         Self {
             release,
@@ -47,14 +47,14 @@ impl Story {
     }
 
     fn send(&mut self, state: State, packet: Clientbound, fields: &[u8]) {
-        let message = |id| Step::Message.with([&[id as u8], fields].concat());
+        let message = |id| PartKind::Message.with([&[id as u8], fields].concat());
         self.steps.extend(self.ids.id(state, packet).map(message));
     }
 
     fn log_in(&mut self) {
         // 32 digits are a UUID as text, and their first half is one in binary.
         let success = Vec::from([SUCCESS]).string(&"1".repeat(32)).clone();
-        self.steps.push(Step::Message.with(success));
+        self.steps.push(PartKind::Message.with(success));
     }
 
     fn finish_configuration(&mut self) {
@@ -68,7 +68,7 @@ impl Story {
         }
         fields.point(SPAWN).raw(&[0; 40]);
         self.send(State::Play, Clientbound::Position, &fields);
-        self.steps.push(Step::Wait.with([30]));
+        self.steps.push(PartKind::Wait.with([30]));
     }
 
     fn join(mut self) -> Self {
@@ -80,15 +80,16 @@ impl Story {
     }
 
     fn told(mut self, role: u8, read_size: u8) -> Vec<u8> {
-        self.steps.push(Step::Wait.with([4]));
+        self.steps.push(PartKind::Wait.with([4]));
         let place = Release::all().position(|it| it == self.release).unwrap();
         seed(&[role, place as u8, read_size], &self.steps)
     }
 }
 
 fn terrain(recording: &Value, is_cut: bool) -> Vec<u8> {
-    let mut story = Story::new(Release::named(recording["version"].as_str().unwrap()).unwrap());
-    story.log_in();
+    let mut transcript =
+        Transcript::new(Release::named(recording["version"].as_str().unwrap()).unwrap());
+    transcript.log_in();
     let packets = ["packets", "respawns"].map(|key| recording[key].as_array().unwrap());
     let mut is_playing = false;
     for packet in packets[0].iter().chain(&packets[1][..1]) {
@@ -96,21 +97,21 @@ fn terrain(recording: &Value, is_cut: bool) -> Vec<u8> {
         let bytes = bytes.unwrap();
         let is_login = packet["state"] == "play" && !std::mem::replace(&mut is_playing, true);
         if is_login {
-            story.finish_configuration();
+            transcript.finish_configuration();
         }
         let is_chunk = is_playing && !is_login && bytes.len() > 5000;
         match is_cut {
-            true if is_chunk => story.steps.push(Step::Outer.with(&bytes[..1000])),
+            true if is_chunk => transcript.steps.push(PartKind::Outer.with(&bytes[..1000])),
             _ if is_playing || bytes.windows(14).any(|it| it == b"dimension_type") => {
-                story.steps.push(Step::Message.with(bytes));
+                transcript.steps.push(PartKind::Message.with(bytes));
             }
             _ => {}
         }
         if is_login || is_chunk {
-            story.spawn();
+            transcript.spawn();
         }
     }
-    story.told(BOT, 0)
+    transcript.told(BOT, 0)
 }
 
 fn terrains() -> Vec<Vec<u8>> {
@@ -134,10 +135,10 @@ fn stays(release: Release) -> Vec<Vec<u8>> {
         let is_text = name.contains("chat") || name.contains("disconnect");
         let bodies = [&[0; 48][..], &json, NBT_TEXT];
         for fields in &bodies[..if is_text { 3 } else { 1 }] {
-            let mut story = Story::new(release).join();
-            let before = story.steps.len();
-            story.send(State::Play, packet, fields);
-            seeds.extend((story.steps.len() > before).then(|| story.told(BOT, 0)));
+            let mut transcript = Transcript::new(release).join();
+            let before = transcript.steps.len();
+            transcript.send(State::Play, packet, fields);
+            seeds.extend((transcript.steps.len() > before).then(|| transcript.told(BOT, 0)));
         }
     }
     seeds
@@ -147,7 +148,7 @@ fn guest() -> Vec<u8> {
     let release = Release::named("1.21.1").unwrap();
     let ids = Ids::<Serverbound>::new(release);
     let message = |state, packet, fields: &[u8]| {
-        Some(Step::Message.with([&[ids.id(state, packet)? as u8], fields].concat()))
+        Some(PartKind::Message.with([&[ids.id(state, packet)? as u8], fields].concat()))
     };
     let mut handshake = Vec::new();
     handshake.varint(release.number()).string("a").u16(1).u8(2);
@@ -160,31 +161,36 @@ fn guest() -> Vec<u8> {
     ];
     let login = login.map(|(state, packet, fields)| message(state, packet, fields));
     let play = (Serverbound::ALL.iter()).map(|it| message(State::Play, it.0, &[0; 40]));
-    let wait = || Some(Step::Wait.with([4]));
+    let wait = || Some(PartKind::Wait.with([4]));
     let steps = login.into_iter().chain([wait()]).chain(play);
     let web = [
         "POST /session/minecraft/join\n{\"serverId\":\"-7c\",\
          \"selectedProfile\":\"069a79f4-44e9-4726-a5be-fca90e38aaf5\"}",
         "GET /session/minecraft/hasJoined?username=bot&serverId=-7c\n",
     ];
-    let web = web.map(|request| Some(Step::Web.with(request)));
+    let web = web.map(|request| Some(PartKind::Web.with(request)));
     let steps = Vec::from_iter(steps.chain([wait()]).chain(web).flatten());
     seed(&[SERVER, 0, 0], &steps)
 }
 
 pub fn all() -> Vec<Vec<u8>> {
-    let status = Step::Message.with(Vec::from([0]).string(STATUS));
+    let status = PartKind::Message.with(Vec::from([0]).string(STATUS));
     let mut seeds = vec![seed(&[SURVEY, 0, 0], &[status]), guest()];
     for release in Release::all() {
-        let mut story = Story::new(release);
-        story.steps.push(Step::Message.with([COMPRESS, 30]));
-        seeds.push(story.join().told(TRACED_BOT, 7));
+        let mut transcript = Transcript::new(release);
+        transcript
+            .steps
+            .push(PartKind::Message.with([COMPRESS, 30]));
+        seeds.push(transcript.join().told(TRACED_BOT, 7));
     }
     for name in ["1.8", "1.16.5", "1.19.2", "1.21.11"] {
         let release = Release::named(name).unwrap();
-        let mut story = Story::new(release);
-        story.steps = vec![Step::Inner.with(b"\x04tick\x01"), Step::Web.with("")];
-        seeds.push(story.join().told(BOT, 0));
+        let mut transcript = Transcript::new(release);
+        transcript.steps = vec![
+            PartKind::Inner.with(b"\x04tick\x01"),
+            PartKind::Web.with(""),
+        ];
+        seeds.push(transcript.join().told(BOT, 0));
         seeds.extend(stays(release));
     }
     [seeds, terrains()].concat()

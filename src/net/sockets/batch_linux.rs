@@ -28,8 +28,8 @@ pub struct Batch {
     /// The socket's number, its descriptor, and its part of `bytes`.
     sends: Vec<(u32, types::Fd, Range<usize>)>,
     /// Room for each read, of which only the pages that get written take memory.
-    rooms: Vec<ReadBuffer>,
-    /// The socket's number, its place in `rooms`, and the outcome.
+    buffers: Vec<ReadBuffer>,
+    /// The socket's number, its place in `buffers`, and the outcome.
     reads: VecDeque<(u32, usize, io::Result<Reading>)>,
 }
 
@@ -46,7 +46,7 @@ impl Batch {
         let is_fit = is_new && probe.is_supported(opcode::Send::CODE);
         is_fit.then(|| Self {
             ring: Some(ring),
-            rooms: (0..MOST_READS).map(|_| read_buffer()).collect(),
+            buffers: (0..MOST_READS).map(|_| read_buffer()).collect(),
             reads: VecDeque::new(),
             bytes: Vec::new(),
             sends: Vec::new(),
@@ -73,7 +73,7 @@ impl Batch {
             send.flags(libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL).build()
         });
         // SAFETY: each send points into `self.bytes`.
-        let results = unsafe { perform(&mut self.ring, sends) };
+        let results = unsafe { run_operations(&mut self.ring, sends) };
         for ((number, _, part), result) in self.sends.drain(..).zip(results) {
             done(number, &self.bytes[part], result.map(outcome));
         }
@@ -93,8 +93,8 @@ impl Batch {
         if wanted.len() <= 2 {
             return;
         }
-        let rooms = self.rooms.iter_mut().take(wanted.len());
-        let mut parts: SmallVec<[_; MOST_READS]> = rooms
+        let buffers = self.buffers.iter_mut().take(wanted.len());
+        let mut parts: SmallVec<[_; MOST_READS]> = buffers
             .map(|room| (vector(&mut room[..]), Control::default()))
             .collect();
         let headers = parts
@@ -109,7 +109,7 @@ impl Batch {
                 read.flags(libc::MSG_DONTWAIT as u32).build()
             });
         // SAFETY: each read points at its own header and its parts, which stay put.
-        let results = unsafe { perform(&mut self.ring, reads) };
+        let results = unsafe { run_operations(&mut self.ring, reads) };
         for (place, (&(number, endpoint), header)) in wanted.iter().zip(&headers).enumerate() {
             match (results[place], self.reads.back_mut()) {
                 (None, _) => {}
@@ -146,7 +146,7 @@ impl Batch {
     ) -> Option<io::Result<Reading>> {
         let (_, place, outcome) =
             (self.reads).remove(self.reads.iter().position(|it| it.0 == number)?)?;
-        std::mem::swap(buffer, &mut self.rooms[place]);
+        std::mem::swap(buffer, &mut self.buffers[place]);
         Some(outcome)
     }
 
@@ -173,7 +173,7 @@ fn outcome(code: i32) -> io::Result<usize> {
 ///
 /// # Safety
 /// All that the operations point at is valid during the call.
-unsafe fn perform(
+unsafe fn run_operations(
     slot: &mut Option<IoUring>,
     operations: impl Iterator<Item = squeue::Entry>,
 ) -> [Option<i32>; MOST_SENDS] {
@@ -228,7 +228,7 @@ mod tests {
             opcode::Nop::new().build(),
         ];
         // SAFETY: `pause` outlives the call, and the kernel refuses the null pointer.
-        let results = unsafe { perform(&mut batch.ring, operations.into_iter()) };
+        let results = unsafe { run_operations(&mut batch.ring, operations.into_iter()) };
         assert_eq!(
             results[..3],
             [Some(-libc::ETIME), Some(-libc::EFAULT), None]

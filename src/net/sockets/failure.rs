@@ -7,7 +7,7 @@ use crate::model::Failure;
 use crate::net::shortage;
 
 pub fn explain(error: &Error, to: SocketAddr) -> Failure {
-    if let Some(failure) = shortage::behind(error) {
+    if let Some(failure) = shortage::from_error(error) {
         return failure;
     }
     let (kind, message, hint) = match error.kind() {

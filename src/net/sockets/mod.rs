@@ -22,7 +22,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use mio::{Events, Poll, Token};
 
-use super::{Event, Happening, Owner, ReadBuffer, Route, Socket, Transport};
+use super::{Event, EventKind, Owner, ReadBuffer, Route, Socket, Transport};
 use crate::model::{Moment, prefetch};
 use batch::Batch;
 use open::Endpoint;
@@ -120,14 +120,14 @@ impl Sockets {
         }
     }
 
-    fn tell(&mut self, index: u32, happening: Happening) {
+    fn push_event(&mut self, index: u32, kind: EventKind) {
         let arrived = self.now();
         if let Some(owner) = self.slot(index).map(|slot| slot.owner) {
             self.known.push_back(Event {
                 socket: Socket(index),
                 owner,
                 arrived,
-                happening,
+                kind,
             });
         }
     }
@@ -142,7 +142,7 @@ impl Sockets {
             Some((State::Lingering(_), _)) => self.release(index),
             Some((State::Open | State::Connecting, to)) => {
                 self.change_state(index, State::Failed);
-                self.tell(index, Happening::Failed(failure::explain(error, to).into()));
+                self.push_event(index, EventKind::Failed(failure::explain(error, to).into()));
             }
             _ => {}
         }
@@ -313,13 +313,13 @@ impl Transport for Sockets {
             self.read_ahead();
             self.turns = self.turns.checked_sub(1)?;
             let index = self.ready.pop_front()?;
-            if let Some(event) = self.take_turn(index, buffer) {
+            if let Some(event) = self.read_socket(index, buffer) {
                 return Some(event);
             }
         }
     }
 
-    fn is_settled(&self) -> bool {
+    fn is_drained(&self) -> bool {
         self.lingering.is_empty()
     }
 }

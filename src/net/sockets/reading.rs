@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use super::batch::Batch;
 use super::open::Endpoint;
 use super::{MILLISECOND, Reading, Sockets, State};
-use crate::net::{Event, Happening, ReadBuffer, Socket, Transport};
+use crate::net::{Event, EventKind, ReadBuffer, Socket, Transport};
 
 impl Sockets {
     /// Reads in one batch from the open sockets whose turns come next.
@@ -30,7 +30,7 @@ impl Sockets {
         }
     }
 
-    pub(super) fn take_turn(&mut self, index: u32, buffer: &mut ReadBuffer) -> Option<Event> {
+    pub(super) fn read_socket(&mut self, index: u32, buffer: &mut ReadBuffer) -> Option<Event> {
         let early = (self.batch.as_mut()).and_then(|batch| batch.take_read(index, buffer));
         let slot = self.slots[index as usize].as_mut()?;
         slot.queued = false;
@@ -45,7 +45,7 @@ impl Sockets {
                     Ok(false) => {}
                     Ok(true) => {
                         self.change_state(index, State::Open);
-                        self.tell(index, Happening::Connected);
+                        self.push_event(index, EventKind::Connected);
                         self.watch(index);
                     }
                     Err(error) => self.fail(index, &error),
@@ -65,7 +65,7 @@ impl Sockets {
             }
         };
         match reading {
-            Ok(reading) => self.hand_on(index, &reading),
+            Ok(reading) => self.received_event(index, &reading),
             Err(error) if error.kind() == ErrorKind::WouldBlock => None,
             Err(error) => {
                 self.fail(index, &error);
@@ -75,7 +75,7 @@ impl Sockets {
         }
     }
 
-    pub(super) fn hand_on(&mut self, index: u32, reading: &Reading) -> Option<Event> {
+    pub(super) fn received_event(&mut self, index: u32, reading: &Reading) -> Option<Event> {
         let (now, (polled, polled_by_kernel)) = (self.now(), self.clocks);
         let slot = self.slot(index)?;
         if slot.allowance != usize::MAX {
@@ -86,7 +86,7 @@ impl Sockets {
         let drops = reading.drops.unwrap_or(slot.drops);
         let dropped = drops.wrapping_sub(std::mem::replace(&mut slot.drops, drops));
         if dropped > 0 {
-            self.tell(index, Happening::Overflowed(dropped));
+            self.push_event(index, EventKind::Overflowed(dropped));
         }
         if self.receiver.holds_more()
             || self
@@ -111,7 +111,7 @@ impl Sockets {
             socket: Socket(index),
             owner,
             arrived,
-            happening: Happening::Received(reading.length),
+            kind: EventKind::Received(reading.length),
         })
     }
 }

@@ -16,7 +16,7 @@ pub fn prepare(_: &socket2::Socket, _: Carrier) {}
 pub struct Receiver {}
 
 /// Some pollers report a socket again only after a read has found it empty.
-fn undated(length: usize) -> Reading {
+fn unstamped(length: usize) -> Reading {
     Reading {
         length,
         stamp: None,
@@ -27,7 +27,7 @@ fn undated(length: usize) -> Reading {
 
 impl Receiver {
     pub fn read(&mut self, mut stream: &TcpStream, buffer: &mut [u8]) -> io::Result<Reading> {
-        stream.read(buffer).map(undated)
+        stream.read(buffer).map(unstamped)
     }
 
     pub fn receive(
@@ -36,7 +36,7 @@ impl Receiver {
         _: u32,
         buffer: &mut [u8],
     ) -> io::Result<Reading> {
-        socket.recv(buffer).map(undated)
+        socket.recv(buffer).map(unstamped)
     }
 
     pub fn holds_more(&self) -> bool {

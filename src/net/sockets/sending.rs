@@ -6,7 +6,7 @@ use mio::{Interest, Token};
 
 use super::open::Endpoint;
 use super::{Sockets, State};
-use crate::net::Happening;
+use crate::net::EventKind;
 
 /// Unsent bytes kept for one stream beyond the kernel's own buffer: minutes of a bot's traffic.
 const MOST_BACKLOG_BYTES: usize = 256 << 10;
@@ -85,7 +85,7 @@ impl Sockets {
             Err(error) => return self.fail(index, &error),
         };
         if !is_stream {
-            return self.tell(index, Happening::Unsent);
+            return self.push_event(index, EventKind::Unsent);
         }
         let had_backlog = !slot.backlog.is_empty();
         slot.backlog.extend_from_slice(&bytes[sent..]);

@@ -33,8 +33,8 @@ fn next(sockets: &mut Sockets) -> (Event, Vec<u8>) {
     let (mut buffer, limit) = (read_buffer(), sockets.now() + Duration::from_secs(30));
     loop {
         if let Some(event) = sockets.next(&mut buffer) {
-            return match event.happening {
-                Happening::Received(length) => (event, buffer[..length].to_vec()),
+            return match event.kind {
+                EventKind::Received(length) => (event, buffer[..length].to_vec()),
                 _ => (event, Vec::new()),
             };
         }
@@ -46,16 +46,13 @@ fn next(sockets: &mut Sockets) -> (Event, Vec<u8>) {
 fn connected() -> (Sockets, Socket, std::net::TcpStream) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let (mut sockets, socket) = open(listener.local_addr().unwrap(), Carrier::Stream);
-    assert!(matches!(
-        next(&mut sockets).0.happening,
-        Happening::Connected
-    ));
+    assert!(matches!(next(&mut sockets).0.kind, EventKind::Connected));
     (sockets, socket, listener.accept().unwrap().0)
 }
 
 fn failure(sockets: &mut Sockets) -> &'static str {
-    match next(sockets).0.happening {
-        Happening::Failed(failure) => failure.kind,
+    match next(sockets).0.kind {
+        EventKind::Failed(failure) => failure.kind,
         other => panic!("{other:?}"),
     }
 }
@@ -99,7 +96,7 @@ fn all_that_arrives(mut sockets: Sockets, mut server: std::net::TcpStream) -> Ve
         let mut received = Vec::new();
         server.read_to_end(&mut received).map(|_| received)
     });
-    while !sockets.is_settled() {
+    while !sockets.is_drained() {
         sockets.wait(sockets.now() + MILLISECOND * 10);
         assert!(sockets.next(&mut read_buffer()).is_none());
     }
@@ -164,7 +161,7 @@ fn a_stamp_from_before_a_poll_that_found_nothing_is_not_believed() {
             drops: None,
             drained: true,
         };
-        assert!(sockets.hand_on(socket.0, &reading).unwrap().arrived >= quiet_at);
+        assert!(sockets.received_event(socket.0, &reading).unwrap().arrived >= quiet_at);
     }
 }
 
@@ -197,8 +194,8 @@ fn datagrams_keep_their_order_and_their_time_of_arrival_and_drops_are_told() {
     std::thread::sleep(MILLISECOND * 200);
     let dropped = loop {
         let (event, bytes) = next(&mut sockets);
-        match event.happening {
-            Happening::Overflowed(count) => break count,
+        match event.kind {
+            EventKind::Overflowed(count) => break count,
             _ if bytes == b"late" => continue,
             _ => assert_eq!(bytes[..4], received.to_le_bytes()),
         }

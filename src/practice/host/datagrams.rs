@@ -45,7 +45,7 @@ impl Datagrams {
 }
 
 impl Sockets for Datagrams {
-    fn notice(&mut self, _: &mio::event::Event) {
+    fn on_ready(&mut self, _: &mio::event::Event) {
         self.is_readable = true;
     }
 

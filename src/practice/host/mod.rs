@@ -1,7 +1,7 @@
 //! Runs a `Service` on a loopback socket, in one thread.
 
-mod alarm;
 mod datagrams;
+mod deadline_timer;
 mod streams;
 
 use std::convert::Infallible;
@@ -13,7 +13,7 @@ use mio::{Events, Poll, Token};
 
 use super::{Event, Peer, Replies, Reply, Service};
 use crate::model::{Carrier, Moment};
-use alarm::Alarm;
+use deadline_timer::DeadlineTimer;
 pub use streams::listen;
 
 /// The listener or the datagram socket. A connection's token is its peer's number.
@@ -24,7 +24,7 @@ const EVENTS_A_ROUND: usize = 1 << 14;
 /// What TCP and UDP have in common.
 trait Sockets {
     /// Notes what the poller reported, for `next` to work through.
-    fn notice(&mut self, event: &mio::event::Event);
+    fn on_ready(&mut self, event: &mio::event::Event);
     /// The next thing that happened. Peers take turns, so a busy one starves no other.
     fn next<'a>(&mut self, buffer: &'a mut [u8]) -> Option<Event<'a>>;
     fn send(&mut self, peer: Peer, bytes: &[u8]);
@@ -68,14 +68,14 @@ impl Host {
         let start = Instant::now();
         let clock = || Moment::START + start.elapsed();
         let is_due = |service: &S| service.deadline().is_some_and(|due| due <= clock());
-        let mut alarm = Alarm::new(self.poll.registry())?;
+        let mut timer = DeadlineTimer::new(self.poll.registry())?;
         let mut events = Events::with_capacity(EVENTS_A_ROUND);
         let mut buffer = vec![0; 64 << 10];
         let mut replies = Replies::default();
         let mut is_idle = true;
         loop {
             let patience = match is_idle {
-                true => alarm.patience(clock(), service.deadline())?,
+                true => timer.poll_timeout(clock(), service.deadline())?,
                 false => Some(Duration::ZERO),
             };
             match self.poll.poll(&mut events, patience) {
@@ -83,7 +83,7 @@ impl Host {
                 _ => {}
             }
             for event in events.iter().filter(|event| event.token() != ALARM) {
-                self.sockets.notice(event);
+                self.sockets.on_ready(event);
             }
             // An overloaded game is always due, and must still hear its players between two ticks.
             // So a service that is behind gets one timeout a round.
@@ -91,19 +91,19 @@ impl Host {
             for _ in 0..EVENTS_A_ROUND {
                 if !is_behind && is_due(&service) {
                     service.handle(clock(), Event::Timeout, &mut replies);
-                    self.carry_out(&mut replies);
+                    self.apply_replies(&mut replies);
                     is_behind = is_due(&service);
                 }
                 let event = self.sockets.next(&mut buffer);
                 is_idle = event.is_none();
                 let Some(event) = event else { break };
                 service.handle(clock(), event, &mut replies);
-                self.carry_out(&mut replies);
+                self.apply_replies(&mut replies);
             }
         }
     }
 
-    fn carry_out(&mut self, replies: &mut Replies) {
+    fn apply_replies(&mut self, replies: &mut Replies) {
         let mut wire = &replies.wire[..];
         for reply in replies.replies.drain(..) {
             match reply {

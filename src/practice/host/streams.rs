@@ -105,7 +105,7 @@ impl Streams {
 }
 
 impl Sockets for Streams {
-    fn notice(&mut self, event: &mio::event::Event) {
+    fn on_ready(&mut self, event: &mio::event::Event) {
         let peer = event.token().0 as Peer;
         if event.token() == DOOR {
             self.may_accept = true;

@@ -9,12 +9,12 @@ use super::*;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
-struct Obedient {
+struct ScriptedService {
     log: Sender<String>,
     later: Option<(Moment, Peer)>,
 }
 
-impl Service for Obedient {
+impl Service for ScriptedService {
     fn handle(&mut self, now: Moment, event: Event<'_>, replies: &mut Replies) {
         let mut send = |peer, length| replies.send(peer, |wire| wire.resize(length, 7));
         match event {
@@ -49,7 +49,7 @@ fn start(carrier: Carrier) -> (SocketAddr, Receiver<String>) {
     let host = Host::bind(carrier, 0).unwrap();
     let address = (Ipv4Addr::LOCALHOST, host.port()).into();
     let (log, lines) = channel();
-    std::thread::spawn(move || host.run(Obedient { log, later: None }));
+    std::thread::spawn(move || host.run(ScriptedService { log, later: None }));
     (address, lines)
 }
 

@@ -62,7 +62,7 @@ impl MmsServer {
         let connection = self.connections.get_mut(&peer).ok_or(HangUp)?;
         let message = if registers { "REGST" } else { "LOGIN" };
         if connection.refusals == MOST_REFUSALS {
-            connection.tell(message, "MISTAKE_TOO_MUCH ", replies);
+            connection.send_encrypted(message, "MISTAKE_TOO_MUCH ", replies);
             return Ok(());
         }
         let text = str::from_utf8(data)
@@ -77,12 +77,12 @@ impl MmsServer {
             Some((id, name)) => format!("SUCCESS {id} {name} {}", self.options.model_of(*id)),
             None => "FAILURE ".to_owned(),
         };
-        connection.tell(message, verdict, replies);
+        connection.send_encrypted(message, verdict, replies);
         if registers || admitted.is_some() {
-            connection.tell("SETPOS", START, replies);
+            connection.send_encrypted("SETPOS", START, replies);
         }
         match admitted {
-            Some((id, name)) => self.seat(peer, id, name, replies),
+            Some((id, name)) => self.add_player(peer, id, name, replies),
             None => {
                 connection.refusals += 1;
                 if connection.refusals == MOST_REFUSALS && self.options.kind == Kind::Talk {

@@ -64,14 +64,14 @@ impl Connection {
         }
     }
 
-    pub fn present(&mut self, key: Arc<ServerKey>, replies: &mut Replies) {
+    pub fn send_public_key(&mut self, key: Arc<ServerKey>, replies: &mut Replies) {
         self.send(frame::PLAIN, "KEY", &key.credentials.public_key, replies);
         self.send(frame::RSA, "SIGN", &key.credentials.signature, replies);
         self.key = Some(key);
     }
 
     /// Sends a message under AES, unless the connection has no key yet.
-    pub fn tell(&mut self, name: &str, data: impl AsRef<[u8]>, replies: &mut Replies) {
+    pub fn send_encrypted(&mut self, name: &str, data: impl AsRef<[u8]>, replies: &mut Replies) {
         if self.encryptor.is_some() {
             self.send(frame::AES, name, data.as_ref(), replies);
         }

@@ -45,7 +45,13 @@ impl Options {
 }
 
 impl MmsServer {
-    pub(super) fn seat(&mut self, peer: Peer, id: PlayerId, name: String, replies: &mut Replies) {
+    pub(super) fn add_player(
+        &mut self,
+        peer: Peer,
+        id: PlayerId,
+        name: String,
+        replies: &mut Replies,
+    ) {
         let room = (id as usize - 1) / self.options.room_size;
         self.rooms.entry(room).or_default().push(peer);
         if let Some(connection) = self.connections.get_mut(&peer) {
@@ -61,7 +67,7 @@ impl MmsServer {
         replies.push(Reply::Joined);
     }
 
-    pub(super) fn forget(&mut self, peer: Peer, replies: &mut Replies) {
+    pub(super) fn remove_player(&mut self, peer: Peer, replies: &mut Replies) {
         if let Some(player) = self.connections.remove(&peer).and_then(|gone| gone.player) {
             self.accounts.log_out(player.id);
             self.rooms
@@ -72,7 +78,7 @@ impl MmsServer {
         self.note_ready(peer, replies);
     }
 
-    pub(super) fn obey(
+    pub(super) fn handle_message(
         &mut self,
         peer: Peer,
         name: &[u8],
@@ -93,11 +99,11 @@ impl MmsServer {
                 {
                     (player.place, player.pose) =
                         (pose.position, String::from_utf8_lossy(data).into());
-                    connection.tell("POS", "OK", replies);
+                    connection.send_encrypted("POS", "OK", replies);
                     self.relay(peer, "POS", data, replies);
                 } else {
                     (player.place, player.pose) = (START_POINT, START.to_owned());
-                    connection.tell("SETPOS", START, replies);
+                    connection.send_encrypted("SETPOS", START, replies);
                 }
             }
             b"DIR" if text::numbers::<4>(data).is_some() => self.relay(peer, "DIR", data, replies),
@@ -108,7 +114,7 @@ impl MmsServer {
             b"STATE" => self.relay(peer, "STATE", data, replies),
             b"RES" => {
                 let except = (self.options.kind == Kind::Talk).then_some(peer);
-                self.tell_all("RES", &signed(id, data), except, replies);
+                self.broadcast("RES", &signed(id, data), except, replies);
             }
             b"DL" => {
                 let request: Value = serde_json::from_slice(data).unwrap_or_default();
@@ -119,11 +125,11 @@ impl MmsServer {
                     "model_name": format!("model {model}"),
                     "model_file_name": "model.mv1",
                 });
-                connection.tell("ACCESS", access.to_string(), replies);
+                connection.send_encrypted("ACCESS", access.to_string(), replies);
             }
             b"MOV" if let Some(url) = data.strip_prefix(b"REQUEST ") => {
                 self.not_ready = self.rooms.values().flatten().copied().collect();
-                self.tell_all("MOV", &[b"DL ", url].concat(), None, replies);
+                self.broadcast("MOV", &[b"DL ", url].concat(), None, replies);
             }
             b"MOV" if data == b"READY" => self.note_ready(peer, replies),
             _ => {}
@@ -145,12 +151,12 @@ impl MmsServer {
         let message = signed(player.id, data);
         for other in player.audience.clone() {
             if let Some(connection) = self.connections.get_mut(&other) {
-                connection.tell(name, &message, replies);
+                connection.send_encrypted(name, &message, replies);
             }
         }
     }
 
-    fn tell_all(&mut self, name: &str, data: &[u8], except: Option<Peer>, replies: &mut Replies) {
+    fn broadcast(&mut self, name: &str, data: &[u8], except: Option<Peer>, replies: &mut Replies) {
         for peer in self
             .rooms
             .values()
@@ -158,14 +164,14 @@ impl MmsServer {
             .filter(|&&peer| Some(peer) != except)
         {
             if let Some(connection) = self.connections.get_mut(peer) {
-                connection.tell(name, data, replies);
+                connection.send_encrypted(name, data, replies);
             }
         }
     }
 
     fn note_ready(&mut self, peer: Peer, replies: &mut Replies) {
         if self.not_ready == [peer] {
-            self.tell_all("MOV", b"PLAY ", None, replies);
+            self.broadcast("MOV", b"PLAY ", None, replies);
         }
         self.not_ready.retain(|&other| other != peer);
     }
@@ -179,7 +185,7 @@ impl MmsServer {
                 {
                     player.audience = audience;
                     connection.round_bytes = 0;
-                    connection.tell("LIST", list, replies);
+                    connection.send_encrypted("LIST", list, replies);
                 }
             }
         }

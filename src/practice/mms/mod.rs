@@ -70,7 +70,7 @@ impl Service for MmsServer {
         match event {
             Event::Opened(peer) => drop(self.connections.insert(peer, Connection::new(peer))),
             Event::Received(peer, bytes) => self.receive(peer, bytes, replies),
-            Event::Closed(peer) => self.forget(peer, replies),
+            Event::Closed(peer) => self.remove_player(peer, replies),
             Event::Timeout => {
                 self.next_lists = now + LIST_INTERVAL;
                 self.send_lists(replies);
@@ -111,7 +111,7 @@ impl MmsServer {
             };
             if outcome.is_err() {
                 replies.push(Reply::Close(peer));
-                self.forget(peer, replies);
+                self.remove_player(peer, replies);
             }
             if self.options.one_frame_a_read {
                 return;
@@ -129,7 +129,7 @@ impl MmsServer {
             _ if floods && self.options.kind == Kind::Source => return Err(HangUp),
             (frame::PLAIN, b"GET") if connection.key.is_none() => {
                 let fresh = || Arc::new(ServerKey::new(self.options.kind.key_bits()));
-                connection.present(self.options.key.clone().unwrap_or_else(fresh), replies);
+                connection.send_public_key(self.options.key.clone().unwrap_or_else(fresh), replies);
             }
             (frame::RSA, b"AES") => {
                 let opened = connection.key.as_ref().and_then(|key| key.open(data));
@@ -143,7 +143,7 @@ impl MmsServer {
             (frame::AES, _) if let Some(cipher) = &mut connection.decryptor => {
                 cipher.decrypt(data);
                 if !floods {
-                    return self.obey(peer, name, data, replies);
+                    return self.handle_message(peer, name, data, replies);
                 }
             }
             _ => {}

@@ -1,6 +1,6 @@
 //! The `[accounts]` table: each bot's name and other columns, from patterns or from a file.
 
-mod sheet;
+mod file;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Node, Problem, Secret, read_text, suggestion};
 use crate::model::{Identity, Piece, Template, derive_seed};
-use sheet::{Doubt, Sheet};
+use file::{AccountsFile, Doubt};
 
 const MOST_MEBIBYTES: u64 = 256;
 /// Duplicates or lines that one message names.
@@ -55,20 +55,20 @@ pub struct Accounts {
     has_default_name: bool,
     column_names: Vec<Arc<str>>,
     columns: Vec<Column>,
-    sheet: Option<Sheet>,
+    file: Option<AccountsFile>,
     node: Node,
 }
 
 impl Accounts {
     pub fn read(settings: &AccountSettings, node: Node) -> Result<Self, Problem> {
-        let sheet = settings.file.as_ref().map(|file| {
-            let path = node.at("file").path(file);
-            Sheet::parse(
+        let file = settings.file.as_ref().map(|written| {
+            let path = node.at("file").path(written);
+            AccountsFile::parse(
                 &path.display().to_string(),
                 &read_text(&path, MOST_MEBIBYTES)?,
             )
         });
-        let sheet = sheet.transpose()?;
+        let file = file.transpose()?;
         let mut columns = BTreeMap::new();
         let name = pattern(&node.at("name"), &settings.name, &["n", "run"])?;
         let password =
@@ -85,10 +85,7 @@ impl Accounts {
             };
             columns.insert(name.to_lowercase(), column);
         }
-        for (index, name) in sheet
-            .iter()
-            .flat_map(|sheet| sheet.header.iter().enumerate())
-        {
+        for (index, name) in file.iter().flat_map(|file| file.header.iter().enumerate()) {
             if !name.is_empty() {
                 columns.insert(name.clone(), Column::Cell(index));
             }
@@ -98,18 +95,18 @@ impl Accounts {
             has_default_name: settings.name == AccountSettings::default().name,
             column_names: columns.keys().map(|name| name.as_str().into()).collect(),
             columns: columns.into_values().collect(),
-            sheet,
+            file,
             node,
         })
     }
 
     /// What the file may have meant otherwise. No line is quoted, since it may hold a password.
     pub fn warnings(&self) -> Vec<String> {
-        let Some(sheet) = &self.sheet else {
+        let Some(file) = &self.file else {
             return Vec::new();
         };
         let mut lines: BTreeMap<Doubt, Vec<u64>> = BTreeMap::new();
-        for &(line, doubt) in &sheet.doubts {
+        for &(line, doubt) in &file.doubts {
             lines.entry(doubt).or_default().push(line);
         }
         let told = lines.into_iter().map(|(doubt, mut lines)| {
@@ -123,19 +120,19 @@ impl Accounts {
             lines.sort_unstable();
             let word = if lines.len() == 1 { "line" } else { "lines" };
             let named = Vec::from_iter(lines.iter().take(MOST_NAMED).map(u64::to_string));
-            format!("{}, {word} {}: {reading}", sheet.file, list(named, lines.len(), ", "))
+            format!("{}, {word} {}: {reading}", file.path, list(named, lines.len(), ", "))
         });
         told.chain(self.unknown_name_heading()).collect()
     }
 
     fn unknown_name_heading(&self) -> Option<String> {
-        let sheet = self.sheet.as_ref()?;
-        let is_unnamed = self.has_default_name && !sheet.header.iter().any(|it| it == "name");
-        let unknown = sheet.unknown_headings().next().filter(|_| is_unnamed)?;
+        let file = self.file.as_ref()?;
+        let is_unnamed = self.has_default_name && !file.header.iter().any(|it| it == "name");
+        let unknown = file.unknown_headings().next().filter(|_| is_unnamed)?;
         Some(format!(
             "{} has no column headed \"name\", so the bots are bot0, bot1 and so on; if {unknown:?} \
              holds their names, head it \"name\", or else set accounts.name",
-            sheet.file
+            file.path
         ))
     }
 
@@ -153,11 +150,11 @@ impl Accounts {
             ..Identity::default()
         };
         let mut random = Xoshiro256PlusPlus::seed_from_u64(identity.seed);
-        let mut value = |column: &Column, identity: &Identity| match (column, &self.sheet) {
+        let mut value = |column: &Column, identity: &Identity| match (column, &self.file) {
             (Column::Pattern(pattern), _) => {
                 pattern.render(&mut random, |name| identity.variable(name))
             }
-            (Column::Cell(index), Some(sheet)) => sheet.rows[number as usize].cells[*index].clone(),
+            (Column::Cell(index), Some(file)) => file.rows[number as usize].cells[*index].clone(),
             (Column::Cell(_), None) => unreachable!("cells come only from a file"),
         };
         identity.name = value(&self.name, &identity);
@@ -169,11 +166,11 @@ impl Accounts {
     }
 
     pub fn check_count(&self, bots: u64) -> Result<(), Problem> {
-        if let Some(sheet) = &self.sheet
-            && (sheet.rows.len() as u64) < bots
+        if let Some(file) = &self.file
+            && (file.rows.len() as u64) < bots
         {
-            let (file, count) = (&sheet.file, sheet.rows.len());
-            let lack = format!("{file} has {count} accounts for {bots} bots");
+            let (path, count) = (&file.path, file.rows.len());
+            let lack = format!("{path} has {count} accounts for {bots} bots");
             return Err(self
                 .node
                 .at("file")
@@ -189,10 +186,10 @@ impl Accounts {
         identity: impl Fn(u64) -> Identity,
         accept: impl Fn(&Identity) -> Result<(), String>,
     ) -> Result<(), Problem> {
-        let bots = (self.sheet.as_ref()).map_or(bots, |sheet| bots.min(sheet.rows.len() as u64));
-        let line = |number: u64| Some(self.sheet.as_ref()?.rows[number as usize].line);
-        let problem = |number: u64, message: String| match (&self.sheet, line(number)) {
-            (Some(sheet), Some(line)) => Problem::new(format!("{}:{line}: {message}", sheet.file)),
+        let bots = (self.file.as_ref()).map_or(bots, |file| bots.min(file.rows.len() as u64));
+        let line = |number: u64| Some(self.file.as_ref()?.rows[number as usize].line);
+        let problem = |number: u64, message: String| match (&self.file, line(number)) {
+            (Some(file), Some(line)) => Problem::new(format!("{}:{line}: {message}", file.path)),
             _ => self.node.at("name").problem(message),
         };
         // Only hashes are kept, so that a shard of a million bots need not hold every name.

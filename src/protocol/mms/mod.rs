@@ -2,7 +2,7 @@
 
 mod account;
 pub mod cipher;
-mod company;
+mod coordination;
 pub mod frame;
 mod session;
 mod settings;
@@ -172,7 +172,7 @@ impl Protocol for Mms {
             target: setup.target.clone(),
             moves: Channel::new(setup.shared, Metric::RELAY, timeout, exact),
             chat: Channel::new(setup.shared, self.figures.chat_relay, timeout, exact),
-            company: setup.shared.get(),
+            coordination: setup.shared.get(),
         }))))
     }
 }

@@ -121,7 +121,7 @@ fn what_is_huge_or_nested_too_deep_costs_one_join_and_little_memory() {
         (Mms, vec![vec![b'A'; 1 << 19]], "within 2s"),
     ];
     for (game, writes, cause) in cases {
-        let (results, peak) = peak_mebibytes(|| game.run(6, Mangling::Impostor(writes)));
+        let (results, peak) = peak_mebibytes(|| game.run(6, LinkFault::Replace(writes)));
         let errors = results.errors();
         let is_named = errors.iter().any(|error| error.message.contains(cause));
         assert!(is_named, "{cause}: {errors:?}");
@@ -216,8 +216,8 @@ fn a_session_server_that_breaks_off_costs_one_join_and_is_lost_by_its_own_fault(
             assert!(request.timeout <= WEB_PATIENCE);
             Err(Failure::new(kind, "no"))
         });
-        let impostor = Mangling::Impostor(vec![request.clone()]);
-        let results = simulation.run(&mut Mangled::new(game.server(), impostor));
+        let impostor = LinkFault::Replace(vec![request.clone()]);
+        let results = simulation.run(&mut FaultyLink::new(game.server(), impostor));
         assert_eq!(
             (kinds(&results), results.total("joins")),
             ([kind].into(), 1)
@@ -239,9 +239,9 @@ fn a_session_server_is_not_given_just_what_a_slow_game_server_left_of_the_join()
         delay: Duration::from_millis(1800),
         ..Faults::default()
     };
-    let impostor = Mangling::Impostor(vec![encryption_request()]);
+    let impostor = LinkFault::Replace(vec![encryption_request()]);
     simulation.run(&mut Faulty::new(
-        Mangled::new(game.server(), impostor),
+        FaultyLink::new(game.server(), impostor),
         faults,
     ));
     assert_eq!(timeouts, [Duration::from_secs(2)]);

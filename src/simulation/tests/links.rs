@@ -21,7 +21,7 @@ fn a_reset_at_any_step_of_the_login_is_one_failed_join_in_its_phase() {
     for (game, expected) in GAMES.into_iter().zip(phases) {
         let mut seen = BTreeSet::new();
         for steps in 0.. {
-            let results = game.run(6, Mangling::ResetAfter(steps));
+            let results = game.run(6, LinkFault::ResetAfter(steps));
             if results.total("join_failures") == 0 {
                 break;
             }
@@ -36,7 +36,7 @@ fn a_reset_at_any_step_of_the_login_is_one_failed_join_in_its_phase() {
 fn a_server_that_stops_reading_loses_every_probe_until_one_side_gives_up() {
     let endings = [Some("kicked"), Some("server_silent"), None];
     for (game, ending) in GAMES.into_iter().zip(endings) {
-        let results = game.run(60, Mangling::DeafFrom(second(3)));
+        let results = game.run(60, LinkFault::DeafFrom(second(3)));
         assert_eq!(kinds(&results), ending.into_iter().collect(), "{game:?}");
         assert_eq!(results.total("joins"), 1 + results.total("disconnects"));
         // A probe a second for as long as the bot was online, and none of them goes uncounted.
@@ -51,7 +51,7 @@ fn a_server_that_stops_reading_loses_every_probe_until_one_side_gives_up() {
 #[test]
 fn a_kcp_bot_gives_up_on_a_segment_that_is_never_acknowledged() {
     let simulation = Game::Kcp.simulation(9, "kcp.arq.dead_link = 4");
-    let mut server = Mangled::new(Game::Kcp.server(), Mangling::DeafFrom(second(3)));
+    let mut server = FaultyLink::new(Game::Kcp.server(), LinkFault::DeafFrom(second(3)));
     let results = simulation.run(&mut server);
     assert_eq!(kinds(&results), ["dead_link"].into());
     assert_eq!(results.total("joins"), 2);
@@ -82,7 +82,7 @@ fn one_byte_at_a_time_changes_nothing() {
             Game::Kcp => {
                 (game.simulation(8, "kcp.arq.stream = true")).run(&mut kcp_server().trickling())
             }
-            _ => game.run(8, Mangling::Trickle),
+            _ => game.run(8, LinkFault::Trickle),
         };
         let action = results.totals("all").distribution("action");
         assert_eq!(kinds(&results), [].into(), "{game:?}");
@@ -102,7 +102,7 @@ fn an_endless_stream_is_counted_and_not_kept_and_the_load_goes_on() {
                 _ => minecraft_frame(&mut noise, Some(u32::MAX), 0x7f, |it| it.extend([7; 1000])),
             }
         }
-        let flood = |until| game.run(6, Mangling::Flood(second(1)..second(until), noise.clone()));
+        let flood = |until| game.run(6, LinkFault::Flood(second(1)..second(until), noise.clone()));
         let (calm, calm_peak) = peak_mebibytes(|| flood(1));
         let (flooded, peak) = peak_mebibytes(|| flood(4));
         assert!(flooded.total("bytes_received") > 9 << 20, "{game:?}");
@@ -124,8 +124,11 @@ fn full_read() -> Vec<u8> {
 #[test]
 fn a_probe_behind_our_own_backlog_is_overrun_and_one_before_it_is_lost() {
     let game = Game::MinecraftInTheClear;
-    let deaf = Box::new(Mangled::new(game.server(), Mangling::DeafFrom(second(2))));
-    let mut server = Mangled::new(deaf, Mangling::Flood(second(5)..second(8), full_read()));
+    let deaf = Box::new(FaultyLink::new(
+        game.server(),
+        LinkFault::DeafFrom(second(2)),
+    ));
+    let mut server = FaultyLink::new(deaf, LinkFault::Flood(second(5)..second(8), full_read()));
     let results = (game.simulation(7, "probes = { rate = 10, timeout = 1 }")).run(&mut server);
     let lost = results.totals("all").distribution("action").lost;
     let overrun = results.total("probes_overrun");
@@ -139,9 +142,9 @@ fn a_probe_behind_our_own_backlog_is_overrun_and_one_before_it_is_lost() {
 #[test]
 fn the_queue_of_a_narrow_network_is_latency_and_no_backlog_of_ours() {
     let game = Game::MinecraftInTheClear;
-    let burst = Mangling::Flood(second(2)..Moment::from_millis(2010), full_read().repeat(22));
+    let burst = LinkFault::Flood(second(2)..Moment::from_millis(2010), full_read().repeat(22));
     let simulation = game.simulation(4, "probes.rate = 10\nnetwork.bandwidth = '50Mbit/s'");
-    let results = simulation.run(&mut Mangled::new(game.server(), burst));
+    let results = simulation.run(&mut FaultyLink::new(game.server(), burst));
     assert_eq!(results.total("probes_undated"), 0);
     assert!(results.millis("all", "ping", 100.0) > 100.0);
 }
@@ -161,7 +164,7 @@ fn only_an_answer_to_a_lost_probe_is_late() {
 #[test]
 fn a_join_that_times_out_names_its_step_and_blames_the_port_only_for_silence() {
     for (writes, blames_port) in [(Vec::new(), true), (vec![b"AU".to_vec()], false)] {
-        let results = Game::Mms.run(3, Mangling::Impostor(writes));
+        let results = Game::Mms.run(3, LinkFault::Replace(writes));
         let error = results.errors()[0];
         assert!(error.message.ends_with("`handshake` was waiting for KEY"));
         assert_eq!(error.hint.contains("the game's port"), blames_port);

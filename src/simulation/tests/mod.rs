@@ -9,7 +9,7 @@ mod worse_build;
 use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
-use super::mangling::{Mangled, Mangling};
+use super::link_fault::{FaultyLink, LinkFault};
 use super::{Results, Simulation};
 use crate::practice::{Service, kcp, minecraft, mms};
 use crate::protocol::described::transport::kcp::arq::Mode;
@@ -74,8 +74,8 @@ impl Game {
         Simulation::of(format!("{own}\nload = {{ {load} }}\n{more}"))
     }
 
-    fn run(self, seconds: u32, mangling: Mangling) -> Results {
-        (self.simulation(seconds, "")).run(&mut Mangled::new(self.server(), mangling))
+    fn run(self, seconds: u32, link_fault: LinkFault) -> Results {
+        (self.simulation(seconds, "")).run(&mut FaultyLink::new(self.server(), link_fault))
     }
 }
 

@@ -8,7 +8,7 @@ use super::{Driver, WorkerContext};
 use crate::model::{
     Address, Carrier, Counter, Failure, Input, Link, Metric, Moment, derive_seed, prefetch,
 };
-use crate::net::{Candidates, Event, Happening, Owner, Route, Socket, Transport};
+use crate::net::{Candidates, Event, EventKind, Owner, Route, Socket, Transport};
 use crate::swarm::Task;
 
 pub type Links = SmallVec<[Connection; 1]>;
@@ -206,8 +206,8 @@ impl<'a> Driver<'a> {
         let Some(place) = self.place_of(link) else {
             return;
         };
-        match event.happening {
-            Happening::Received(length) => {
+        match event.kind {
+            EventKind::Received(length) => {
                 self.links[place].opening = None;
                 self.links[place].has_received = true;
                 self.count(context, Counter::BYTES_RECEIVED, length as u64);
@@ -224,10 +224,10 @@ impl<'a> Driver<'a> {
                 );
                 self.read_backlog.note_read(now, length);
             }
-            Happening::Connected => self.on_connected(context, now, arrived, place),
-            Happening::Failed(failure) => self.on_failed(context, now, place, *failure),
-            Happening::Unsent => self.count(context, Counter::DATAGRAMS_UNSENT, 1),
-            Happening::Overflowed(count) => {
+            EventKind::Connected => self.on_connected(context, now, arrived, place),
+            EventKind::Failed(failure) => self.on_failed(context, now, place, *failure),
+            EventKind::Unsent => self.count(context, Counter::DATAGRAMS_UNSENT, 1),
+            EventKind::Overflowed(count) => {
                 self.count(context, Counter::DATAGRAMS_DROPPED, count.into())
             }
         }
@@ -273,7 +273,7 @@ impl<'a> Driver<'a> {
         if let Some(opening) = &mut connection.opening
             && let Some((candidates, current, tried)) = opening.candidates.take()
         {
-            let (since, next) = (opening.since, candidates.pass_over(current));
+            let (since, next) = (opening.since, candidates.mark_failed(current));
             if !was_open && tried < candidates.addresses().len() {
                 return self.dial(context, place, (candidates, next, tried + 1));
             }

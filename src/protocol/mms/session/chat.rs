@@ -8,7 +8,7 @@ use super::{Message, MmsSession};
 use crate::model::{Failure, Moment, Outbox, Output, derive_seed};
 use crate::protocol::common::relay::Checksum;
 use crate::protocol::mms::MOST_CHAT_BYTES;
-use crate::protocol::mms::company::UnderWay;
+use crate::protocol::mms::coordination::UnderWay;
 use crate::protocol::mms::settings::MOST_HELD_CHATS;
 use crate::protocol::mms::text::PlayerId;
 
@@ -58,9 +58,13 @@ impl MmsSession {
         if chat.lines.is_empty() {
             return;
         }
-        let company = &self.shared.company;
-        let speaking = mms.settings.hold_chat.then(|| company.speakers.begin());
-        if speaking.is_some() && (now < mms.full_load_at || company.handshakes.is_under_way()) {
+        let coordination = &self.shared.coordination;
+        let speaking = mms
+            .settings
+            .hold_chat
+            .then(|| coordination.speakers.begin());
+        if speaking.is_some() && (now < mms.full_load_at || coordination.handshakes.is_under_way())
+        {
             chat.not_before = now.max(mms.full_load_at) + chat.stagger + Duration::from_millis(1);
         }
         if now >= chat.not_before {

@@ -28,7 +28,7 @@ impl Inbound {
         let sealed = self.offered.is_some().then(|| data.to_vec());
         current.decrypt(data);
         if let Some(sealed) = sealed
-            && !makes_sense(name, data)
+            && !is_plausible(name, data)
             && let Some(offered) = self.offered.take()
         {
             *current = *offered;
@@ -39,7 +39,7 @@ impl Inbound {
     }
 }
 
-fn makes_sense(name: &[u8], data: &[u8]) -> bool {
+fn is_plausible(name: &[u8], data: &[u8]) -> bool {
     match name {
         b"POS" | b"DIR" | b"STATE" | b"RES" => data == b"OK" || text::sender(data).is_some(),
         b"LIST" => data == b"0" || text::sender(data).is_some(),

@@ -12,7 +12,7 @@ const MOST_CREDENTIAL_BYTES: usize = 4096;
 const SILENCE_CHECK: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Step {
+pub enum LoginState {
     AwaitingSilence,
     Connecting,
     AwaitingKey,
@@ -24,7 +24,7 @@ pub enum Step {
     Playing,
 }
 
-impl Step {
+impl LoginState {
     pub fn awaited(self) -> Option<&'static str> {
         match self {
             Self::Connecting | Self::MakingKey | Self::Playing => None,
@@ -40,13 +40,13 @@ impl Step {
 
 impl MmsSession {
     pub(super) fn connect(&mut self, now: Moment, outbox: &mut Outbox) {
-        let company = &self.shared.company;
-        (self.handshaking).get_or_insert_with(|| company.handshakes.begin());
-        if company.speakers.is_under_way() {
-            (self.step, self.timer) = (Step::AwaitingSilence, Some(now + SILENCE_CHECK));
+        let coordination = &self.shared.coordination;
+        (self.handshaking).get_or_insert_with(|| coordination.handshakes.begin());
+        if coordination.speakers.is_under_way() {
+            (self.state, self.timer) = (LoginState::AwaitingSilence, Some(now + SILENCE_CHECK));
             return;
         }
-        (self.step, self.timer) = (Step::Connecting, None);
+        (self.state, self.timer) = (LoginState::Connecting, None);
         outbox.push(Output::Reached("connect"));
         outbox.push(Output::Connect(
             GAME,
@@ -55,8 +55,8 @@ impl MmsSession {
         ));
     }
 
-    pub(super) fn greet(&mut self, now: Moment, outbox: &mut Outbox) {
-        (self.step, self.step_began) = (Step::AwaitingKey, now);
+    pub(super) fn request_key(&mut self, now: Moment, outbox: &mut Outbox) {
+        (self.state, self.step_began) = (LoginState::AwaitingKey, now);
         outbox.push(Output::Reached("handshake"));
         self.send(now, frame::PLAIN, "GET", b"", outbox);
     }
@@ -64,14 +64,14 @@ impl MmsSession {
     /// Takes a message that is not under AES.
     pub(super) fn negotiate(&mut self, name: &[u8], data: &[u8], outbox: &mut Outbox) -> Outcome {
         let kept = || data[..data.len().min(MOST_CREDENTIAL_BYTES)].to_vec();
-        match (name, self.step) {
-            (b"KEY", Step::AwaitingKey) => {
+        match (name, self.state) {
+            (b"KEY", LoginState::AwaitingKey) => {
                 self.credentials.public_key = kept();
-                self.step = Step::AwaitingSignature;
+                self.state = LoginState::AwaitingSignature;
             }
-            (b"SIGN", Step::AwaitingSignature) => {
+            (b"SIGN", LoginState::AwaitingSignature) => {
                 self.credentials.signature = kept();
-                self.step = Step::MakingKey;
+                self.state = LoginState::MakingKey;
                 self.make_key(outbox);
             }
             (b"KEY", _) => {
@@ -104,15 +104,15 @@ impl MmsSession {
         })));
     }
 
-    pub(super) fn adopt_key(&mut self, offer: Computed, outbox: &mut Outbox) -> Outcome {
+    pub(super) fn use_key(&mut self, offer: Computed, outbox: &mut Outbox) -> Outcome {
         let offer = offer.downcast::<Result<Offer, Failure>>();
         let offer = (*offer.expect("the session has one kind of job"))?;
         self.outbound.queue_key(offer.sealed.into());
         self.outbound.cipher = Some(offer.key.encryptor());
         self.inbound.offer(offer.key.decryptor());
-        if self.step == Step::MakingKey {
+        if self.state == LoginState::MakingKey {
             outbox.push(Output::Measured(Metric::HANDSHAKE, self.step_began));
-            let is_new = !self.shared.company.was_accepted(self.number);
+            let is_new = !self.shared.coordination.was_accepted(self.number);
             self.log_in(self.shared.mms.settings.register && is_new, outbox);
         }
         Ok(())
@@ -120,35 +120,37 @@ impl MmsSession {
 
     fn log_in(&mut self, registers: bool, outbox: &mut Outbox) {
         let (step, name, message) = match registers {
-            true => (Step::Registering, "register", Message::Register),
-            false => (Step::LoggingIn, "login", Message::Login),
+            true => (LoginState::Registering, "register", Message::Register),
+            false => (LoginState::LoggingIn, "login", Message::Login),
         };
-        self.step = step;
+        self.state = step;
         outbox.push(Output::Reached(name));
         self.outbound.queue(message, outbox);
     }
 
     /// Takes the answer to `REGST` or `LOGIN`.
-    pub(super) fn read_verdict(&mut self, data: &[u8], outbox: &mut Outbox) -> Outcome {
+    pub(super) fn read_login_reply(&mut self, data: &[u8], outbox: &mut Outbox) -> Outcome {
         self.handshaking = None;
-        let company = &self.shared.company;
+        let coordination = &self.shared.coordination;
         let mut fields = text::fields(data);
         match (fields.next(), fields.next().and_then(text::number)) {
             (Some(b"SUCCESS"), Some(id)) => {
-                company.set_accepted(self.number, true);
+                coordination.set_accepted(self.number, true);
                 self.player = Some(id);
                 self.neighbours.enter_as(id, &self.shared);
                 // The name comes first, and may be several fields.
                 if let Some(model) = fields.skip(1).last().and_then(text::number) {
                     self.want_model(model);
                 }
-                self.step = Step::Spawning;
+                self.state = LoginState::Spawning;
                 outbox.push(Output::Reached("spawn"));
             }
             // The account exists from an earlier run.
-            (Some(b"FAILURE"), _) if self.step == Step::Registering => self.log_in(false, outbox),
-            (Some(b"FAILURE"), _) if company.was_accepted(self.number) => {
-                company.set_accepted(self.number, false);
+            (Some(b"FAILURE"), _) if self.state == LoginState::Registering => {
+                self.log_in(false, outbox)
+            }
+            (Some(b"FAILURE"), _) if coordination.was_accepted(self.number) => {
+                coordination.set_accepted(self.number, false);
                 let message = "the server refused a login that it had accepted before";
                 return Err(Failure::new("still_online", message).with_hint(
                     "It has not yet noticed that the bot left. The bot tries once more.",

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use super::account::Account;
 use super::cipher::Credentials;
-use super::company::{Company, UnderWay};
+use super::coordination::{Coordination, UnderWay};
 use super::frame::{self, Bytes, Deframer, Frame, FrameError};
 use super::settings::FLOOD_REMEDY;
 use super::text;
@@ -26,7 +26,7 @@ use crate::model::{
 use crate::protocol::common::relay::{Channel, Checksum};
 use chat::HeldChat;
 use inbound::Inbound;
-use login::Step;
+use login::LoginState;
 use motion::Motion;
 use neighbours::Neighbours;
 use outbound::{Message, Outbound};
@@ -45,7 +45,7 @@ pub struct Shared {
     pub target: Address,
     pub moves: Channel<Point>,
     pub chat: Channel<Checksum>,
-    pub company: Arc<Company>,
+    pub coordination: Arc<Coordination>,
 }
 
 /// A tick finds none of this in the processor's cache, so what it touches lies together, first.
@@ -61,7 +61,7 @@ pub struct MmsSession {
     motion: Motion,
     outbound: Outbound,
 
-    step: Step,
+    state: LoginState,
     deframer: Deframer,
     neighbours: Neighbours,
     inbound: Inbound,
@@ -80,7 +80,7 @@ type Outcome = Result<(), Failure>;
 
 impl Session for MmsSession {
     fn handle(&mut self, now: Moment, input: Input<'_>, outbox: &mut Outbox) {
-        match self.react(now, input, outbox) {
+        match self.handle_input(now, input, outbox) {
             Ok(()) => self.flush(now, outbox),
             Err(failure) => {
                 self.handshaking = None;
@@ -103,7 +103,7 @@ impl Session for MmsSession {
     }
 
     fn awaited(&self) -> Option<String> {
-        self.step.awaited().map(str::to_owned)
+        self.state.awaited().map(str::to_owned)
     }
 }
 
@@ -114,7 +114,7 @@ impl MmsSession {
             number: identity.number,
             player: None,
             account: Account::of(identity, settings.register),
-            step: Step::Connecting,
+            state: LoginState::Connecting,
             step_began: Moment::START,
             handshaking: None,
             credentials: Credentials::default(),
@@ -132,13 +132,13 @@ impl MmsSession {
         }
     }
 
-    fn react(&mut self, now: Moment, input: Input<'_>, outbox: &mut Outbox) -> Outcome {
+    fn handle_input(&mut self, now: Moment, input: Input<'_>, outbox: &mut Outbox) -> Outcome {
         match input {
             Input::Start if self.shared.mms.settings.web_url.is_some() => {
                 self.check_version(now, outbox);
             }
             Input::Start => self.connect(now, outbox),
-            Input::Connected(_) => self.greet(now, outbox),
+            Input::Connected(_) => self.request_key(now, outbox),
             Input::Received { bytes, arrived, .. } => {
                 self.receive(arrived, bytes, outbox)?;
                 // Not from `arrived`: after a freeze of ours, the rest may just be unread.
@@ -147,9 +147,11 @@ impl MmsSession {
             }
             Input::Closed(_, failure) => return Err(self.explain_close(failure)),
             Input::Fetched(ticket, response) => self.fetched(now, ticket, response, outbox)?,
-            Input::Computed(offer) => self.adopt_key(offer, outbox)?,
+            Input::Computed(offer) => self.use_key(offer, outbox)?,
             Input::Act(intent) => self.act(now, intent, outbox)?,
-            Input::Timeout if self.step == Step::AwaitingSilence => self.connect(now, outbox),
+            Input::Timeout if self.state == LoginState::AwaitingSilence => {
+                self.connect(now, outbox)
+            }
             Input::Timeout if self.timer.is_some_and(|due| due <= now) => {
                 return Err(unterminated("sent nothing more"));
             }
@@ -213,7 +215,7 @@ impl MmsSession {
             let is_readable = id != frame::AES || self.inbound.decrypt(name, data);
             outbox.trace(|| describe('<', id, name, data));
             match id {
-                frame::AES if is_readable => self.obey(arrived, name, data, outbox)?,
+                frame::AES if is_readable => self.handle_message(arrived, name, data, outbox)?,
                 frame::PLAIN | frame::RSA => self.negotiate(name, data, outbox)?,
                 _ => {}
             }
@@ -221,7 +223,13 @@ impl MmsSession {
         Ok(())
     }
 
-    fn obey(&mut self, arrived: Moment, name: &[u8], data: &[u8], outbox: &mut Outbox) -> Outcome {
+    fn handle_message(
+        &mut self,
+        arrived: Moment,
+        name: &[u8],
+        data: &[u8],
+        outbox: &mut Outbox,
+    ) -> Outcome {
         let garbled = || {
             let message = format!(
                 "the server's {} cannot be read",
@@ -231,32 +239,34 @@ impl MmsSession {
                 .with_hint("The cipher streams have parted, or the server's format differs.")
         };
         let sender = || text::sender(data).ok_or_else(garbled);
-        match (name, self.step) {
-            (b"REGST", Step::Registering) | (b"LOGIN", Step::LoggingIn) => {
-                self.read_verdict(data, outbox)?;
+        match (name, self.state) {
+            (b"REGST", LoginState::Registering) | (b"LOGIN", LoginState::LoggingIn) => {
+                self.read_login_reply(data, outbox)?;
             }
-            (b"SETPOS", Step::Spawning | Step::Playing) => {
+            (b"SETPOS", LoginState::Spawning | LoginState::Playing) => {
                 let pose = text::read_pose(data).ok_or_else(garbled)?;
-                let placement = match std::mem::replace(&mut self.step, Step::Playing) {
-                    Step::Spawning => Placement::Spawn,
+                let placement = match std::mem::replace(&mut self.state, LoginState::Playing) {
+                    LoginState::Spawning => Placement::Spawn,
                     _ => Placement::Teleport,
                 };
                 self.positions.answer(arrived, outbox);
                 self.motion.place(pose);
                 outbox.push(Output::Placed(pose, placement));
             }
-            (b"POS", Step::Playing) if data == b"OK" => self.positions.answer(arrived, outbox),
-            (b"POS", Step::Playing) => {
+            (b"POS", LoginState::Playing) if data == b"OK" => {
+                self.positions.answer(arrived, outbox)
+            }
+            (b"POS", LoginState::Playing) => {
                 let (player, rest) = sender()?;
                 let mark = || text::read_point(rest);
                 (self.neighbours.moves).told(&self.shared.moves, player.into(), mark, outbox);
             }
-            (b"DIR" | b"STATE", Step::Playing) => drop(sender()?),
-            (b"LIST", Step::Playing) => {
+            (b"DIR" | b"STATE", LoginState::Playing) => drop(sender()?),
+            (b"LIST", LoginState::Playing) => {
                 self.end_round(arrived, outbox);
                 self.read_list(arrived, data, outbox);
             }
-            (b"RES", Step::Playing) => {
+            (b"RES", LoginState::Playing) => {
                 let (player, line) = sender()?;
                 self.hear(player, line, outbox);
             }

@@ -81,7 +81,7 @@ impl MmsSession {
                 self.outbound.queue.shrink_to_fit();
             }
             let is_key = matches!(message, Message::Key(_));
-            let (name, data) = self.word(now, message, outbox);
+            let (name, data) = self.encode(now, message, outbox);
             self.send(
                 now,
                 if is_key { frame::RSA } else { frame::AES },
@@ -95,7 +95,7 @@ impl MmsSession {
         }
     }
 
-    fn word(
+    fn encode(
         &mut self,
         now: Moment,
         message: Message,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Message, MmsSession, Outcome, Step};
+use super::{LoginState, Message, MmsSession, Outcome};
 use crate::model::{Counter, Failure, Moment, Outbox, Output, Ticket, WebRequest, WebResponse};
 use crate::protocol::common::{WebStep, json_body};
 use crate::protocol::mms::text::ModelId;
@@ -103,7 +103,7 @@ impl MmsSession {
         let downloads = &mut self.downloads;
         if let Some(&model) = downloads.models.get(downloads.begun)
             && downloads.current.is_none()
-            && self.step == Step::Playing
+            && self.state == LoginState::Playing
         {
             let key_due = Some(now + self.shared.mms.settings.download_timeout.0);
             downloads.current = Some(Download {

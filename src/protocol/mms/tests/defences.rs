@@ -17,23 +17,23 @@ const FLOODING: &str = "register = true\nposition_frames = 3";
 
 #[test]
 fn a_refused_password_is_tried_once() {
-    let mut table = playing(REGISTER, 1);
-    table.leave(0);
-    table.new_run("", &Demands::USUAL);
-    let bot = table.add(identity(1, "wrong"));
-    table.pass(1000);
-    assert_eq!(table.bots[bot].kinds(), ["wrong_password"]);
-    assert!(table.bots[bot].failures()[0].is_final);
-    assert_eq!(table.bots[bot].traced("> 3 ").len(), 1);
+    let mut harness = playing(REGISTER, 1);
+    harness.leave(0);
+    harness.new_run("", &Demands::USUAL);
+    let bot = harness.add(identity(1, "wrong"));
+    harness.pass(1000);
+    assert_eq!(harness.bots[bot].kinds(), ["wrong_password"]);
+    assert!(harness.bots[bot].failures()[0].is_final);
+    assert_eq!(harness.bots[bot].traced("> 3 ").len(), 1);
 }
 
 #[test]
 fn a_rejoin_that_the_server_takes_for_a_second_login_gets_one_more_try() {
-    let mut table = playing(REGISTER, 1);
-    table.join(1);
-    table.join(1);
+    let mut harness = playing(REGISTER, 1);
+    harness.join(1);
+    harness.join(1);
     let outcome = |bot: usize| {
-        table.bots[bot]
+        harness.bots[bot]
             .failures()
             .pop()
             .map(|f| (f.kind, f.is_final))
@@ -45,18 +45,18 @@ fn a_rejoin_that_the_server_takes_for_a_second_login_gets_one_more_try() {
 #[test]
 fn another_version_fails_the_signature_or_the_web_check() {
     for (toml, kind) in [(REGISTER, "bad_signature"), (WITH_WEB, "wrong_version")] {
-        let mut table = Table::new(&format!("{toml}version = 'Beta2'"), options(Kind::Source));
-        table.join(1);
-        assert_eq!(table.bots[0].kinds(), [kind]);
+        let mut harness = Harness::new(&format!("{toml}version = 'Beta2'"), options(Kind::Source));
+        harness.join(1);
+        assert_eq!(harness.bots[0].kinds(), [kind]);
     }
 }
 
 #[test]
 fn an_illegal_move_is_a_setback_that_answers_its_probe() {
-    let mut table = playing(REGISTER, 1);
-    table.bots[0].pose.as_mut().unwrap().position.z = 700.0;
-    table.probe(2, 100);
-    let bot = &table.bots[0];
+    let mut harness = playing(REGISTER, 1);
+    harness.bots[0].pose.as_mut().unwrap().position.z = 700.0;
+    harness.probe(2, 100);
+    let bot = &harness.bots[0];
     let setbacks =
         bot.find(|output| matches!(output, Output::Placed(_, Placement::Teleport)).then_some(()));
     assert_eq!(setbacks.len(), 1);
@@ -70,11 +70,11 @@ fn an_illegal_move_is_a_setback_that_answers_its_probe() {
 
 #[test]
 fn a_guard_that_disconnects_is_named() {
-    let mut table = playing(FLOODING, 1);
-    table.pass(5000);
-    assert_eq!(table.bots[0].kinds(), ["flood_guard"]);
+    let mut harness = playing(FLOODING, 1);
+    harness.pass(5000);
+    assert_eq!(harness.bots[0].kinds(), ["flood_guard"]);
     assert!(
-        table.bots[0].failures()[0]
+        harness.bots[0].failures()[0]
             .hint
             .contains("mms.position_frames")
     );
@@ -82,11 +82,11 @@ fn a_guard_that_disconnects_is_named() {
 
 #[test]
 fn a_guard_that_ignores_costs_probes_and_does_not_slow_the_later_ones() {
-    let mut table = Table::new(FLOODING, options(Kind::Talk));
-    table.join(1);
-    table.probe(64, 250);
-    assert_eq!(table.bots[0].kinds(), ["flood_guard"; 3]);
-    let probes = table.bots[0].probes();
+    let mut harness = Harness::new(FLOODING, options(Kind::Talk));
+    harness.join(1);
+    harness.probe(64, 250);
+    assert_eq!(harness.bots[0].kinds(), ["flood_guard"; 3]);
+    let probes = harness.bots[0].probes();
     let answered: Vec<_> = probes.iter().filter_map(|(_, took)| *took).collect();
     assert!((40..56).contains(&answered.len()), "{probes:?}");
     assert!(answered.iter().all(Duration::is_zero), "{probes:?}");
@@ -94,25 +94,28 @@ fn a_guard_that_ignores_costs_probes_and_does_not_slow_the_later_ones() {
 
 #[test]
 fn merged_frames_cost_one_new_key_while_others_are_relayed_under_the_old() {
-    let mut table = playing("register = true\ndirection_frames = 3\nflood_limit = 0", 2);
-    table.pass(5000);
-    table.bots[1].pace = 0.3;
-    table.bots[0].unsent = Some(Vec::new());
-    table.bots[0].acts.push(chat("one"));
-    table.bots[0].acts.push(chat("and two"));
-    table.pass(100);
-    let mut merged = table.bots[0].unsent.replace(Vec::new()).unwrap();
-    table.serve(Event::Received(0, &mut merged));
-    table.probe(1, 100);
-    let mut garbled = table.bots[0].unsent.replace(Vec::new()).unwrap();
-    table.serve(Event::Received(0, &mut garbled));
+    let mut harness = playing("register = true\ndirection_frames = 3\nflood_limit = 0", 2);
+    harness.pass(5000);
+    harness.bots[1].pace = 0.3;
+    harness.bots[0].unsent = Some(Vec::new());
+    harness.bots[0].acts.push(chat("one"));
+    harness.bots[0].acts.push(chat("and two"));
+    harness.pass(100);
+    let mut merged = harness.bots[0].unsent.replace(Vec::new()).unwrap();
+    harness.serve(Event::Received(0, &mut merged));
+    harness.probe(1, 100);
+    let mut garbled = harness.bots[0].unsent.replace(Vec::new()).unwrap();
+    harness.serve(Event::Received(0, &mut garbled));
     // The new key is slow to arrive.
-    table.pass(500);
-    let mut key = table.bots[0].unsent.take().unwrap();
-    table.serve(Event::Received(0, &mut key));
-    table.probe(3, 500);
-    let bot = &table.bots[0];
-    assert_eq!((bot.kinds(), table.total(0, "rekeys")), (vec!["rekey"], 1));
+    harness.pass(500);
+    let mut key = harness.bots[0].unsent.take().unwrap();
+    harness.serve(Event::Received(0, &mut key));
+    harness.probe(3, 500);
+    let bot = &harness.bots[0];
+    assert_eq!(
+        (bot.kinds(), harness.total(0, "rekeys")),
+        (vec!["rekey"], 1)
+    );
     let took: Vec<_> = bot
         .probes()
         .iter()
@@ -128,18 +131,22 @@ fn merged_frames_cost_one_new_key_while_others_are_relayed_under_the_old() {
 
 #[test]
 fn each_kind_of_broken_frame_has_its_own_error() {
-    let mut table = playing(REGISTER, 5);
-    (0..17).for_each(|_| table.deliver(0, &mut [b'A'; 1 << 16]));
-    table.deliver(1, &mut b"HTTP/1.1 400 Bad Request\r\n\0".to_owned());
+    let mut harness = playing(REGISTER, 5);
+    (0..17).for_each(|_| harness.deliver(0, &mut [b'A'; 1 << 16]));
+    harness.deliver(1, &mut b"HTTP/1.1 400 Bad Request\r\n\0".to_owned());
     for bot in [2, 3] {
-        table.deliver(bot, &mut b"A1BPUy".to_owned());
-        table.bots[bot].unread = Some(Vec::new());
+        harness.deliver(bot, &mut b"A1BPUy".to_owned());
+        harness.bots[bot].unread = Some(Vec::new());
     }
-    table.give(3, Input::Closed(Link(0), Failure::new("closed", "")));
-    table.pass(9999);
-    assert!(table.bots[2].kinds().is_empty());
-    table.pass(1);
-    let kinds: Vec<_> = table.bots.iter().map(|bot| bot.kinds().concat()).collect();
+    harness.give(3, Input::Closed(Link(0), Failure::new("closed", "")));
+    harness.pass(9999);
+    assert!(harness.bots[2].kinds().is_empty());
+    harness.pass(1);
+    let kinds: Vec<_> = harness
+        .bots
+        .iter()
+        .map(|bot| bot.kinds().concat())
+        .collect();
     assert_eq!(
         kinds,
         [
@@ -215,48 +222,48 @@ fn the_practice_server_plays_a_video_once_all_are_ready() {
     assert_eq!(converse(Kind::Source, &messages)[2..], ["DL x", "PLAY "]);
 }
 
-fn tell(table: &mut Table, cipher: &mut Encryptor, name: &str, data: &str) {
+fn tell(harness: &mut Harness, cipher: &mut Encryptor, name: &str, data: &str) {
     let mut wire = Vec::new();
     frame::write(&mut wire, frame::AES, name, data.as_bytes(), Some(cipher));
-    table.deliver(0, &mut wire);
+    harness.deliver(0, &mut wire);
 }
 
 /// A bot in the world, and the server's cipher towards it.
-fn impersonated() -> (Table, Encryptor) {
+fn impersonated() -> (Harness, Encryptor) {
     let options = options(Kind::Source);
     let server_key = options.key.clone().unwrap();
-    let mut table = Table::new(WITH_WEB, options);
-    table.add(identity(1, "hunter2"));
-    table.bots[0].unsent = Some(Vec::new());
-    table.pass(1);
-    let mut greeting = table.bots[0].unsent.replace(Vec::new()).unwrap();
-    table.serve(Event::Received(0, &mut greeting));
-    table.pass(50);
-    let (sent, mut scratch) = (table.bots[0].unsent.clone().unwrap(), Bytes::new());
+    let mut harness = Harness::new(WITH_WEB, options);
+    harness.add(identity(1, "hunter2"));
+    harness.bots[0].unsent = Some(Vec::new());
+    harness.pass(1);
+    let mut greeting = harness.bots[0].unsent.replace(Vec::new()).unwrap();
+    harness.serve(Event::Received(0, &mut greeting));
+    harness.pass(50);
+    let (sent, mut scratch) = (harness.bots[0].unsent.clone().unwrap(), Bytes::new());
     let sealed = Deframer::default()
         .next(&mut &sent[..], &mut scratch)
         .unwrap()
         .unwrap();
     let key = SessionKey::parse(&server_key.open(sealed.data).unwrap()).unwrap();
     let mut cipher = key.encryptor();
-    tell(&mut table, &mut cipher, "REGST", "SUCCESS 1");
-    tell(&mut table, &mut cipher, "SETPOS", "0 9 0 0 0 0 1 ");
-    assert!(table.bots[0].pose.is_some());
-    (table, cipher)
+    tell(&mut harness, &mut cipher, "REGST", "SUCCESS 1");
+    tell(&mut harness, &mut cipher, "SETPOS", "0 9 0 0 0 0 1 ");
+    assert!(harness.bots[0].pose.is_some());
+    (harness, cipher)
 }
 
 #[test]
 fn a_bot_is_ready_for_a_video_that_it_never_fetches_and_puts_no_odd_key_in_a_url() {
-    let (mut table, mut cipher) = impersonated();
+    let (mut harness, mut cipher) = impersonated();
     for (name, data) in [
         ("MOV", "DL https://localhost/video"),
         ("LIST", "2 b 0 9 0 0 0 0 1 7 "),
         ("ACCESS", r#"{"access_key":"a&b=../c","model_id":7}"#),
     ] {
-        tell(&mut table, &mut cipher, name, data);
-        table.pass(50);
+        tell(&mut harness, &mut cipher, name, data);
+        harness.pass(50);
     }
-    let bot = &table.bots[0];
+    let bot = &harness.bots[0];
     assert_eq!(bot.traced("> 3 MOV "), ["READY"]);
     assert_eq!(bot.kinds(), ["no_access_key"]);
     assert_eq!(
@@ -268,25 +275,25 @@ fn a_bot_is_ready_for_a_video_that_it_never_fetches_and_puts_no_odd_key_in_a_url
 
 #[test]
 fn an_access_key_that_is_nested_too_deep_fails_only_its_download() {
-    let (mut table, mut cipher) = impersonated();
-    tell(&mut table, &mut cipher, "LIST", "2 b 0 9 0 0 0 0 1 7 ");
-    table.pass(50);
-    tell(&mut table, &mut cipher, "ACCESS", &"[".repeat(60_000));
-    assert_eq!(table.bots[0].kinds(), ["no_access_key"]);
+    let (mut harness, mut cipher) = impersonated();
+    tell(&mut harness, &mut cipher, "LIST", "2 b 0 9 0 0 0 0 1 7 ");
+    harness.pass(50);
+    tell(&mut harness, &mut cipher, "ACCESS", &"[".repeat(60_000));
+    assert_eq!(harness.bots[0].kinds(), ["no_access_key"]);
 }
 
 #[test]
 fn keys_that_are_asked_for_faster_than_they_can_leave_do_not_pile_up() {
-    let (mut table, _) = impersonated();
+    let (mut harness, _) = impersonated();
     for _ in 0..30 {
         let mut wire = Vec::new();
         frame::write(&mut wire, frame::PLAIN, "HELP", b"", None);
-        table.deliver(0, &mut wire);
-        table.pass(1);
+        harness.deliver(0, &mut wire);
+        harness.pass(1);
     }
-    table.pass(2000);
-    assert_eq!(table.total(0, "rekeys"), 30);
-    let keys = table.bots[0].traced("> 2 AES").len();
+    harness.pass(2000);
+    assert_eq!(harness.total(0, "rekeys"), 30);
+    let keys = harness.bots[0].traced("> 2 AES").len();
     assert!((2..=4).contains(&keys), "{keys}");
 }
 
@@ -316,7 +323,7 @@ fn random_and_cut_messages_never_panic() {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(6);
     let mut taken = 0;
     for _ in 0..150 {
-        let (mut table, mut cipher) = impersonated();
+        let (mut harness, mut cipher) = impersonated();
         for _ in 0..40 {
             let count = *[0, 1, 2, 7, 10, 20].choose(&mut random).unwrap();
             let vocabulary = &words[..random.random_range(2..=words.len())];
@@ -338,10 +345,10 @@ fn random_and_cut_messages_never_panic() {
                 1 => wire[at] = random.random(),
                 _ => {}
             }
-            table.deliver(0, &mut wire);
-            table.pass(2);
+            harness.deliver(0, &mut wire);
+            harness.pass(2);
         }
-        taken += table.total(0, "packets_received") - 4;
+        taken += harness.total(0, "packets_received") - 4;
     }
     assert!(taken > 500, "only {taken} messages got as far as a parser");
 }

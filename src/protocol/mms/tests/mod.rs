@@ -2,11 +2,11 @@
 
 mod defences;
 mod engine;
+mod harness;
 mod play;
 mod profile;
-mod table;
 
-use table::{Table, identity, options, read};
+use harness::{Harness, identity, options, read};
 
 use super::ENTRY;
 use crate::model::*;
@@ -16,11 +16,11 @@ const REGISTER: &str = "register = true\n";
 const WITH_WEB: &str = "register = true\nweb_url = 'https://localhost/'\n";
 
 /// So many bots in the world of a server like the published one.
-fn playing(toml: &str, bots: u64) -> Table {
-    let mut table = Table::new(toml, options(Kind::Source));
-    table.join(bots);
-    assert!(table.bots.iter().all(|bot| bot.pose.is_some()));
-    table
+fn playing(toml: &str, bots: u64) -> Harness {
+    let mut harness = Harness::new(toml, options(Kind::Source));
+    harness.join(bots);
+    assert!(harness.bots.iter().all(|bot| bot.pose.is_some()));
+    harness
 }
 
 fn chat(line: &str) -> Act {

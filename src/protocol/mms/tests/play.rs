@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::*;
 use crate::protocol::Demands;
 
-fn heard(table: &Table, bot: usize) -> Vec<String> {
-    table.bots[bot].find(|output| match output {
+fn heard(harness: &Harness, bot: usize) -> Vec<String> {
+    harness.bots[bot].find(|output| match output {
         Output::Heard(line) => Some(line.clone()),
         _ => None,
     })
@@ -15,21 +15,21 @@ fn heard(table: &Table, bot: usize) -> Vec<String> {
 #[test]
 fn chat_reaches_the_others_wherever_the_stream_is_cut() {
     for (kind, echoes) in [(Kind::Source, 36), (Kind::Talk, 0)] {
-        let mut table = Table::new(REGISTER, options(kind));
-        table.join(2);
+        let mut harness = Harness::new(REGISTER, options(kind));
+        harness.join(2);
         for cut in 1..=36 {
-            table.bots[0].acts.push(chat("こんにちは！"));
-            table.bots[1].unread = Some(Vec::new());
-            table.pass(100);
-            let mut bytes = table.bots[1].unread.take().unwrap();
+            harness.bots[0].acts.push(chat("こんにちは！"));
+            harness.bots[1].unread = Some(Vec::new());
+            harness.pass(100);
+            let mut bytes = harness.bots[1].unread.take().unwrap();
             let (first, second) = bytes.split_at_mut(cut);
-            table.deliver(1, first);
-            table.deliver(1, second);
+            harness.deliver(1, first);
+            harness.deliver(1, second);
         }
-        assert_eq!(table.bots[0].traced("> 3 RES "), ["こんにちは！"; 36]);
-        assert_eq!(table.bots[1].traced("< 3 RES "), ["1 こんにちは！"; 36]);
-        assert_eq!(heard(&table, 1), ["1 こんにちは！"; 36]);
-        assert_eq!(heard(&table, 0).len(), echoes);
+        assert_eq!(harness.bots[0].traced("> 3 RES "), ["こんにちは！"; 36]);
+        assert_eq!(harness.bots[1].traced("< 3 RES "), ["1 こんにちは！"; 36]);
+        assert_eq!(heard(&harness, 1), ["1 こんにちは！"; 36]);
+        assert_eq!(heard(&harness, 0).len(), echoes);
     }
 }
 
@@ -46,16 +46,16 @@ fn moves_keep_the_cadence_that_is_set() {
         );
         let mut options = options(Kind::Source);
         options.flood_guard = false;
-        let mut table = Table::new(&toml, options);
-        table.join(1);
-        table.bots[0].pace = 0.3;
-        table.pass(60_020);
-        let bot = &table.bots[0];
+        let mut harness = Harness::new(&toml, options);
+        harness.join(1);
+        harness.bots[0].pace = 0.3;
+        harness.pass(60_020);
+        let bot = &harness.bots[0];
         assert_eq!(bot.traced("> 3 DIR ").len(), directions);
         assert!(bot.traced("> 3 DIR 0.")[0].ends_with(" 0.000 0.000 0.00000"));
         assert_eq!(bot.traced("> 3 POS ").len(), positions);
         assert_eq!(
-            table.total(0, "moves_sent") as usize,
+            harness.total(0, "moves_sent") as usize,
             directions + positions
         );
         let writes = bot
@@ -70,7 +70,7 @@ fn moves_keep_the_cadence_that_is_set() {
 
 #[test]
 fn a_bot_that_stops_says_so_twice_and_changes_its_animation() {
-    let mut table = playing(REGISTER, 1);
+    let mut harness = playing(REGISTER, 1);
     for (pace, runs) in [
         (0.0, false),
         (0.75, false),
@@ -78,13 +78,13 @@ fn a_bot_that_stops_says_so_twice_and_changes_its_animation() {
         (0.75, true),
         (0.0, true),
     ] {
-        table.bots[0].pace = pace;
-        table.bots[0]
+        harness.bots[0].pace = pace;
+        harness.bots[0]
             .acts
             .push(ENTRY.step(&format!("sprint = {runs}")));
-        table.pass(3000);
+        harness.pass(3000);
     }
-    let bot = &table.bots[0];
+    let bot = &harness.bots[0];
     assert_eq!(
         bot.traced("> 3 STATE "),
         ["walk_s", "walk_e", "run_s", "run_e"]
@@ -95,154 +95,154 @@ fn a_bot_that_stops_says_so_twice_and_changes_its_animation() {
 
 #[test]
 fn lists_tell_who_enters_and_leaves_range() {
-    let mut table = playing(REGISTER, 3);
+    let mut harness = playing(REGISTER, 3);
     let changes =
-        |table: &Table| ["players_entered", "players_left"].map(|name| table.total(1, name));
-    table.pass(5000);
-    assert_eq!(changes(&table), [2, 0]);
-    table.bots[0].pace = 5.0;
-    table.probe(10, 1000);
-    assert_eq!(changes(&table), [2, 1]);
-    table.bots[0].pace = -5.0;
-    table.probe(10, 1000);
-    table.leave(2);
-    table.pass(5000);
-    assert_eq!(changes(&table), [3, 2]);
+        |harness: &Harness| ["players_entered", "players_left"].map(|name| harness.total(1, name));
+    harness.pass(5000);
+    assert_eq!(changes(&harness), [2, 0]);
+    harness.bots[0].pace = 5.0;
+    harness.probe(10, 1000);
+    assert_eq!(changes(&harness), [2, 1]);
+    harness.bots[0].pace = -5.0;
+    harness.probe(10, 1000);
+    harness.leave(2);
+    harness.pass(5000);
+    assert_eq!(changes(&harness), [3, 2]);
 }
 
 #[test]
 fn relays_are_timed_from_the_senders_write() {
-    let mut table = playing(&format!("{REGISTER}position_frames = 200000"), 2);
-    table.pass(5000);
-    table.bots[1].unread = Some(Vec::new());
+    let mut harness = playing(&format!("{REGISTER}position_frames = 200000"), 2);
+    harness.pass(5000);
+    harness.bots[1].unread = Some(Vec::new());
     for pace in [1.0, 0.0, 1.0] {
-        table.bots[0].pose.as_mut().unwrap().position.z += pace;
-        table.probe(1, 100);
+        harness.bots[0].pose.as_mut().unwrap().position.z += pace;
+        harness.probe(1, 100);
     }
-    table.bots[0].acts.push(chat("hello"));
-    table.pass(100);
-    let mut bytes = table.bots[1].unread.take().unwrap();
-    table.deliver(1, &mut bytes);
-    let sent: Vec<_> = table.bots[0]
+    harness.bots[0].acts.push(chat("hello"));
+    harness.pass(100);
+    let mut bytes = harness.bots[1].unread.take().unwrap();
+    harness.deliver(1, &mut bytes);
+    let sent: Vec<_> = harness.bots[0]
         .probes()
         .iter()
-        .map(|(at, _)| Some((table.now - *at).as_millis()))
+        .map(|(at, _)| Some((harness.now - *at).as_millis()))
         .collect();
-    assert_eq!(table.samples(1, "relay"), [sent[0], sent[2]]);
-    assert_eq!(table.samples(1, "chat_relay"), [Some(50)]);
+    assert_eq!(harness.samples(1, "relay"), [sent[0], sent[2]]);
+    assert_eq!(harness.samples(1, "chat_relay"), [Some(50)]);
 }
 
 #[test]
 fn a_stall_shows_in_every_probe_that_it_held_up() {
-    let mut table = playing(REGISTER, 1);
-    table.bots[0].unread = Some(Vec::new());
-    table.probe(12, 1000);
-    let mut bytes = table.bots[0].unread.take().unwrap();
-    table.deliver(0, &mut bytes);
-    let probes = table.bots[0].probes();
+    let mut harness = playing(REGISTER, 1);
+    harness.bots[0].unread = Some(Vec::new());
+    harness.probe(12, 1000);
+    let mut bytes = harness.bots[0].unread.take().unwrap();
+    harness.deliver(0, &mut bytes);
+    let probes = harness.bots[0].probes();
     assert_eq!(probes.len(), 12);
     assert!(
         probes
             .iter()
-            .all(|&(sent, took)| took == Some(table.now - sent))
+            .all(|&(sent, took)| took == Some(harness.now - sent))
     );
 }
 
 #[test]
 fn chat_waits_for_full_load_and_for_every_handshake() {
-    let mut table = Table::new("", options(Kind::Source));
+    let mut harness = Harness::new("", options(Kind::Source));
     let full_load_at = Moment::from_millis(1000);
-    table.new_run(
+    harness.new_run(
         REGISTER,
         &Demands {
             full_load_at,
             ..Demands::USUAL
         },
     );
-    table.join(1);
-    table.bots[0].acts = ["a", "b", "c", "d", "e"].map(chat).into();
-    table.pass(900);
-    let slow = table.add(identity(2, "hunter2"));
-    table.bots[slow].unread = Some(Vec::new());
-    table.pass(2000);
-    assert_eq!(table.total(0, "chats_sent"), 0);
-    let mut bytes = table.bots[slow].unread.take().unwrap();
-    table.deliver(slow, &mut bytes);
-    table.pass(700);
-    assert_eq!(heard(&table, slow), ["1 a", "1 b", "1 c", "1 d"]);
-    assert_eq!(table.total(0, "chats_withheld"), 1);
+    harness.join(1);
+    harness.bots[0].acts = ["a", "b", "c", "d", "e"].map(chat).into();
+    harness.pass(900);
+    let slow = harness.add(identity(2, "hunter2"));
+    harness.bots[slow].unread = Some(Vec::new());
+    harness.pass(2000);
+    assert_eq!(harness.total(0, "chats_sent"), 0);
+    let mut bytes = harness.bots[slow].unread.take().unwrap();
+    harness.deliver(slow, &mut bytes);
+    harness.pass(700);
+    assert_eq!(heard(&harness, slow), ["1 a", "1 b", "1 c", "1 d"]);
+    assert_eq!(harness.total(0, "chats_withheld"), 1);
 
-    table.new_run(
+    harness.new_run(
         "register = true\nhold_chat = false",
         &Demands {
             full_load_at: Moment::NEVER,
             ..Demands::USUAL
         },
     );
-    let eager = table.add(identity(3, "hunter2"));
-    table.bots[eager].acts.push(chat("f"));
-    table.pass(150);
-    assert_eq!(table.total(eager, "chats_sent"), 1);
+    let eager = harness.add(identity(3, "hunter2"));
+    harness.bots[eager].acts.push(chat("f"));
+    harness.pass(150);
+    assert_eq!(harness.total(eager, "chats_sent"), 1);
 }
 
 #[test]
 fn a_bot_connects_only_once_the_server_has_passed_on_the_lines_in_flight() {
-    let mut table = playing(REGISTER, 1);
-    table.bots[0].unsent = Some(Vec::new());
-    table.bots[0].acts.push(chat("a"));
-    table.pass(100);
-    let late = table.add(identity(2, "hunter2"));
-    table.pass(3000);
-    assert!(table.bots[late].outputs.is_empty());
-    let mut line = table.bots[0].unsent.take().unwrap();
-    table.serve(crate::practice::Event::Received(0, &mut line));
-    table.pass(100);
-    assert!(table.bots[late].pose.is_some());
+    let mut harness = playing(REGISTER, 1);
+    harness.bots[0].unsent = Some(Vec::new());
+    harness.bots[0].acts.push(chat("a"));
+    harness.pass(100);
+    let late = harness.add(identity(2, "hunter2"));
+    harness.pass(3000);
+    assert!(harness.bots[late].outputs.is_empty());
+    let mut line = harness.bots[0].unsent.take().unwrap();
+    harness.serve(crate::practice::Event::Received(0, &mut line));
+    harness.pass(100);
+    assert!(harness.bots[late].pose.is_some());
 }
 
 #[test]
 fn each_model_is_downloaded_once() {
-    let mut table = playing(WITH_WEB, 5);
-    table.pass(16_000);
-    assert_eq!(table.samples(0, "version_check"), [Some(0)]);
+    let mut harness = playing(WITH_WEB, 5);
+    harness.pass(16_000);
+    assert_eq!(harness.samples(0, "version_check"), [Some(0)]);
     assert_eq!(
-        table.bots[0].traced("> 3 DL "),
+        harness.bots[0].traced("> 3 DL "),
         [r#"{"model_id" :1}"#, r#"{"model_id" :2}"#]
     );
-    assert_eq!(table.samples(0, "download").iter().flatten().count(), 2);
-    assert_eq!(table.total(0, "download_bytes") >> 10, 512);
-    let kept = table.bots[0].find(|output| match output {
+    assert_eq!(harness.samples(0, "download").iter().flatten().count(), 2);
+    assert_eq!(harness.total(0, "download_bytes") >> 10, 512);
+    let kept = harness.bots[0].find(|output| match output {
         Output::Fetch(_, request) => Some(request.keep_body),
         _ => None,
     });
     assert_eq!(kept, [true, false, false]);
-    assert_eq!(table.bots[0].kinds(), [""; 0]);
+    assert_eq!(harness.bots[0].kinds(), [""; 0]);
 }
 
 #[test]
 fn a_download_that_fails_is_lost_and_the_bot_goes_on() {
-    let mut table = playing(&format!("{WITH_WEB}download_timeout = '2s'"), 3);
+    let mut harness = playing(&format!("{WITH_WEB}download_timeout = '2s'"), 3);
     // A web server that has not heard of the game server's keys.
-    table.site = Default::default();
-    table.bots[1].unsent = Some(Vec::new());
-    table.probe(10, 1000);
-    assert_eq!(table.bots[0].kinds(), ["access_refused"; 2]);
-    assert_eq!(table.bots[1].kinds(), ["no_access_key"]);
-    assert_eq!(table.samples(0, "download"), [None; 2]);
-    assert_eq!(table.samples(1, "download"), [None]);
-    assert_eq!(table.bots[0].probes()[9].1, Some(Duration::ZERO));
+    harness.site = Default::default();
+    harness.bots[1].unsent = Some(Vec::new());
+    harness.probe(10, 1000);
+    assert_eq!(harness.bots[0].kinds(), ["access_refused"; 2]);
+    assert_eq!(harness.bots[1].kinds(), ["no_access_key"]);
+    assert_eq!(harness.samples(0, "download"), [None; 2]);
+    assert_eq!(harness.samples(1, "download"), [None]);
+    assert_eq!(harness.bots[0].probes()[9].1, Some(Duration::ZERO));
 }
 
 #[test]
 fn an_account_is_registered_once_and_no_trace_holds_its_password() {
-    let mut table = playing(REGISTER, 1);
-    table.leave(0);
-    table.join(1);
-    table.leave(1);
-    table.new_run(REGISTER, &Demands::USUAL);
-    table.join(1);
+    let mut harness = playing(REGISTER, 1);
+    harness.leave(0);
+    harness.join(1);
+    harness.leave(1);
+    harness.new_run(REGISTER, &Demands::USUAL);
+    harness.join(1);
     let steps = |bot: usize| {
-        table.bots[bot].find(|output| match output {
+        harness.bots[bot].find(|output| match output {
             Output::Reached(step) => Some(*step),
             Output::Placed(_, Placement::Spawn) => Some("placed"),
             _ => None,
@@ -254,5 +254,5 @@ fn an_account_is_registered_once_and_no_trace_holds_its_password() {
     );
     assert_eq!(steps(1)[2..], ["login", "spawn", "placed"]);
     assert_eq!(steps(2)[2..], ["register", "login", "spawn", "placed"]);
-    assert!(!table.bots[2].traced("").concat().contains("hunter2"));
+    assert!(!harness.bots[2].traced("").concat().contains("hunter2"));
 }

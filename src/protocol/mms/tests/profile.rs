@@ -12,10 +12,10 @@ fn the_flood_warning_comes_when_the_guard_would_trip() {
     for (directions, positions) in [(30, 300), (15, 150), (6, 300), (3, 300), (30, 3), (6, 6)] {
         let toml =
             format!("{REGISTER}direction_frames = {directions}\nposition_frames = {positions}");
-        let mut table = playing(&toml, 1);
-        table.bots[0].pace = 0.2;
-        table.probe(11, 1000);
-        let trips = table.bots[0].kinds() == ["flood_guard"];
+        let mut harness = playing(&toml, 1);
+        harness.bots[0].pace = 0.2;
+        harness.probe(11, 1000);
+        let trips = harness.bots[0].kinds() == ["flood_guard"];
         assert_eq!(trips, directions == 3 || positions < 150, "{toml}");
         assert_eq!(
             warnings(&toml, &Demands::USUAL).contains("flood guard"),

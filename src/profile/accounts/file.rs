@@ -36,8 +36,8 @@ const KNOWN_COLUMNS: [(&str, &[&str]); 4] = [
 ];
 
 #[derive(Debug)]
-pub struct Sheet {
-    pub file: String,
+pub struct AccountsFile {
+    pub path: String,
     /// In lower case; empty for a column without a heading.
     pub header: Vec<String>,
     pub rows: Vec<Row>,
@@ -61,8 +61,8 @@ pub struct Row {
     pub cells: Vec<String>,
 }
 
-impl Sheet {
-    pub fn parse(file: &str, text: &str) -> Result<Self, Problem> {
+impl AccountsFile {
+    pub fn parse(path: &str, text: &str) -> Result<Self, Problem> {
         let headers = SEPARATORS.iter().rev().filter_map(|&separator| {
             let rows = rows(text, separator).take(MOST_TITLE_ROWS);
             let rows = rows.filter(|row| !is_comment(row) && !is_in_a_list(text, row, separator));
@@ -70,12 +70,12 @@ impl Sheet {
             let (score, line) = scored.max_by_key(|&(score, line)| (score, u64::MAX - line))?;
             (score > 0).then_some((score, separator, line))
         });
-        let sheet = match headers.max_by_key(|&(score, ..)| score) {
-            Some((_, separator, line)) => Self::table(file, text, separator, line),
-            None => Self::list(file, text),
+        let file = match headers.max_by_key(|&(score, ..)| score) {
+            Some((_, separator, line)) => Self::table(path, text, separator, line),
+            None => Self::list(path, text),
         };
-        (sheet.and_then(Self::check_decoded))
-            .map_err(|(line, message)| Problem::new(format!("{file}:{line}: {message}")))
+        (file.and_then(Self::check_decoded))
+            .map_err(|(line, message)| Problem::new(format!("{path}:{line}: {message}")))
     }
 
     /// A spreadsheet's plain CSV is in the system's old encoding, which is harmless in a note.
@@ -95,7 +95,7 @@ impl Sheet {
         (self.header.iter()).filter(|name| !name.is_empty() && canonical(name).is_none())
     }
 
-    fn table(file: &str, text: &str, separator: u8, line: u64) -> Result<Self, (u64, String)> {
+    fn table(path: &str, text: &str, separator: u8, line: u64) -> Result<Self, (u64, String)> {
         let mut rows = rows(text, separator).peekable();
         let titles = std::iter::from_fn(|| rows.next_if(|row| row.line < line));
         let titles = titles.filter(|row| !is_comment(row) && !row.cells[0].starts_with("sep="));
@@ -143,7 +143,7 @@ impl Sheet {
             accounts.push(row);
         }
         Ok(Self {
-            file: file.to_owned(),
+            path: path.to_owned(),
             header,
             rows: accounts,
             doubts,
@@ -151,7 +151,7 @@ impl Sheet {
     }
 
     /// Lines of `name:password`, where the password may hold anything, or of names alone.
-    fn list(file: &str, text: &str) -> Result<Self, (u64, String)> {
+    fn list(path: &str, text: &str) -> Result<Self, (u64, String)> {
         let lines = (1..).zip(text.lines().map(str::trim));
         let (comments, lines): (Vec<_>, Vec<_>) = (lines.filter(|(_, line)| !line.is_empty()))
             .partition(|(_, line)| line.starts_with('#'));
@@ -190,7 +190,7 @@ impl Sheet {
         let header = [if is_mail { "email" } else { "name" }, "password"];
         let header = header[..=usize::from(has_passwords)].iter();
         Ok(Self {
-            file: file.to_owned(),
+            path: path.to_owned(),
             header: header.map(|&name| name.to_owned()).collect(),
             rows,
             doubts,
@@ -315,16 +315,16 @@ mod tests {
     use super::*;
 
     fn accounts(text: &str) -> Vec<(String, String)> {
-        let sheet = Sheet::parse("f", text).unwrap();
-        let column = |name| sheet.header.iter().position(|h| h == name).unwrap();
+        let file = AccountsFile::parse("f", text).unwrap();
+        let column = |name| file.header.iter().position(|h| h == name).unwrap();
         let (name, password) = (column("name"), column("password"));
-        let rows = sheet.rows.iter();
+        let rows = file.rows.iter();
         rows.map(|row| (row.cells[name].clone(), row.cells[password].clone()))
             .collect()
     }
 
     fn refusal(text: &str) -> String {
-        Sheet::parse("f", text).unwrap_err().to_string()
+        AccountsFile::parse("f", text).unwrap_err().to_string()
     }
 
     #[test]
@@ -350,8 +350,8 @@ mod tests {
 
     #[test]
     fn lines_are_counted_as_an_editor_shows_them() {
-        let sheet = Sheet::parse("f", "\ntitle\n\nname,password\n\n\nann,x\nbob,y").unwrap();
-        let lines: Vec<u64> = sheet.rows.iter().map(|row| row.line).collect();
+        let file = AccountsFile::parse("f", "\ntitle\n\nname,password\n\n\nann,x\nbob,y").unwrap();
+        let lines: Vec<u64> = file.rows.iter().map(|row| row.line).collect();
         assert_eq!(lines, [7, 8]);
     }
 
@@ -393,10 +393,10 @@ mod tests {
             ("player\nal", "al", &[(1, TakenForHeader)]),
             ("name,note\nal,\"a\nbo,b\"", "al", &[(2, Joined)]),
         ] {
-            let sheet = Sheet::parse("f", text).unwrap();
-            let read = Vec::from_iter(sheet.rows.iter().map(|row| row.cells[0].as_str()));
+            let file = AccountsFile::parse("f", text).unwrap();
+            let read = Vec::from_iter(file.rows.iter().map(|row| row.cells[0].as_str()));
             assert_eq!(
-                (read.join(" ").as_str(), &sheet.doubts[..]),
+                (read.join(" ").as_str(), &file.doubts[..]),
                 (names, doubts),
                 "{text}"
             );
@@ -411,9 +411,9 @@ mod tests {
             "ann:x\nuser:password\nbob:y",
             "ann\nplayer\nbob",
         ] {
-            let sheet = Sheet::parse("f", text).unwrap();
+            let file = AccountsFile::parse("f", text).unwrap();
             assert_eq!(
-                (sheet.header[0].as_str(), sheet.rows.len()),
+                (file.header[0].as_str(), file.rows.len()),
                 ("name", 3),
                 "{text}"
             );

@@ -1,4 +1,4 @@
-//! Sessions and the practice server at one table, on a virtual clock with no delay between them.
+//! Sessions and the practice server together, on a virtual clock with no delay between them.
 
 use std::collections::VecDeque;
 use std::path::Path;
@@ -103,19 +103,19 @@ impl Bot {
     }
 }
 
-pub struct Table {
+pub struct Harness {
     pub now: Moment,
     pub bots: Vec<Bot>,
     pub site: Arc<Site>,
     server: MmsServer,
     factory: Arc<dyn SessionFactory>,
     catalog: Catalog,
-    pending: VecDeque<Chore>,
+    pending: VecDeque<Task>,
 }
 
-type Chore = Box<dyn FnOnce(&mut Table)>;
+type Task = Box<dyn FnOnce(&mut Harness)>;
 
-impl Table {
+impl Harness {
     pub fn new(toml: &str, options: Options) -> Self {
         let site = Arc::<Site>::default();
         let (factory, catalog) = Self::prepare(toml, &Demands::USUAL);
@@ -241,26 +241,26 @@ impl Table {
         for output in outbox.outputs {
             match output {
                 Output::Compute(job) => {
-                    self.later(move |table| table.give(bot, Input::Computed(job())));
+                    self.later(move |harness| harness.give(bot, Input::Computed(job())));
                     continue;
                 }
-                Output::Connect(link, ..) => self.later(move |table| {
-                    table.serve(Event::Opened(bot as u64));
-                    table.give(bot, Input::Connected(link));
+                Output::Connect(link, ..) => self.later(move |harness| {
+                    harness.serve(Event::Opened(bot as u64));
+                    harness.give(bot, Input::Connected(link));
                 }),
                 Output::Transmit { length, .. } => {
                     let mut bytes: Vec<u8> = outbox.wire.drain(..length).collect();
                     match &mut self.bots[bot].unsent {
                         Some(pile) => pile.extend(bytes),
-                        None => self.later(move |table| {
-                            table.serve(Event::Received(bot as u64, &mut bytes))
+                        None => self.later(move |harness| {
+                            harness.serve(Event::Received(bot as u64, &mut bytes))
                         }),
                     }
                 }
                 Output::Fetch(ticket, ref request) => {
                     let url = url::Url::parse(&request.url).unwrap();
-                    self.later(move |table| {
-                        table.give(bot, Input::Fetched(ticket, Ok(table.get(&url))))
+                    self.later(move |harness| {
+                        harness.give(bot, Input::Fetched(ticket, Ok(harness.get(&url))))
                     });
                 }
                 Output::Placed(pose, _) => self.bots[bot].pose = Some(pose),
@@ -291,10 +291,10 @@ impl Table {
             match reply {
                 Reply::Send(peer, length) => {
                     let mut bytes: Vec<u8> = replies.wire.drain(..length).collect();
-                    self.later(move |table| table.deliver(peer as usize, &mut bytes));
+                    self.later(move |harness| harness.deliver(peer as usize, &mut bytes));
                 }
-                Reply::Close(peer) => self.later(move |table| {
-                    table.give(
+                Reply::Close(peer) => self.later(move |harness| {
+                    harness.give(
                         peer as usize,
                         Input::Closed(Link(0), Failure::new("closed", "")),
                     );

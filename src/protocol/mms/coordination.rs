@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 #[derive(Default)]
-pub struct Company {
+pub struct Coordination {
     pub handshakes: Activity,
     /// Bots with a chat line that the server has not yet passed on.
     pub speakers: Activity,
@@ -32,7 +32,7 @@ impl Activity {
     }
 }
 
-impl Company {
+impl Coordination {
     pub fn was_accepted(&self, bot: u64) -> bool {
         let accepted = self.accepted.lock().unwrap_or_else(PoisonError::into_inner);
         accepted.contains(&bot)

@@ -7,10 +7,10 @@ use crate::model::Moment;
 use crate::practice::{Event, Peer, Replies, Reply, Service};
 
 /// The first connection of a simulation. Later ones are left alone, to show that a bot comes back.
-const VICTIM: Peer = 0;
+const FIRST_PEER: Peer = 0;
 const FLOOD_INTERVAL: Duration = Duration::from_millis(10);
 
-pub enum Mangling {
+pub enum LinkFault {
     /// Hangs up after so many steps: the opening, each read, and each half of each write. Over
     /// datagrams, that is silence.
     ResetAfter(usize),
@@ -21,33 +21,33 @@ pub enum Mangling {
     /// In that time, these bytes come a hundred times a second between the service's own.
     Flood(Range<Moment>, Vec<u8>),
     /// Answers the bot's first words with these writes, in place of the service.
-    Impostor(Vec<Vec<u8>>),
+    Replace(Vec<Vec<u8>>),
 }
 
-pub struct Mangled {
+pub struct FaultyLink {
     service: Box<dyn Service>,
-    mangling: Mangling,
+    link_fault: LinkFault,
     has_hung_up: bool,
 }
 
-impl Mangled {
-    pub fn new(service: Box<dyn Service>, mangling: Mangling) -> Self {
+impl FaultyLink {
+    pub fn new(service: Box<dyn Service>, link_fault: LinkFault) -> Self {
         Self {
             service,
-            mangling,
+            link_fault,
             has_hung_up: false,
         }
     }
 
     /// Counts a step, and says whether the link is still there for it.
     fn survives(&mut self, now: Moment, replies: &mut Replies) -> bool {
-        match &mut self.mangling {
-            Mangling::ResetAfter(0) if !self.has_hung_up => {
+        match &mut self.link_fault {
+            LinkFault::ResetAfter(0) if !self.has_hung_up => {
                 self.has_hung_up = true;
-                replies.push(Reply::Close(VICTIM));
-                self.serve(now, Event::Closed(VICTIM), replies);
+                replies.push(Reply::Close(FIRST_PEER));
+                self.serve(now, Event::Closed(FIRST_PEER), replies);
             }
-            Mangling::ResetAfter(steps) => *steps = steps.saturating_sub(1),
+            LinkFault::ResetAfter(steps) => *steps = steps.saturating_sub(1),
             _ => {}
         }
         !self.has_hung_up
@@ -63,20 +63,20 @@ impl Mangled {
                 continue;
             };
             let mut bytes = wire.split_off(..length).unwrap();
-            if peer == VICTIM && !self.survives(now, replies) {
+            if peer == FIRST_PEER && !self.survives(now, replies) {
                 continue;
             }
-            match self.mangling {
-                _ if peer != VICTIM => {}
-                Mangling::Trickle => {
+            match self.link_fault {
+                _ if peer != FIRST_PEER => {}
+                LinkFault::Trickle => {
                     let pieces = std::mem::take(&mut bytes).chunks(1);
                     pieces.for_each(|byte| send(replies, peer, byte));
                 }
-                Mangling::ResetAfter(0) => bytes = &bytes[..length / 2],
+                LinkFault::ResetAfter(0) => bytes = &bytes[..length / 2],
                 _ => {}
             }
             send(replies, peer, bytes);
-            if peer == VICTIM {
+            if peer == FIRST_PEER {
                 self.survives(now, replies);
             }
         }
@@ -97,18 +97,18 @@ fn send(replies: &mut Replies, peer: Peer, bytes: &[u8]) {
     replies.send(peer, |wire| wire.extend_from_slice(bytes));
 }
 
-impl Service for Mangled {
+impl Service for FaultyLink {
     fn handle(&mut self, now: Moment, event: Event<'_>, replies: &mut Replies) {
-        match (&mut self.mangling, &event) {
-            (Mangling::DeafFrom(from), Event::Received(VICTIM, _)) if *from <= now => {}
-            (Mangling::Impostor(writes), Event::Received(VICTIM, _)) => {
-                (writes.drain(..)).for_each(|bytes| send(replies, VICTIM, &bytes));
+        match (&mut self.link_fault, &event) {
+            (LinkFault::DeafFrom(from), Event::Received(FIRST_PEER, _)) if *from <= now => {}
+            (LinkFault::Replace(writes), Event::Received(FIRST_PEER, _)) => {
+                (writes.drain(..)).for_each(|bytes| send(replies, FIRST_PEER, &bytes));
             }
-            (Mangling::Flood(time, bytes), Event::Timeout) if time.contains(&now) => {
+            (LinkFault::Flood(time, bytes), Event::Timeout) if time.contains(&now) => {
                 time.start = now + FLOOD_INTERVAL;
-                send(replies, VICTIM, bytes);
+                send(replies, FIRST_PEER, bytes);
             }
-            (_, Event::Opened(VICTIM) | Event::Received(VICTIM, _)) => {
+            (_, Event::Opened(FIRST_PEER) | Event::Received(FIRST_PEER, _)) => {
                 if self.survives(now, replies) {
                     self.serve(now, event, replies);
                 }
@@ -118,8 +118,8 @@ impl Service for Mangled {
     }
 
     fn deadline(&self) -> Option<Moment> {
-        let flood = match &self.mangling {
-            Mangling::Flood(time, _) if !time.is_empty() => Some(time.start),
+        let flood = match &self.link_fault {
+            LinkFault::Flood(time, _) if !time.is_empty() => Some(time.start),
             _ => None,
         };
         flood.into_iter().chain(self.service.deadline()).min()

@@ -1,9 +1,9 @@
 //! Wakes the poller at a deadline. The poller's own timeout is rounded up to a whole millisecond.
 
 #[cfg(target_os = "linux")]
-pub use exact::Alarm;
+pub use exact::DeadlineTimer;
 #[cfg(not(target_os = "linux"))]
-pub use portable::Alarm;
+pub use portable::DeadlineTimer;
 
 #[cfg(target_os = "linux")]
 mod exact {
@@ -16,12 +16,12 @@ mod exact {
 
     use crate::model::Moment;
 
-    pub struct Alarm {
+    pub struct DeadlineTimer {
         timer: OwnedFd,
         set_for: Moment,
     }
 
-    impl Alarm {
+    impl DeadlineTimer {
         pub fn new(registry: &Registry) -> io::Result<Self> {
             // SAFETY: the call takes no pointer.
             let raw = unsafe { libc::timerfd_create(libc::CLOCK_MONOTONIC, libc::TFD_CLOEXEC) };
@@ -36,7 +36,7 @@ mod exact {
         }
 
         /// The timeout with which a poll ends no later than `due`.
-        pub fn patience(
+        pub fn poll_timeout(
             &mut self,
             now: Moment,
             due: Option<Moment>,
@@ -45,7 +45,7 @@ mod exact {
             if due <= now {
                 return Ok(Some(Duration::ZERO));
             }
-            // An alarm that is set for earlier will do: it costs one idle round, not a call now.
+            // A timer that is set for earlier will do: it costs one idle round, not a call now.
             if self.set_for <= now || due < self.set_for {
                 let wait = (due - now).min(Duration::from_secs(3600));
                 // SAFETY: the struct holds only integers, for which zero is valid.
@@ -71,14 +71,14 @@ mod portable {
 
     use crate::model::Moment;
 
-    pub struct Alarm;
+    pub struct DeadlineTimer;
 
-    impl Alarm {
+    impl DeadlineTimer {
         pub fn new(_: &mio::Registry) -> io::Result<Self> {
             Ok(Self)
         }
 
-        pub fn patience(
+        pub fn poll_timeout(
             &mut self,
             now: Moment,
             due: Option<Moment>,

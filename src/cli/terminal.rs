@@ -108,11 +108,11 @@ impl OutputStream {
             std::mem::replace(&mut queue.is_busy, true)
         };
         self.changed.notify_all();
-        match self.has_thread.get_or_init(start) {
+        if !self.has_thread.get_or_init(start) {
             // The lack of threads may be the very thing to tell.
-            false => self.write_queued(),
-            true if was_busy => {}
-            true => _ = self.drains_within(PATIENCE),
+            self.write_queued();
+        } else if !was_busy {
+            self.drains_within(PATIENCE);
         }
     }
 

@@ -119,9 +119,10 @@ impl FuzzedBot {
         let group = &scenario.groups[0];
         let role = Role::new(&group.settings, group.script.clone(), 1);
         Some(Self {
-            session: Some(match is_survey {
-                true => group.protocol.survey(&target)?,
-                false => scenario.prepare(&target, &None).ok()?[0].session(identity.clone()),
+            session: Some(if is_survey {
+                group.protocol.survey(&target)?
+            } else {
+                scenario.prepare(&target, &None).ok()?[0].session(identity.clone())
             }),
             player: Player::new(&role, &identity),
             identity,

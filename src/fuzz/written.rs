@@ -95,9 +95,12 @@ fn seeds() -> Vec<Vec<u8>> {
         None => format!("{line}\n").replace("env:", ""),
     };
     let shipped = (SHIPPED.iter()).map(|it| String::from_iter(it.1.lines().map(few_bots)));
-    let pinned = |profile: String| match profile.contains("protocol = \"minecraft") {
-        true => of(&[&profile, "minecraft.version=1.21.1"]),
-        false => of(&[&profile]),
+    let pinned = |profile: String| {
+        if profile.contains("protocol = \"minecraft") {
+            of(&[&profile, "minecraft.version=1.21.1"])
+        } else {
+            of(&[&profile])
+        }
     };
     let mut seeds = Vec::from_iter(shipped.map(pinned));
     for accounts in ["name;password\r\na;\"b;c\"\r\nd;e\r\n", "a:b\nc:d\n"] {

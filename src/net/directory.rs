@@ -74,9 +74,10 @@ impl Directory {
         };
         let candidates = Arc::new(self.allowed_candidates(address, found)?);
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok(match known.len() < MOST_NAMES_KEPT {
-            true => Arc::clone(known.entry(address.clone()).or_insert(candidates)),
-            false => candidates,
+        Ok(if known.len() < MOST_NAMES_KEPT {
+            Arc::clone(known.entry(address.clone()).or_insert(candidates))
+        } else {
+            candidates
         })
     }
 

@@ -228,9 +228,10 @@ impl<T: Transport> Transport for Impaired<T> {
     }
 
     fn send_soon(&mut self, socket: Socket, bytes: &[u8]) {
-        match self.links.contains_key(&socket) {
-            true => self.send(socket, bytes),
-            false => self.inner.send_soon(socket, bytes),
+        if self.links.contains_key(&socket) {
+            self.send(socket, bytes)
+        } else {
+            self.inner.send_soon(socket, bytes)
         }
     }
 

@@ -7,13 +7,15 @@ use socket2::{Domain, Socket, Type};
 use crate::model::Failure;
 
 /// Windows has codes of its own for sockets.
-const NO_FILES: &[i32] = match cfg!(windows) {
-    true => &[10_024],
-    false => &[libc::EMFILE, libc::ENFILE],
+const NO_FILES: &[i32] = if cfg!(windows) {
+    &[10_024]
+} else {
+    &[libc::EMFILE, libc::ENFILE]
 };
-const NO_MEMORY: &[i32] = match cfg!(windows) {
-    true => &[10_055],
-    false => &[libc::ENOBUFS, libc::ENOMEM],
+const NO_MEMORY: &[i32] = if cfg!(windows) {
+    &[10_055]
+} else {
+    &[libc::ENOBUFS, libc::ENOMEM]
 };
 
 /// The shortage that an error is the sign of, if any.

@@ -10,11 +10,12 @@ use super::{Node, Problem, read_text};
 
 /// `written`, the value of `node`, is the path of a PEM file or the PEM text itself.
 pub fn read_authority(node: &Node, written: &str) -> Result<Arc<str>, Problem> {
-    let text = match written.contains("-----BEGIN") {
-        true => written.to_owned(),
-        false => read_text(&node.path(written), 4).map_err(|problem| {
+    let text = if written.contains("-----BEGIN") {
+        written.to_owned()
+    } else {
+        read_text(&node.path(written), 4).map_err(|problem| {
             node.problem(format_args!("{problem} (a PEM certificate is needed)"))
-        })?,
+        })?
     };
     // Text that was pasted into a profile is often indented.
     let text: String = text.lines().flat_map(|line| [line.trim(), "\n"]).collect();

@@ -125,9 +125,10 @@ impl Load {
     /// Checks the table, fills in what was left open, and gives the stages that take any time.
     pub fn resolve(&mut self, node: &Node) -> Result<Vec<Stage>, Problem> {
         self.check(node)?;
-        let mut stages = match self.stages.is_empty() {
-            true => self.shorthand(),
-            false => self.listed(&node.at("stages"))?,
+        let mut stages = if self.stages.is_empty() {
+            self.shorthand()
+        } else {
+            self.listed(&node.at("stages"))?
         };
         for stage in &mut stages {
             // Results are cut on whole milliseconds.
@@ -232,9 +233,10 @@ fn scale_times(
     let wanted = sum.get_or_insert(Time(written)).0;
     let count = stages.len() as f64;
     for time in stages.iter_mut().map(time) {
-        let share = match written.is_zero() {
-            true => 1.0 / count,
-            false => time.div_duration_f64(written),
+        let share = if written.is_zero() {
+            1.0 / count
+        } else {
+            time.div_duration_f64(written)
         };
         *time = wanted.mul_f64(share);
     }

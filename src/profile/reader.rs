@@ -5,6 +5,8 @@ use std::fmt;
 
 use serde::de::value::{MapAccessDeserializer, StrDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, Visitor};
+use toml::Spanned;
+use toml::de::DeValue;
 
 use super::node::{Node, Value};
 use super::{Problem, suggestion};
@@ -85,12 +87,12 @@ impl<'a> Reader<'a> {
 }
 
 fn whole(text: &str) -> Option<i128> {
-    let digits = text.replace('_', "");
-    let radix = [("0x", 16), ("0o", 8), ("0b", 2)].into_iter();
-    match radix.into_iter().find(|(mark, _)| digits.starts_with(mark)) {
-        Some((_, radix)) => i128::from_str_radix(&digits[2..], radix).ok(),
-        // Only `.0`: `1.000` may be someone's thousand.
-        None => digits.strip_suffix(".0").unwrap_or(&digits).parse().ok(),
+    // Only `.0`: `1.000` may be someone's thousand.
+    let text = text.strip_suffix(".0").unwrap_or(text);
+    match DeValue::parse(text).map(Spanned::into_inner) {
+        Ok(DeValue::Integer(it)) => i128::from_str_radix(it.as_str(), it.radix()).ok(),
+        // A flag may have the leading zeros that TOML forbids.
+        _ => text.parse().ok(),
     }
 }
 

@@ -99,9 +99,10 @@ impl Profile {
 
     /// The groups that run; never empty.
     pub fn groups(&self) -> &[Group] {
-        match self.lists_groups() {
-            true => &self.listed_groups,
-            false => std::slice::from_ref(&self.everyone),
+        if self.lists_groups() {
+            &self.listed_groups
+        } else {
+            std::slice::from_ref(&self.everyone)
         }
     }
 

@@ -13,11 +13,10 @@ use crate::protocol::minecraft::ids::{Clientbound, Ids, Packet, Release, Serverb
 use crate::protocol::minecraft::wire::Put;
 
 /// One release for each layout of chunks. The tests take one, since the peer is slow to start.
-const TERRAINS: &str = match cfg!(test) {
-    true => "1.21.1",
-    false => {
-        "1.8.8 1.9.4 1.13.2 1.14.4 1.15.2 1.16.1 1.16.5 1.17.1 1.18.2 1.19.4 1.20.2 1.21.1 26.1"
-    }
+const TERRAINS: &str = if cfg!(test) {
+    "1.21.1"
+} else {
+    "1.8.8 1.9.4 1.13.2 1.14.4 1.15.2 1.16.1 1.16.5 1.17.1 1.18.2 1.19.4 1.20.2 1.21.1 26.1"
 };
 const STATUS: &str = r#"{"version":{"name":"x","protocol":767},"players":{"max":9,"online":1},
     "description":{"text":"§ca","extra":["b",{"translate":"c %s","with":[1]}]},

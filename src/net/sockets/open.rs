@@ -70,8 +70,9 @@ impl Endpoint {
 }
 
 fn is_under_way(error: &io::Error) -> bool {
-    match cfg!(unix) {
-        true => error.raw_os_error() == Some(libc::EINPROGRESS),
-        false => error.kind() == ErrorKind::WouldBlock,
+    if cfg!(unix) {
+        error.raw_os_error() == Some(libc::EINPROGRESS)
+    } else {
+        error.kind() == ErrorKind::WouldBlock
     }
 }

@@ -101,9 +101,10 @@ impl Sockets {
         if let Some(slot) = &mut self.slots[index as usize]
             && let Some(Endpoint::Stream(stream)) = &mut slot.endpoint
         {
-            let interest = match slot.backlog.is_empty() {
-                true => Interest::READABLE,
-                false => Interest::READABLE | Interest::WRITABLE,
+            let interest = if slot.backlog.is_empty() {
+                Interest::READABLE
+            } else {
+                Interest::READABLE | Interest::WRITABLE
             };
             let token = Token(index as usize);
             if let Err(error) = self.poll.registry().reregister(stream, token, interest) {

@@ -74,9 +74,10 @@ impl Host {
         let mut replies = Replies::default();
         let mut is_idle = true;
         loop {
-            let patience = match is_idle {
-                true => timer.poll_timeout(clock(), service.deadline())?,
-                false => Some(Duration::ZERO),
+            let patience = if is_idle {
+                timer.poll_timeout(clock(), service.deadline())?
+            } else {
+                Some(Duration::ZERO)
             };
             match self.poll.poll(&mut events, patience) {
                 Err(error) if error.kind() != io::ErrorKind::Interrupted => return Err(error),

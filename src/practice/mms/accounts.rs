@@ -68,9 +68,12 @@ impl MmsServer {
         let text = str::from_utf8(data)
             .ok()
             .filter(|_| connection.player.is_none());
-        let admitted = text.and_then(|text| match registers {
-            true => self.accounts.register(text),
-            false => self.accounts.log_in(text),
+        let admitted = text.and_then(|text| {
+            if registers {
+                self.accounts.register(text)
+            } else {
+                self.accounts.log_in(text)
+            }
         });
         let verdict = match &admitted {
             Some((id, _)) if registers => format!("SUCCESS {id}"),

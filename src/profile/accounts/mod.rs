@@ -76,12 +76,13 @@ impl Accounts {
         let others = settings.columns.iter();
         let others = others.map(|(name, text)| (name.as_str(), node.at("columns").at(name), text));
         for (name, node, text) in password.chain(others) {
-            let column = match text.is_from_environment {
+            let column = if text.is_from_environment {
                 // A generated password may well hold braces.
-                true => Column::Pattern(Template {
+                Column::Pattern(Template {
                     pieces: vec![Piece::Text(text.reveal().into())],
-                }),
-                false => pattern(&node, text.reveal(), &["n", "run", "name"])?,
+                })
+            } else {
+                pattern(&node, text.reveal(), &["n", "run", "name"])?
             };
             columns.insert(name.to_lowercase(), column);
         }

@@ -64,11 +64,12 @@ impl Account {
             }
         }
         let most = MOST_CLIENT_BYTES - decoded_length("REGST", 2);
-        match self.email.len() + self.password.len() + self.name.len() > most {
-            true => Err(format!(
+        if self.email.len() + self.password.len() + self.name.len() > most {
+            Err(format!(
                 "e-mail, password and name are together over {most} bytes long"
-            )),
-            false => Ok(()),
+            ))
+        } else {
+            Ok(())
         }
     }
 }

@@ -40,9 +40,10 @@ impl Coordination {
 
     pub fn set_accepted(&self, bot: u64, is_accepted: bool) {
         let mut accepted = self.accepted.lock().unwrap_or_else(PoisonError::into_inner);
-        match is_accepted {
-            true => accepted.insert(bot),
-            false => accepted.remove(&bot),
+        if is_accepted {
+            accepted.insert(bot)
+        } else {
+            accepted.remove(&bot)
         };
     }
 }

@@ -119,9 +119,10 @@ impl MmsSession {
     }
 
     fn log_in(&mut self, registers: bool, outbox: &mut Outbox) {
-        let (step, name, message) = match registers {
-            true => (LoginState::Registering, "register", Message::Register),
-            false => (LoginState::LoggingIn, "login", Message::Login),
+        let (step, name, message) = if registers {
+            (LoginState::Registering, "register", Message::Register)
+        } else {
+            (LoginState::LoggingIn, "login", Message::Login)
         };
         self.state = step;
         outbox.push(Output::Reached(name));

@@ -317,8 +317,9 @@ fn unreadable(error: FrameError) -> Failure {
 fn describe(way: char, id: u8, name: &[u8], data: &[u8]) -> String {
     let is_secret = name == b"ACCESS" || (way == '>' && matches!(name, b"LOGIN" | b"REGST"));
     let name = String::from_utf8_lossy(name);
-    match id == frame::AES && !is_secret {
-        true => format!("{way} {id} {name} {}", String::from_utf8_lossy(data)),
-        false => format!("{way} {id} {name} ({} bytes)", data.len()),
+    if id == frame::AES && !is_secret {
+        format!("{way} {id} {name} {}", String::from_utf8_lossy(data))
+    } else {
+        format!("{way} {id} {name} ({} bytes)", data.len())
     }
 }

@@ -45,9 +45,13 @@ script.join = [{ command = "/login <command>" }, { chat = "/register <chat> <cha
 [server]
 url = "http://me:<%page>@<address>/metrics"
 token = "env:bearer"
-figures.tick_ms = "tick"
+figures.ticks = "tick"
+rcon = "<address>"
+rcon_password = "<console>"
+rcon_command = "tick"
+rcon_pattern = "took ([0-9]+)"
 "#;
-const MINECRAFT_PLACES: &str = "password forwarding command chat page bearer";
+const MINECRAFT_PLACES: &str = "password forwarding command chat page bearer console";
 
 type Secrets = BTreeMap<&'static str, String>;
 
@@ -85,7 +89,7 @@ fn serve(
         for mut stream in listener.incoming().flatten() {
             let mut request = [0; 4096];
             let length = stream.read(&mut request).unwrap_or(0);
-            turn += usize::from(!request.starts_with(b"GET"));
+            turn += usize::from(!request.starts_with(b"GET") && !is_rcon_login(&request));
             let reply = answer(
                 &request[..length],
                 &echoes[turn % echoes.len()],
@@ -112,6 +116,15 @@ fn minecraft_packet(text: &str) -> Vec<u8> {
     let version = json!({ "name": "1.21.1", "protocol": 767 });
     let body = json!({ "text": text, "description": text, "version": version });
     with_length([vec![0], with_length(body.to_string().into())].concat())
+}
+
+fn is_rcon_login(request: &[u8]) -> bool {
+    request.get(4..12) == Some(&[1, 0, 0, 0, 3, 0, 0, 0])
+}
+
+fn rcon_packet(id: i32, kind: i32, text: &str) -> Vec<u8> {
+    let head = [text.len() as i32 + 10, id, kind].map(i32::to_le_bytes);
+    [head.as_flattened(), text.as_bytes(), &[0, 0]].concat()
 }
 
 fn assert_kept(profile: &str, secrets: &Secrets, address: &str) {
@@ -186,9 +199,11 @@ proptest! {
     #[test]
     fn no_secret_of_a_minecraft_run_reaches_any_output(values in prop::collection::vec(SECRET, 20)) {
         let secrets: Secrets = MINECRAFT_PLACES.split(' ').zip(values).collect();
-        let address = serve(&secrets, |request, one, _| {
+        let address = serve(&secrets, |request, one, all| {
             if request.starts_with(b"GET") {
                 http(200, "tick 1\n")
+            } else if is_rcon_login(request) {
+                [rcon_packet(1, 2, ""), rcon_packet(2, 0, &format!("took 5 {all}"))].concat()
             } else {
                 minecraft_packet(one)
             }

@@ -116,7 +116,7 @@ fn seeds() -> Vec<Vec<u8>> {
     let page = |value: u32| {
         Vec::from(format!(
             "# TYPE tick summary\ntick{{quantile=\"0.5\"}} NaN\ntick_sum {value}\ntick_count {value}\n\
-             # TYPE cpu counter\ncpu{{a=\"b\\\"\",c=\"d\",}} {value}e1 17\nheap +1.5\n"
+             # TYPE cpu counter\ncpu{{a=\"b\\\"\",c=\"d\",}} {value}e1 {value}\nheap +1.5\n"
         ))
     };
     let pages = ["tick * 1000", "cpu{c=\"d\",a!=\"e\"} / 2", "heap or 0"]

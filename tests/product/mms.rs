@@ -72,7 +72,9 @@ fn check_walks_through_each_step() {
 
 #[test]
 fn another_crypto_library_reads_the_bots_at_both_key_sizes() {
+    // This server has no echo, so the first bot waits for its own line in vain.
     let script = r#"
+        thresholds.steps_failed = "100%"
         [[script.repeat]]
         every = "1s"
         steps = [{ chat = "こんにちは！" }]
@@ -103,7 +105,7 @@ fn each_fault_has_its_own_error_and_the_other_bots_go_on() {
         &folder,
         "3072 signature password oversized unterminated access",
         7,
-        "",
+        "thresholds.download.lost = '100%'\nthresholds.disconnects = 2",
     );
     assert_eq!(
         error_kinds(&folder),

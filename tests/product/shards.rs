@@ -63,7 +63,8 @@ fn three_shards_merge_into_what_the_witness_counted() {
     again.exits(2).says("already holds a run");
     folder.execute("report out").exits(0);
     let comparison = folder.execute("compare out out --format csv");
-    comparison.exits(0).says("action,p50");
+    // It is too short to decide anything, but is read like any run.
+    comparison.exits(4).says("action,p50");
 }
 
 #[test]

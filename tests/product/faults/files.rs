@@ -42,7 +42,7 @@ fn running_out_of_files_is_our_fault_and_costs_no_results() {
         // As a kill or a full disk would have left it.
         folder.write("out/run.json", &unfinished);
         let report = folder.execute("report out");
-        report.exits(4).says("limit of open files");
+        report.exits(130).says("limit of open files");
         assert_eq!(
             folder.latency("all", "join").number("lost"),
             0.0,

@@ -63,6 +63,13 @@ pub struct Row {
 
 impl AccountsFile {
     pub fn parse(path: &str, text: &str) -> Result<Self, Problem> {
+        // UTF-16 without its byte order mark would otherwise be refused for a wrong reason.
+        if let Some(index) = text.lines().position(|line| line.contains('\0')) {
+            return Err(Problem::new(format!(
+                "{path}:{}: {SAVE_AS_UTF8}",
+                index + 1
+            )));
+        }
         let headers = SEPARATORS.iter().rev().filter_map(|&separator| {
             let rows = rows(text, separator).take(MOST_TITLE_ROWS);
             let rows = rows.filter(|row| !is_comment(row) && !is_in_a_list(text, row, separator));
@@ -363,6 +370,7 @@ mod tests {
         assert!(refusal("name,password\nann,\"x\nbob,y\n").starts_with("f:2: a quote"));
         assert!(refusal("name,password\nann,\"x\nbob,y\"\n").starts_with("f:2: a quote"));
         assert!(refusal("name,password\nann,\u{fffd}").starts_with("f:2: this is not UTF-8"));
+        assert!(refusal("n\0a\0m\0e\0,\0").starts_with("f:1: this is not UTF-8"));
         assert!(refusal("name,Name\na,b").starts_with("f:1: two columns"));
         assert!(refusal("ann:x\nbob").starts_with("f:2: write this as"));
     }

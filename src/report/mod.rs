@@ -2,7 +2,6 @@
 
 mod capacity;
 mod compare;
-mod course;
 mod document;
 mod headline;
 mod health;
@@ -17,6 +16,7 @@ mod summary;
 mod tests;
 pub mod text;
 mod thresholds;
+mod time_series;
 mod trend;
 mod verdict;
 

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use super::course::{Grid, Tracer};
 use super::health;
 use super::junit::junit;
 use super::outline::Outline;
-use super::page::{Gallery, Subject, page};
+use super::page::{ChartSet, ChartedRuns, page};
 use super::summary::Summary;
 use super::thresholds::Limit;
+use super::time_series::{Grid, TimeSeriesBuilder};
 use super::verdict::RunVerdict;
 use crate::profile::thresholds::Figure;
 use crate::store::{Error, Manifest, Reader, Status, rebuild_tables, replace_file};
@@ -24,9 +24,9 @@ pub struct RunReport {
 /// Rewrites everything in the folder but the logs. Call it after `Writer::finish`.
 pub fn report(folder: &Path) -> Result<RunReport, Error> {
     let grid = Grid::new(&[&Outline::read(folder)?]);
-    let mut tracer = Tracer::new(&grid);
+    let mut builder = TimeSeriesBuilder::new(&grid);
     let mut run = rebuild_tables(folder, Reader::open(folder)?, |interval| {
-        tracer.add(interval)
+        builder.add(interval)
     })?;
     let verdict = RunVerdict::new(&run.manifest, &run.stages);
     let manifest = &mut run.manifest;
@@ -53,11 +53,11 @@ pub fn report(folder: &Path) -> Result<RunReport, Error> {
     }
 
     let summary = Summary::new(&run, &verdict);
-    let courses = [tracer.finish()];
-    let gallery = Gallery {
-        subjects: vec![Subject {
+    let series = [builder.finish()];
+    let chart_set = ChartSet {
+        sides: vec![ChartedRuns {
             prefix: "",
-            courses: &courses,
+            series: &series,
             at_full_load: &run.at_full_load,
         }],
         grid: &grid,
@@ -67,7 +67,7 @@ pub fn report(folder: &Path) -> Result<RunReport, Error> {
     let document = summary.document();
     let suite = format!("tickswarm {}", run.manifest.profile_name);
     for (name, text) in [
-        ("report.html", page(&document, &gallery.charts(), 0)),
+        ("report.html", page(&document, &chart_set.charts(), 0)),
         ("summary.md", document.markdown()),
         ("junit.xml", junit(&suite, &summary.cases())),
     ] {

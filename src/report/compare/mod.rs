@@ -27,7 +27,7 @@ pub use words::{side_folder, side_name};
 
 use super::headline::headline;
 use super::outline::Outline;
-use super::page::{Chart, Gallery, Subject};
+use super::page::{Chart, ChartSet, ChartedRuns};
 use crate::model::{Interval, Key, printable};
 use crate::profile::thresholds::Figure;
 use crate::store::{Error, Reader, names_of};
@@ -115,13 +115,13 @@ impl Comparison {
         })?;
         let at_full_load = sides.each_ref().map(|side| &side.cuts[0].sum);
         let headline = headline(&plan.manifest, &at_full_load);
-        let subject = |side: usize| Subject {
+        let subject = |side: usize| ChartedRuns {
             prefix: ["base ", "new "][side],
-            courses: &sides[side].courses,
+            series: &sides[side].series,
             at_full_load: at_full_load[side],
         };
-        let gallery = plan.grid.as_ref().map(|grid| Gallery {
-            subjects: vec![subject(0), subject(1)],
+        let chart_set = plan.grid.as_ref().map(|grid| ChartSet {
+            sides: vec![subject(0), subject(1)],
             grid,
             headline: &headline,
             names: names_of(base.iter().chain(&new).map(|run| &run.manifest)),
@@ -138,7 +138,7 @@ impl Comparison {
             breaches = conclusion::breaches(&base, &new, settings.enforces_thresholds);
         }
         let mut comparison = Self {
-            charts: gallery.map(|it| it.charts()).unwrap_or_default(),
+            charts: chart_set.map(|it| it.charts()).unwrap_or_default(),
             rows: row::rows(&sides, &plan, &headline, &settings),
             obstacles: comparability::obstacles(&base, &new),
             breaches,

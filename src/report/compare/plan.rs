@@ -7,7 +7,7 @@ use super::comparability::redefined_metrics;
 use super::figures::usual_figures;
 
 use crate::profile::thresholds::Figure;
-use crate::report::course::Grid;
+use crate::report::time_series::Grid;
 
 use crate::report::outline::Outline;
 use crate::store::Manifest;

@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::Replay;
 use super::plan::{Design, Plan};
 use crate::profile::thresholds::{Figure, StallFigure};
-use crate::report::course::{Course, Tracer};
 use crate::report::outline::Outline;
 use crate::report::slices::{Slices, Values};
+use crate::report::time_series::{TimeSeries, TimeSeriesBuilder};
 use crate::store::{Error, Totals};
 
 /// One scope of every run of a side.
@@ -22,7 +22,7 @@ pub struct Side {
     /// In the order of `Plan::cuts`.
     pub cuts: Vec<Measured>,
     /// One for each run, if the plan has a grid.
-    pub courses: Vec<Course>,
+    pub series: Vec<TimeSeries>,
 }
 
 /// One figure of one side.
@@ -37,13 +37,13 @@ pub struct Sample {
 impl Side {
     pub fn measure(runs: &[Outline], plan: &Plan, replay: &Replay<'_>) -> Result<Self, Error> {
         let mut cuts: Vec<_> = plan.cuts.iter().map(|_| Measured::default()).collect();
-        let mut courses = Vec::new();
+        let mut series = Vec::new();
         for run in runs {
-            let mut tracer = plan.grid.as_ref().map(Tracer::new);
+            let mut builder = plan.grid.as_ref().map(TimeSeriesBuilder::new);
             let start = |_| (Slices::new(&plan.figures), Duration::ZERO);
             let mut open: Vec<_> = plan.cuts.iter().map(start).collect();
             replay(run, &mut |interval| {
-                tracer.iter_mut().for_each(|tracer| tracer.add(interval));
+                builder.iter_mut().for_each(|builder| builder.add(interval));
                 for (cut, (slices, elapsed)) in plan.cuts.iter().zip(&mut open) {
                     if cut.scope.covers(&run.manifest, &interval.stage) {
                         slices.add(cut.block_at(*elapsed + interval.length / 2), interval);
@@ -51,14 +51,14 @@ impl Side {
                     }
                 }
             })?;
-            courses.extend(tracer.map(Tracer::finish));
+            series.extend(builder.map(TimeSeriesBuilder::finish));
             for ((cut, (slices, _)), measured) in plan.cuts.iter().zip(open).zip(&mut cuts) {
                 let (sum, blocks) = slices.finish(cut.blocks);
                 measured.sum.absorb(&sum);
                 measured.runs.push(blocks);
             }
         }
-        Ok(Self { cuts, courses })
+        Ok(Self { cuts, series })
     }
 }
 

@@ -2,7 +2,7 @@
 
 mod axis;
 mod chart;
-mod gallery;
+mod chart_set;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 pub use axis::Scale;
 pub use chart::{Chart, Line};
-pub use gallery::{Gallery, Subject};
+pub use chart_set::{ChartSet, ChartedRuns};
 
 use super::document::{Document, Tone};
 use super::text::Table;

@@ -18,7 +18,7 @@ pub struct Grid {
     /// Seconds from one point to the next.
     pub step_s: u64,
     pub points: usize,
-    bots_a_level: u64,
+    bots_per_level: u64,
     most_bots: u64,
     figures: Vec<Figure>,
 }
@@ -50,21 +50,21 @@ impl Grid {
         Self {
             step_s,
             points: seconds.div_ceil(step_s) as usize,
-            bots_a_level: most_bots.div_ceil(MOST_LEVELS).max(1),
+            bots_per_level: most_bots.div_ceil(MOST_LEVELS).max(1),
             most_bots,
             figures,
         }
     }
 }
 
-pub struct Tracer<'a> {
+pub struct TimeSeriesBuilder<'a> {
     grid: &'a Grid,
     slices: Slices<'a>,
     bots: Values,
     by_bots: BTreeMap<u64, BTreeMap<Key, Accumulator>>,
 }
 
-pub struct Course {
+pub struct TimeSeries {
     /// The fewest that were online at each point, so that a dip shows.
     pub bots: Values,
     over_time: Vec<(Figure, Values)>,
@@ -72,7 +72,7 @@ pub struct Course {
     pub by_bots: BTreeMap<u64, BTreeMap<Key, Distribution>>,
 }
 
-impl<'a> Tracer<'a> {
+impl<'a> TimeSeriesBuilder<'a> {
     pub fn new(grid: &'a Grid) -> Self {
         Self {
             grid,
@@ -86,7 +86,7 @@ impl<'a> Tracer<'a> {
         let Grid {
             step_s,
             points,
-            bots_a_level,
+            bots_per_level,
             most_bots,
             ..
         } = *self.grid;
@@ -97,10 +97,10 @@ impl<'a> Tracer<'a> {
         }
         let online = interval.bots_online as f64;
         self.bots[point] = Some(self.bots[point].map_or(online, |fewest| fewest.min(online)));
-        let level = (interval.bots_online.min(most_bots) + bots_a_level / 2) / bots_a_level;
+        let level = (interval.bots_online.min(most_bots) + bots_per_level / 2) / bots_per_level;
         let pools = self
             .by_bots
-            .entry((level * bots_a_level).min(most_bots))
+            .entry((level * bots_per_level).min(most_bots))
             .or_default();
         for (metric, distribution) in &interval.latencies {
             if metric.group().is_none() && metric.name() != "lateness" {
@@ -109,7 +109,7 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    pub fn finish(self) -> Course {
+    pub fn finish(self) -> TimeSeries {
         let (_, points) = self.slices.finish(self.grid.points);
         let column = |(place, figure): (usize, &Figure)| {
             (figure.clone(), points.iter().map(|it| it[place]).collect())
@@ -121,7 +121,7 @@ impl<'a> Tracer<'a> {
             .collect()
         };
         let by_bots = self.by_bots.into_iter();
-        Course {
+        TimeSeries {
             bots: self.bots,
             over_time: self.grid.figures.iter().enumerate().map(column).collect(),
             by_bots: by_bots.map(|(bots, pools)| (bots, settle(pools))).collect(),
@@ -129,7 +129,7 @@ impl<'a> Tracer<'a> {
     }
 }
 
-impl Course {
+impl TimeSeries {
     pub fn over_time(&self, figure: &Figure) -> Option<&Values> {
         let found = self.over_time.iter().find(|(known, _)| known == figure);
         found.map(|(_, values)| values)

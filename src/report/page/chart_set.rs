@@ -8,35 +8,35 @@ use super::chart::COLOURS;
 use super::{Chart, Line, Scale};
 use crate::model::{Distribution, Key};
 use crate::profile::thresholds::{Figure, Names, Statistic};
-use crate::report::course::{Course, Grid, MEDIAN, TAIL};
 use crate::report::headline::is_server_figure;
 use crate::report::slices::Values;
 use crate::report::text::{counted, span};
+use crate::report::time_series::{Grid, MEDIAN, TAIL, TimeSeries};
 use crate::store::Totals;
 
 const MOST_SERVER_FIGURES: usize = 12;
-const POINTS_A_NINE: u32 = 20;
+const POINTS_PER_NINE: u32 = 20;
 const MOST_NINES: f64 = 5.0;
 
 /// A run, or one side of a comparison.
-pub struct Subject<'a> {
+pub struct ChartedRuns<'a> {
     /// Goes before the name of each of its lines.
     pub prefix: &'static str,
-    pub courses: &'a [Course],
+    pub series: &'a [TimeSeries],
     pub at_full_load: &'a Totals,
 }
 
-pub struct Gallery<'a> {
-    pub subjects: Vec<Subject<'a>>,
+pub struct ChartSet<'a> {
+    pub sides: Vec<ChartedRuns<'a>>,
     pub grid: &'a Grid,
     pub headline: &'a str,
     pub names: Names,
 }
 
-impl Subject<'_> {
+impl ChartedRuns<'_> {
     /// At each point, the value of the middle run, or the higher of the two in the middle.
-    fn typical<'c>(&'c self, of: impl Fn(&'c Course) -> Option<&'c Values>) -> Values {
-        let runs: Vec<_> = self.courses.iter().filter_map(of).collect();
+    fn typical<'c>(&'c self, of: impl Fn(&'c TimeSeries) -> Option<&'c Values>) -> Values {
+        let runs: Vec<_> = self.series.iter().filter_map(of).collect();
         let middle = |point: usize| {
             let mut values: Vec<_> = runs.iter().filter_map(|run| run[point]).collect();
             values.sort_by(f64::total_cmp);
@@ -49,13 +49,13 @@ impl Subject<'_> {
 
     fn with_bots(&self, bots: u64, metric: &str) -> Distribution {
         let mut sum = Distribution::default();
-        let runs = self.courses.iter();
+        let runs = self.series.iter();
         (runs.filter_map(|run| run.by_bots.get(&bots)?.get(metric))).for_each(|it| sum.add(it));
         sum
     }
 }
 
-impl Gallery<'_> {
+impl ChartSet<'_> {
     pub fn charts(&self) -> Vec<Chart> {
         let latency = |metric: &str, statistic: Statistic| {
             (
@@ -114,25 +114,25 @@ impl Gallery<'_> {
     }
 
     fn is_comparison(&self) -> bool {
-        self.subjects.len() > 1
+        self.sides.len() > 1
     }
 
     /// In a comparison, colour tells the sides apart and dashes the lines of a side.
     fn lines(
         &self,
         names: &[impl AsRef<str>],
-        values: impl Fn(&Subject<'_>, usize) -> Values,
+        values: impl Fn(&ChartedRuns<'_>, usize) -> Values,
     ) -> Vec<Line> {
         let mut lines = Vec::new();
-        for (side, subject) in self.subjects.iter().enumerate() {
+        for (side, runs) in self.sides.iter().enumerate() {
             for (place, name) in names.iter().enumerate() {
                 let (colour, dash) = if self.is_comparison() {
                     (side, place)
                 } else {
                     (place, 0)
                 };
-                let name = format!("{}{}", subject.prefix, name.as_ref());
-                let values = values(subject, place);
+                let name = format!("{}{}", runs.prefix, name.as_ref());
+                let values = values(runs, place);
                 lines.push(Line {
                     name,
                     colour,
@@ -159,7 +159,7 @@ impl Gallery<'_> {
             )
         };
         let names: Vec<_> = figures.iter().map(|(name, _)| name).collect();
-        let has_repeats = self.subjects.iter().any(|it| it.courses.len() > 1);
+        let has_repeats = self.sides.iter().any(|it| it.series.len() > 1);
         Chart {
             title: title.into(),
             unit: format!(
@@ -186,7 +186,7 @@ impl Gallery<'_> {
             let metrics = self.names.metrics.iter().filter(|it| is_chosen(it));
             let figures = metrics.map(|it| (it.to_string(), Figure::Latency(it.clone(), TAIL)));
             let has_values = |(_, figure): &(String, Figure)| {
-                let values = self.subjects[0].courses[0].over_time(figure);
+                let values = self.sides[0].series[0].over_time(figure);
                 values.is_some_and(|values| values.iter().any(Option::is_some))
             };
             let figures: Vec<_> = figures.filter(has_values).take(COLOURS).collect();
@@ -206,7 +206,7 @@ impl Gallery<'_> {
     fn percentiles(&self) -> Chart {
         let asked = |metric: &str| {
             let sides = self
-                .subjects
+                .sides
                 .iter()
                 .map(|it| it.at_full_load.distribution(metric));
             sides.map(|it| it.asked()).max().unwrap_or(0)
@@ -219,12 +219,12 @@ impl Gallery<'_> {
         let nines = (asked(self.headline).max(10) as f64)
             .log10()
             .min(MOST_NINES);
-        let places = 0..=(nines * f64::from(POINTS_A_NINE)).ceil() as u32;
+        let places = 0..=(nines * f64::from(POINTS_PER_NINE)).ceil() as u32;
         let places: Vec<_> = places
-            .map(|it| f64::from(it) / f64::from(POINTS_A_NINE))
+            .map(|it| f64::from(it) / f64::from(POINTS_PER_NINE))
             .collect();
-        let curve = |subject: &Subject<'_>, place: usize| {
-            let of = subject.at_full_load.distribution(metrics[place]);
+        let curve = |runs: &ChartedRuns<'_>, place: usize| {
+            let of = runs.at_full_load.distribution(metrics[place]);
             let percentile = |nines: f64| Statistic::Percentile(100.0 - 100.0 / 10_f64.powf(nines));
             places.iter().map(|&it| of.millis(percentile(it))).collect()
         };
@@ -240,15 +240,14 @@ impl Gallery<'_> {
     }
 
     fn against_bots(&self) -> Chart {
-        let runs = self.subjects.iter().flat_map(|it| it.courses);
+        let runs = self.sides.iter().flat_map(|it| it.series);
         let levels = runs.flat_map(|run| &run.by_bots);
         let levels = levels.filter(|(_, metrics)| metrics.contains_key(self.headline));
         let levels: BTreeSet<u64> = levels.map(|(&bots, _)| bots).collect();
         let statistics = [MEDIAN, TAIL];
-        let values = |subject: &Subject<'_>, place: usize| {
+        let values = |runs: &ChartedRuns<'_>, place: usize| {
             let at = |&bots| {
-                subject
-                    .with_bots(bots, self.headline)
+                runs.with_bots(bots, self.headline)
                     .millis(statistics[place])
             };
             levels.iter().map(at).collect()

@@ -2,11 +2,13 @@
 //! its readings, and hands it to each sink.
 
 mod join_watch;
+mod live;
 mod results;
 
 use std::time::Duration;
 
 pub use join_watch::JoinWatch;
+pub use live::LiveServer;
 pub use results::{ResultSink, manifest, record_refusal};
 
 use crate::model::Interval;

@@ -5,13 +5,13 @@ use std::path::Path;
 use super::health;
 use super::junit::junit;
 use super::outline::Outline;
-use super::page::{ChartSet, ChartedRuns, page};
+use super::page::{ChartSet, page};
 use super::summary::Summary;
 use super::thresholds::Limit;
-use super::time_series::{Grid, TimeSeriesBuilder};
+use super::time_series::{Grid, TimeSeries};
 use super::verdict::RunVerdict;
 use crate::profile::thresholds::Figure;
-use crate::store::{Error, Manifest, Reader, Status, rebuild_tables, replace_file};
+use crate::store::{Contents, Error, Manifest, Reader, Status, rebuild_tables, replace_file};
 
 pub struct RunReport {
     /// As judged: with `valid`, `warnings` and `thresholds`.
@@ -21,13 +21,8 @@ pub struct RunReport {
     pub verdict: RunVerdict,
 }
 
-/// Rewrites everything in the folder but the logs. Call it after `Writer::finish`.
-pub fn report(folder: &Path) -> Result<RunReport, Error> {
-    let grid = Grid::new(&[&Outline::read(folder)?]);
-    let mut builder = TimeSeriesBuilder::new(&grid);
-    let mut run = rebuild_tables(folder, Reader::open(folder)?, |interval| {
-        builder.add(interval)
-    })?;
+/// Gives the verdict, and puts it into the manifest.
+pub(super) fn judge(run: &mut Contents) -> RunVerdict {
     let verdict = RunVerdict::new(&run.manifest, &run.stages);
     let manifest = &mut run.manifest;
     (manifest.verdict, manifest.summary) = (Some(verdict.outcome), verdict.sentence.clone());
@@ -47,27 +42,27 @@ pub fn report(folder: &Path) -> Result<RunReport, Error> {
     .chain(manifest.notices.iter().cloned())
     .chain(health::cautions(manifest, &run.whole))
     .collect();
+    verdict
+}
+
+/// Rewrites everything in the folder but the logs. Call it after `Writer::finish`.
+pub fn report(folder: &Path) -> Result<RunReport, Error> {
+    let grid = Grid::around(&[&Outline::read(folder)?]);
+    let mut series = TimeSeries::new(&grid);
+    let mut run = rebuild_tables(folder, Reader::open(folder)?, |it| series.add(it))?;
+    series.flush();
+    let verdict = judge(&mut run);
     // A live run's manifest is its own to write.
-    if manifest.status != Status::Running {
-        manifest.save(folder)?;
+    if run.manifest.status != Status::Running {
+        run.manifest.save(folder)?;
     }
 
-    let summary = Summary::new(&run, &verdict);
-    let series = [builder.finish()];
-    let chart_set = ChartSet {
-        sides: vec![ChartedRuns {
-            prefix: "",
-            series: &series,
-            at_full_load: &run.at_full_load,
-        }],
-        grid: &grid,
-        headline: &summary.headline,
-        names: run.manifest.names(),
-    };
+    let summary = Summary::new(&run, &verdict, &series);
+    let charts = ChartSet::of_run(&run, &series, &grid, &summary.headline).charts();
     let document = summary.document();
     let suite = format!("tickswarm {}", run.manifest.profile_name);
     for (name, text) in [
-        ("report.html", page(&document, &chart_set.charts(), 0)),
+        ("report.html", page(&document, &charts, 0)),
         ("summary.md", document.markdown()),
         ("junit.xml", junit(&suite, &summary.cases())),
     ] {

@@ -7,6 +7,12 @@ use crate::store::Totals;
 /// One for each figure; `None` where it has no samples.
 pub type Values = Vec<Option<f64>>;
 
+/// The higher of the two in the middle.
+pub fn median(mut values: Vec<f64>) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() / 2).copied()
+}
+
 pub struct Slices<'a> {
     figures: &'a [Figure],
     open: Totals,

@@ -45,6 +45,24 @@ pub fn span(length: Duration) -> String {
     Time::millis((length.as_millis() as u64 + 50) / 100 * 100).to_string()
 }
 
+/// As in `0:04` and `1:02:03`.
+pub fn clock(since_start: Duration) -> String {
+    let seconds = since_start.as_secs();
+    match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
+        (0, minutes, seconds) => format!("{minutes}:{seconds:02}"),
+        (hours, minutes, seconds) => format!("{hours}:{minutes:02}:{seconds:02}"),
+    }
+}
+
+/// As in `700 ms` and `15.2 s`.
+pub fn length(length: Duration) -> String {
+    if length.as_secs() == 0 {
+        format!("{} ms", length.as_millis())
+    } else {
+        format!("{:.1} s", length.as_secs_f64())
+    }
+}
+
 /// As in `1 run` and `2 runs`.
 pub fn counted(count: u64, noun: &str) -> String {
     let ending = if count == 1 { "" } else { "s" };

@@ -185,6 +185,7 @@ impl Trend {
             ],
             warnings: self.warnings.clone(),
             tables: vec![("Builds", table)],
+            ..Document::default()
         }
     }
 

@@ -1,9 +1,7 @@
 //! The one verdict on a run, which its exit code, summary, page, JSON and JUnit all give.
 
-use std::time::Duration;
-
 use super::health;
-use super::text::{amount, counted, number};
+use super::text::{self, amount, clock, counted, number};
 use super::thresholds::{Limit, judge};
 use crate::model::{Stall, printable};
 use crate::profile::thresholds::{Figure, StallFigure, Statistic, Unit};
@@ -101,27 +99,9 @@ impl RunVerdict {
     }
 }
 
-/// As in `0:04` and `1:02:03`.
-pub fn clock(since_start: Duration) -> String {
-    let seconds = since_start.as_secs();
-    match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
-        (0, minutes, seconds) => format!("{minutes}:{seconds:02}"),
-        (hours, minutes, seconds) => format!("{hours}:{minutes:02}:{seconds:02}"),
-    }
-}
-
-/// As in `700 ms` and `15.2 s`.
-fn span(length: Duration) -> String {
-    if length.as_secs() == 0 {
-        format!("{} ms", length.as_millis())
-    } else {
-        format!("{:.1} s", length.as_secs_f64())
-    }
-}
-
 fn stalls_told(stalls: &[Stall]) -> Option<String> {
     let longest = stalls.iter().max_by_key(|stall| stall.length)?;
-    let (length, start) = (span(longest.length), clock(longest.start));
+    let (length, start) = (text::length(longest.length), clock(longest.start));
     Some(match stalls.len() {
         1 => format!(" The game loop stalled once, for {length} at {start}."),
         count => format!(
@@ -158,7 +138,7 @@ fn symptom(
                 .stalls
                 .iter()
                 .max_by_key(|it| (!it.has_ended, it.length))?;
-            let (start, length) = (clock(stall.start), span(stall.length));
+            let (start, length) = (clock(stall.start), text::length(stall.length));
             if stall.has_ended {
                 format!("the game loop answered nobody for {length}, from {start}")
             } else {

@@ -9,7 +9,7 @@ use crate::model::secrets::{hide, scrub};
 const MOST_OF_A_KIND: usize = 50;
 
 /// The messages that are kept in their own words, by phase and kind: the first to come.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Messages(BTreeMap<(String, String), BTreeSet<String>>);
 
 impl Messages {

@@ -32,7 +32,7 @@ pub use reader::Reader;
 
 pub use stalls::StallFinder;
 pub use sum::{remove_unfinished_sum, write_sum};
-pub use tables::{Contents, ErrorRow, rebuild_tables};
+pub use tables::{Contents, ContentsBuilder, ErrorRow, rebuild_tables};
 pub use totals::{Stages, Totals};
 pub use writer::Writer;
 

@@ -20,7 +20,7 @@ fn millis(time: Duration) -> f64 {
 }
 
 /// The time since the last answer.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Silence {
     since_ms: Option<f64>,
     /// When the newest probe that was asked in it timed out.
@@ -30,6 +30,7 @@ struct Silence {
     are_pings_lost: bool,
 }
 
+#[derive(Clone)]
 pub struct StallFinder {
     judged_stages: Vec<String>,
     /// Each stage so far, with its start.

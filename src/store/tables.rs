@@ -32,7 +32,30 @@ pub struct Contents {
     pub errors: Vec<ErrorRow>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
+pub struct ContentsBuilder {
+    stages: Stages,
+    errors: Errors,
+}
+
+impl ContentsBuilder {
+    pub fn add(&mut self, interval: &Interval) {
+        self.stages.add(interval);
+        self.errors.add(interval);
+    }
+
+    pub fn finish(self, manifest: Manifest) -> Contents {
+        Contents {
+            whole: self.stages.whole(),
+            at_full_load: self.stages.at_full_load(&manifest),
+            manifest,
+            stages: self.stages,
+            errors: self.errors.into_rows(),
+        }
+    }
+}
+
+#[derive(Clone, Default)]
 struct Errors {
     /// The writer has bounded them already, but a journal may have come from anywhere.
     messages: Messages,
@@ -86,21 +109,14 @@ pub fn rebuild_tables(
     mut observe: impl FnMut(&Interval),
 ) -> Result<Contents, Error> {
     let mut timeline = Timeline::create(folder, &reader.manifest)?;
-    let (mut stages, mut errors) = (Stages::default(), Errors::default());
+    let mut sum = ContentsBuilder::default();
     reader.drain(|interval| {
-        stages.add(&interval);
-        errors.add(&interval);
+        sum.add(&interval);
         observe(&interval);
         timeline.add(interval)
     })?;
     timeline.finish()?;
-    let contents = Contents {
-        whole: stages.whole(),
-        at_full_load: stages.at_full_load(&reader.manifest),
-        manifest: reader.manifest,
-        stages,
-        errors: errors.into_rows(),
-    };
+    let contents = sum.finish(reader.manifest);
     let names = contents.manifest.names();
     let mut stages: Vec<_> = contents.stages.iter().collect();
     stages.push((WHOLE_RUN, &contents.whole));

@@ -133,7 +133,8 @@ impl Drop for ThreadPools {
     }
 }
 
-fn yield_to_workers(niceness: i32) {
+/// Lowers the priority of the calling thread.
+pub fn yield_to_workers(niceness: i32) {
     // Only Linux gives each thread a priority of its own.
     #[cfg(target_os = "linux")]
     // SAFETY: the call takes and returns plain numbers.

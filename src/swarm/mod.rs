@@ -14,7 +14,7 @@ mod tests;
 mod timers;
 mod worker;
 
-pub use background::{BackgroundTasks, Done, Outcome, Sender, Task, ThreadPools};
+pub use background::{BackgroundTasks, Done, Outcome, Sender, Task, ThreadPools, yield_to_workers};
 pub use collector::Collector;
 pub use config::{GroupConfig, Halt, Message, Note, Partition, RunConfig};
 pub use generator_gauges::{GaugeSource, GeneratorGauges};

@@ -9,6 +9,7 @@ mod described;
 mod faults;
 mod kcp;
 mod layers;
+mod live;
 mod minecraft;
 mod mishaps;
 mod mms;

@@ -70,8 +70,8 @@ fn pages_work_offline_in_light_and_dark_and_on_a_phone_and_text_stays_text() {
     folder.execute("compare a b --out both").exits(0);
     folder.execute("trend --out trend").exits(0);
     for (page, verdict, charts) in [
-        ("results/a", "Failed: ", 10),
-        ("both", "Unsure: ", 9),
+        ("results/a", "Failed: ", 11),
+        ("both", "Unsure: ", 14),
         ("trend", "No build", 2),
     ] {
         let path = folder.path(page).join("report.html");
@@ -96,6 +96,33 @@ fn pages_work_offline_in_light_and_dark_and_on_a_phone_and_text_stays_text() {
             );
             let median: f64 = view["hover"][1].as_str().unwrap().parse().unwrap();
             assert!((20.0..22.0).contains(&median), "{view}");
+        }
+        if page != "trend" {
+            let text = views["desktop"]["text"].as_str().unwrap();
+            assert!(
+                ["Date 20", "Seed 0", "Bots' machine"]
+                    .iter()
+                    .all(|it| text.contains(it)),
+                "{text}"
+            );
+            let zoom = &views["desktop"]["zoom"];
+            let width = |view: &str| {
+                zoom[view]["line_width"].as_f64().unwrap()
+                    / zoom["whole"]["line_width"].as_f64().unwrap()
+            };
+            assert!(
+                zoom["whole"]["cursor"]
+                    .as_str()
+                    .unwrap()
+                    .starts_with("at 0:0"),
+                "{zoom}"
+            );
+            assert!(
+                width("zoomed") > 2.5 && width("by_key") > 1.8 && width("back") == 1.0,
+                "{zoom}"
+            );
+            assert_ne!(zoom["zoomed"]["ticks"], zoom["whole"]["ticks"]);
+            assert_eq!(zoom["back"]["ticks"], zoom["whole"]["ticks"]);
         }
     }
 }

@@ -59,6 +59,9 @@ pub struct Flags {
     /// A shell command to start as each stage begins, such as a profiler; it gets TICKSWARM_STAGE and TICKSWARM_OUT
     #[arg(long, value_name = "COMMAND", value_parser = command::parse)]
     pub at_stage: Option<String>,
+    /// Serve the run's page as it grows, and /metrics for Prometheus, on this port of 127.0.0.1
+    #[arg(long, value_name = "PORT")]
+    pub live: Option<u16>,
     /// Print the plan, the traffic to expect and this machine's limits, and send nothing
     #[arg(long)]
     pub dry_run: bool,

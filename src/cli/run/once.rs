@@ -1,5 +1,6 @@
 //! Sets up one run, hands it to the control loop, and closes its result folder.
 
+use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -11,7 +12,7 @@ use super::progress::Progress;
 use super::{Flags, shard};
 use crate::cli::target::{Target, cannot_start, lack_of_room};
 use crate::cli::{Exit, Stop, interrupt, report, terminal};
-use crate::control::{self, JoinWatch, ResultSink, Sink};
+use crate::control::{self, JoinWatch, LiveServer, ResultSink, Sink};
 use crate::model::printable;
 use crate::monitor::Monitor;
 use crate::scenario::Scenario;
@@ -78,6 +79,7 @@ pub fn run_once(flags: &Flags, overrides: &RunOverrides) -> Result<FinishedRun, 
         store::check_free(folder)?;
     }
     shard::start(flags.start_at)?;
+    let listener = flags.live.map(listen).transpose()?;
     interrupt::watch();
     terminal::note(match practice {
         Some(_) => format!(
@@ -131,6 +133,7 @@ pub fn run_once(flags: &Flags, overrides: &RunOverrides) -> Result<FinishedRun, 
             config.shard = flags.share();
             let outcome = send_load(
                 flags,
+                listener,
                 &Arc::new(config),
                 &scenario,
                 &target,
@@ -159,9 +162,22 @@ pub fn run_once(flags: &Flags, overrides: &RunOverrides) -> Result<FinishedRun, 
     })
 }
 
+fn listen(port: u16) -> Result<TcpListener, Stop> {
+    let announced = LiveServer::listen(port).and_then(|listener| {
+        terminal::note(format_args!("Live at http://{}/", listener.local_addr()?));
+        Ok(listener)
+    });
+    announced.map_err(|error| {
+        Exit::BadInput.because(format_args!(
+            "--live {port}: {error}; give another port, or 0 for any free one"
+        ))
+    })
+}
+
 /// Sends the load and stores each second of it. Gives the cause if no bot joined.
 fn send_load(
     flags: &Flags,
+    listener: Option<TcpListener>,
     config: &Arc<RunConfig>,
     scenario: &Scenario,
     target: &Target,
@@ -173,6 +189,8 @@ fn send_load(
         let monitor = Monitor::start(sampling, &target.pool, origin).map_err(cannot_start)?;
         sources.push(Box::new(monitor));
     }
+    let live = |listener| LiveServer::start(listener, writer.folder(), scenario, config.shard);
+    let mut live = listener.map(live).transpose().map_err(cannot_start)?;
     let at_stage = |command| AtStage::start(command, &config.plan, writer.folder());
     let mut at_stage = flags.at_stage.as_deref().map(at_stage);
     let swarm = Swarm::launch(config, &target.pool, origin, writer.manifest.threads)
@@ -181,6 +199,7 @@ fn send_load(
     let mut progress = Progress::start(config.plan.end().since_start());
     let mut results = ResultSink::new(writer);
     let mut sinks: Vec<&mut dyn Sink> = vec![&mut join_watch, &mut results, &mut progress];
+    sinks.extend(live.as_mut().map(|it| it as &mut dyn Sink));
     sinks.extend(at_stage.as_mut().map(|it| it as &mut dyn Sink));
     let outcome = control::run(swarm, sources, &mut sinks, interrupt::count)?;
     (writer.manifest.notices).extend(at_stage.into_iter().flat_map(AtStage::finish));

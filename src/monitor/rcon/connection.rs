@@ -70,7 +70,17 @@ impl Connection {
             .send(LOG_IN, password, deadline)
             .map_err(failure)?;
         loop {
-            match connection.receive(deadline).map_err(failure)? {
+            // Cuberite hangs up on a wrong password before its refusal has left.
+            let packet =
+                connection
+                    .receive(deadline)
+                    .map_err(failure)
+                    .map_err(|it| match it.kind {
+                        TIMEOUT => it,
+                        _ => it
+                            .with_hint("Check server.rcon_password, and that this is RCON's port."),
+                    });
+            match packet? {
                 (REFUSED_ID, ..) => {
                     let refusal = Failure::new("wrong_password", "RCON refused the password");
                     return Err(refusal

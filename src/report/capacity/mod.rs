@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 pub use step::{Step, StepOutcome};
 
+use super::about::about;
 use super::document::Document;
 use super::junit::{Case, State, junit};
 use super::page::{Chart, Line, Scale, page};
@@ -209,7 +210,7 @@ impl Capacity {
         Chart {
             title: like.name(),
             unit: format!("{} by bots", like.rule.figure.unit().symbol()),
-            x_scale: Scale::Linear,
+            x_scale: Scale::Bots,
             y_scale: Scale::Wide,
             points: steps.iter().map(point).collect(),
             lines: vec![
@@ -233,6 +234,8 @@ impl Capacity {
             facts: self.facts(),
             warnings: self.warnings(),
             tables: vec![("Steps", self.table())],
+            about: about(self.manifest().as_slice()),
+            ..Document::default()
         };
         let charts = Vec::from_iter(self.figures().into_iter().map(|it| self.chart(it)));
         let case = Case {

@@ -147,9 +147,7 @@ pub fn write_unfinished(folder: &Path, outcome: Outcome, cause: &str) -> Result<
         verdict: format!("Not compared: {}", printable(cause)),
         tone: outcome.into(),
         heading: "The series ended early".into(),
-        facts: Vec::new(),
-        warnings: Vec::new(),
-        tables: Vec::new(),
+        ..Document::default()
     };
     let json = json!({ "format": 1, "verdict": "unsure", "outcome": outcome, "summary": document.verdict, "comparable": false, "rows": [] });
     let case = Case {

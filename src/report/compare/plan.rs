@@ -138,7 +138,7 @@ impl Plan {
             redefined,
             manifest,
             base_manifest: base[0].manifest.clone(),
-            grid: settings.draws_charts.then(|| Grid::new(&runs)),
+            grid: settings.draws_charts.then(|| Grid::around(&runs)),
         }
     }
 }

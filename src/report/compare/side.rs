@@ -7,7 +7,7 @@ use super::plan::{Design, Plan};
 use crate::profile::thresholds::{Figure, StallFigure};
 use crate::report::outline::Outline;
 use crate::report::slices::{Slices, Values};
-use crate::report::time_series::{TimeSeries, TimeSeriesBuilder};
+use crate::report::time_series::TimeSeries;
 use crate::store::{Error, Totals};
 
 /// One scope of every run of a side.
@@ -39,11 +39,11 @@ impl Side {
         let mut cuts: Vec<_> = plan.cuts.iter().map(|_| Measured::default()).collect();
         let mut series = Vec::new();
         for run in runs {
-            let mut builder = plan.grid.as_ref().map(TimeSeriesBuilder::new);
+            let mut of_run = plan.grid.as_ref().map(TimeSeries::new);
             let start = |_| (Slices::new(&plan.figures), Duration::ZERO);
             let mut open: Vec<_> = plan.cuts.iter().map(start).collect();
             replay(run, &mut |interval| {
-                builder.iter_mut().for_each(|builder| builder.add(interval));
+                of_run.iter_mut().for_each(|it| it.add(interval));
                 for (cut, (slices, elapsed)) in plan.cuts.iter().zip(&mut open) {
                     if cut.scope.covers(&run.manifest, &interval.stage) {
                         slices.add(cut.block_at(*elapsed + interval.length / 2), interval);
@@ -51,7 +51,8 @@ impl Side {
                     }
                 }
             })?;
-            series.extend(builder.map(TimeSeriesBuilder::finish));
+            of_run.iter_mut().for_each(TimeSeries::flush);
+            series.extend(of_run);
             for ((cut, (slices, _)), measured) in plan.cuts.iter().zip(open).zip(&mut cuts) {
                 let (sum, blocks) = slices.finish(cut.blocks);
                 measured.sum.absorb(&sum);

@@ -5,6 +5,7 @@ use super::size::Size;
 use super::{Comparison, Design, Row, Verdict};
 use crate::model::printable;
 use crate::profile::thresholds::{Figure, StallFigure, Statistic, Unit};
+use crate::report::about::about;
 use crate::report::document::{Document, Tone};
 use crate::report::outline::Outline;
 use crate::report::text::{Table, amount, counted, number};
@@ -276,6 +277,10 @@ Verdict::Unsure => self.doubt_told(),
             facts: self.facts(),
             warnings: self.warnings(),
             tables: vec![("Changes", Self::table(self.by_concern()))],
+            about: about(&Vec::from_iter(
+                self.base.iter().chain(&self.new).map(|run| &run.manifest),
+            )),
+            ..Document::default()
         }
     }
 

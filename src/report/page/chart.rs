@@ -1,21 +1,23 @@
-//! One chart: its picture, its legend, and the values that show on hover.
+//! One chart of lines: its picture, its legend, and the values that show on hover.
+//!
+//! Everything is placed by its share of the axes, and the labels are outside the SVG. So the picture
+//! needs no script, and the script zooms it only by choosing which shares are in view.
 
-use std::error::Error;
+use std::fmt::Write;
 
-use maud::{Markup, PreEscaped, html};
-use plotters::prelude::*;
+use maud::{Markup, html};
 use serde_json::json;
 
 use super::axis::{Axis, Scale};
 use crate::profile::thresholds::Unit;
+use crate::report::document::{Finding, Mark};
 use crate::report::slices::Values;
 use crate::report::text::amount;
 
-/// Twice what is shown, because the library draws at whole pixels.
-const SIZE: (u32, u32) = (1080, 480);
-const LABELS_WIDTH: u32 = 104;
-/// With more points than this, a mark on each would blur the line.
-const MOST_MARKED_POINTS: usize = 30;
+/// The width and height of the picture's own coordinates.
+const SIZE: f64 = 1e4;
+/// With more points than this, a dot on each would blur the line.
+const MOST_DOTTED_POINTS: usize = 30;
 pub const COLOURS: usize = 8;
 /// The colour of the bots online, after those of the lines.
 const BACKDROP: usize = COLOURS;
@@ -40,118 +42,142 @@ pub struct Chart {
     pub bots: Vec<Line>,
 }
 
-/// The library writes colours into the SVG. These stand in for classes, so that the style sheet
-/// can pick the real ones for light and dark.
-fn ink(colour: usize, dash: usize) -> RGBColor {
-    RGBColor(1, dash as u8, colour as u8)
+fn readings(lines: &[Line]) -> Vec<Vec<f64>> {
+    let known = |line: &Line| line.values.iter().flatten().copied().collect();
+    lines.iter().map(known).collect()
 }
 
-fn class(colour: usize, dash: usize) -> String {
-    format!("ink colour{colour} dash{dash}")
-}
-
-fn readings(lines: &[Line]) -> impl Iterator<Item = f64> {
-    lines
-        .iter()
-        .flat_map(|line| &line.values)
-        .flatten()
-        .copied()
+fn labels(class: &str, axis: Axis) -> Markup {
+    html! {
+        div class={ "labels " (class) } aria-hidden="true" {
+            @for (place, label) in axis.ticks() { span style={ "--at:" (place) } { (label) } }
+        }
+    }
 }
 
 impl Chart {
-    /// `None` if there is nothing to draw.
-    pub fn html(&self) -> Option<Markup> {
-        readings(&self.lines).next()?;
-        let y_axis = Axis::around(self.y_scale, readings(&self.lines));
-        let mut svg = String::new();
-        let places = self.draw(&mut svg, y_axis).ok()?;
-        let mut legend = Vec::new();
-        let mut values = Vec::new();
-        let lines = self.lines.iter().map(|line| (line, line.colour));
-        for (line, colour) in lines.chain(self.bots.iter().map(|line| (line, BACKDROP))) {
-            if line.values.iter().any(Option::is_some) {
-                let class = class(colour, line.dash);
-                let stand_in = format!("stroke=\"#01{:02X}{colour:02X}\"", line.dash);
-                svg = svg.replace(&stand_in, &format!("class=\"{class}\""));
-                legend.push((class, &line.name));
-                let spelled = line.values.iter().map(|&it| amount(it, Unit::Plain));
-                values.push(spelled.collect::<Vec<_>>());
-            }
-        }
-        let names: Vec<_> = self.points.iter().map(|(_, name)| name).collect();
-        let hover = json!({ "places": places, "names": names, "values": values }).to_string();
+    /// `None` if there is nothing to see: no value, or only zeros over time.
+    pub fn html(&self, findings: &[Finding]) -> Option<Markup> {
+        let is_over_time = self.x_scale == Scale::Seconds;
+        let all = readings(&self.lines);
+        all.iter()
+            .flatten()
+            .find(|&&it| it != 0.0 || !is_over_time)?;
+        let x_axis = Axis::around(self.x_scale, &[self.points.iter().map(|it| it.0).collect()]);
+        let y_axis = Axis::around(self.y_scale, &all);
+        let bots_axis = Axis::around(Scale::Bots, &readings(&self.bots));
+        let places = Vec::from_iter(self.points.iter().map(|it| x_axis.place(it.0)));
+        let lines = self.lines.iter().map(|line| (line, line.colour, y_axis));
+        let lines = lines.chain(self.bots.iter().map(|line| (line, BACKDROP, bots_axis)));
+        let lines =
+            Vec::from_iter(lines.filter(|(line, ..)| line.values.iter().any(Option::is_some)));
+        let spelled = |line: &Line| {
+            Vec::from_iter(line.values.iter().map(|&it| amount(it, Unit::Plain))).join("|")
+        };
+        let hover = json!({
+            "places": places,
+            "names": Vec::from_iter(self.points.iter().map(|it| &it.1)),
+            "values": Vec::from_iter(lines.iter().map(|it| spelled(it.0))),
+        });
+        let marks = Vec::from_iter(
+            findings
+                .iter()
+                .zip(1..)
+                .map(|(it, number)| (number, self.spans(it, x_axis))),
+        );
+        let numbers_of = |line: &Line| {
+            let mark = Mark::Line(line.name.clone());
+            Vec::from_iter(
+                findings
+                    .iter()
+                    .zip(1..)
+                    .filter(|(it, _)| it.marks.contains(&mark))
+                    .map(|it| it.1),
+            )
+        };
         Some(html! {
-            figure data-hover=(hover) tabindex="0" {
+            figure data-hover=(hover) data-seconds=[is_over_time.then_some(x_axis.end)] tabindex="0" {
                 figcaption {
                     h2 { (self.title) } " "
                     span {
                         (self.unit)
                         @if y_axis.is_logarithmic() { ", log scale" }
-                        @if readings(&self.lines).any(f64::is_infinite) { "; lost is at the top" }
+                        @if all.iter().flatten().any(|it| it.is_infinite()) { "; lost is at the top" }
                     }
                     " " output {}
                 }
-                div.plot role="img" aria-label=(self.title) { (PreEscaped(svg)) hr hidden; }
-                ul { @for (class, name) in legend { li { i class=(class) {} (name) " " b {} } } }
+                div.frame role="img" aria-label=(self.title) {
+                    div.labels.numbers { @for (number, spans) in &marks {
+                        @if let Some((from, to)) = spans.first() { b.number-mark style={ "--at:" ((from + to) / 2.0) } { (number) } }
+                    } }
+                    (labels("left", y_axis))
+                    div.plot {
+                        svg viewBox={ "0 0 " (SIZE) " " (SIZE) } preserveAspectRatio="none" {
+                            @for (place, _) in y_axis.ticks() { path.rule d={ "M0 " (((1.0 - place) * SIZE).round()) "h" (SIZE) } {} }
+                            @for (from, to) in marks.iter().flat_map(|it| &it.1) {
+                                path.mark d=(format!("M{:.0} 0H{:.0}V{SIZE}H{0:.0}z", from * SIZE, to * SIZE)) {}
+                            }
+                            @for &(line, colour, axis) in lines.iter().rev() { (draw(line, colour, &places, axis)) }
+                        }
+                        hr hidden;
+                    }
+                    @if !self.bots.is_empty() { (labels("right", bots_axis)) }
+                    (labels("below", x_axis))
+                }
+                ul { @for &(line, colour, _) in &lines {
+                    li {
+                        i class={ "ink colour" (colour) " dash" (line.dash) } {}
+                        (line.name)
+                        @for number in numbers_of(line) { " " em.number-mark { (number) } }
+                        " " b {}
+                    }
+                } }
             }
         })
     }
 
-    /// Gives how far across the picture each point is, from 0 to 1.
-    fn draw(&self, svg: &mut String, y_axis: Axis) -> Result<Vec<f64>, Box<dyn Error>> {
-        let x_axis = Axis::around(self.x_scale, self.points.iter().map(|&(x, _)| x));
-        let bots_axis = Axis::around(Scale::Linear, readings(&self.bots));
-        let area = SVGBackend::with_string(svg, SIZE).into_drawing_area();
-        let has_bots = !self.bots.is_empty();
-        let mut chart = ChartBuilder::on(&area)
-            .margin_top(20)
-            .margin_right(if has_bots { 0 } else { 56 })
-            .x_label_area_size(52)
-            .y_label_area_size(LABELS_WIDTH)
-            .right_y_label_area_size(if has_bots { LABELS_WIDTH } else { 0 })
-            .build_cartesian_2d(x_axis, y_axis)?
-            .set_secondary_coord(x_axis, bots_axis);
-        (chart.configure_mesh())
-            .x_label_formatter(&|&x| x_axis.label(x))
-            .y_label_formatter(&|&y| y_axis.label(y))
-            .draw()?;
-        if has_bots {
-            (chart.configure_secondary_axes())
-                .y_label_formatter(&|&y| bots_axis.label(y))
-                .draw()?;
-        }
-        for line in &self.bots {
-            for stretch in self.stretches(line) {
-                chart.draw_secondary_series(LineSeries::new(stretch, ink(BACKDROP, line.dash)))?;
+    /// The parts of the x axis that a finding is about.
+    fn spans(&self, finding: &Finding, axis: Axis) -> Vec<(f64, f64)> {
+        let span = |mark: &Mark| match (mark, self.x_scale) {
+            (Mark::Time(time), Scale::Seconds) => {
+                Some((time.start.as_secs_f64(), time.end.as_secs_f64()))
             }
-        }
-        for line in self.lines.iter().rev() {
-            let ink = ink(line.colour, line.dash);
-            for stretch in self.stretches(line) {
-                if stretch.len() == 1 || self.points.len() <= MOST_MARKED_POINTS {
-                    chart.draw_series(stretch.iter().map(|&at| Circle::new(at, 3, ink)))?;
-                }
-                if stretch.len() > 1 {
-                    chart.draw_series(LineSeries::new(stretch, ink))?;
-                }
+            (Mark::Trend(figure, time), Scale::Seconds)
+                if self.title.split(' ').next() == Some(figure) =>
+            {
+                Some((time.start.as_secs_f64(), time.end.as_secs_f64()))
             }
-        }
-        let across = |&(x, _): &(f64, String)| {
-            let pixel = chart.backend_coord(&(x, y_axis.end)).0;
-            (f64::from(pixel) / f64::from(SIZE.0) * 1e3).round() / 1e3
+            (&Mark::Bots(bots), Scale::Bots) => Some((bots, bots)),
+            _ => None,
         };
-        let places = self.points.iter().map(across).collect();
-        area.present()?;
-        Ok(places)
-    }
-
-    /// The runs of points between those without a value.
-    fn stretches(&self, line: &Line) -> Vec<Vec<(f64, f64)>> {
-        let points = self.points.iter().zip(&line.values);
-        let points: Vec<_> = points.map(|(&(x, _), y)| y.map(|y| (x, y))).collect();
-        let stretches = points.split(Option::is_none).filter(|it| !it.is_empty());
-        stretches
-            .map(|it| it.iter().flatten().copied().collect())
+        let spans = finding.marks.iter().filter_map(span);
+        spans
+            .map(|(from, to)| (axis.place(from), axis.place(to)))
             .collect()
+    }
+}
+
+/// A line breaks where it has no value, and a value between two breaks is a dot.
+fn draw(line: &Line, colour: usize, places: &[f64], axis: Axis) -> Markup {
+    let point = |(x, y): (&f64, &Option<f64>)| {
+        Some(format!(
+            "{:.0} {:.0}",
+            x * SIZE,
+            (1.0 - axis.place((*y)?)) * SIZE
+        ))
+    };
+    let points = Vec::from_iter(places.iter().zip(&line.values).map(point));
+    let (mut strokes, mut dots) = (String::new(), String::new());
+    for stretch in points.split(Option::is_none) {
+        for (place, point) in stretch.iter().flatten().enumerate() {
+            let _ = write!(strokes, "{}{point}", if place == 0 { 'M' } else { ' ' });
+            if stretch.len() == 1 || points.len() <= MOST_DOTTED_POINTS {
+                let _ = write!(dots, "M{point}h.1");
+            }
+        }
+    }
+    html! {
+        path class={ "ink colour" (colour) " dash" (line.dash) } d=(strokes) {}
+        @if !dots.is_empty() { path class={ "ink dots colour" (colour) } d=(dots) {} }
     }
 }

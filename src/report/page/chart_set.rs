@@ -1,18 +1,18 @@
 //! Which charts a run or a comparison gets, and what is on each.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::axis::percentile_name;
 use super::chart::COLOURS;
 use super::{Chart, Line, Scale};
-use crate::model::{Distribution, Key};
+use crate::model::Key;
 use crate::profile::thresholds::{Figure, Names, Statistic};
 use crate::report::headline::is_server_figure;
-use crate::report::slices::Values;
-use crate::report::text::{counted, span};
+use crate::report::slices::{Values, median};
+use crate::report::text::{clock, counted, span};
 use crate::report::time_series::{Grid, MEDIAN, TAIL, TimeSeries};
-use crate::store::Totals;
+use crate::store::{Contents, Totals};
 
 const MOST_SERVER_FIGURES: usize = 12;
 const POINTS_PER_NINE: u32 = 20;
@@ -34,28 +34,36 @@ pub struct ChartSet<'a> {
 }
 
 impl ChartedRuns<'_> {
-    /// At each point, the value of the middle run, or the higher of the two in the middle.
+    /// At each point, the value of the middle run.
     fn typical<'c>(&'c self, of: impl Fn(&'c TimeSeries) -> Option<&'c Values>) -> Values {
         let runs: Vec<_> = self.series.iter().filter_map(of).collect();
-        let middle = |point: usize| {
-            let mut values: Vec<_> = runs.iter().filter_map(|run| run[point]).collect();
-            values.sort_by(f64::total_cmp);
-            values.get(values.len() / 2).copied()
-        };
+        let at = |point: usize| median(runs.iter().filter_map(|run| run[point]).collect());
         (0..runs.first().map_or(0, |run| run.len()))
-            .map(middle)
+            .map(at)
             .collect()
-    }
-
-    fn with_bots(&self, bots: u64, metric: &str) -> Distribution {
-        let mut sum = Distribution::default();
-        let runs = self.series.iter();
-        (runs.filter_map(|run| run.by_bots.get(&bots)?.get(metric))).for_each(|it| sum.add(it));
-        sum
     }
 }
 
-impl ChartSet<'_> {
+impl<'a> ChartSet<'a> {
+    pub fn of_run(
+        run: &'a Contents,
+        series: &'a TimeSeries,
+        grid: &'a Grid,
+        headline: &'a str,
+    ) -> Self {
+        let runs = ChartedRuns {
+            prefix: "",
+            series: std::slice::from_ref(series),
+            at_full_load: &run.at_full_load,
+        };
+        Self {
+            sides: vec![runs],
+            grid,
+            headline,
+            names: run.manifest.names(),
+        }
+    }
+
     pub fn charts(&self) -> Vec<Chart> {
         let latency = |metric: &str, statistic: Statistic| {
             (
@@ -79,25 +87,45 @@ impl ChartSet<'_> {
         });
         (first.bots.iter_mut().enumerate()).for_each(|(side, line)| line.dash = side);
         let mut charts = vec![first, self.percentiles(), self.against_bots()];
-        if !self.is_comparison() {
-            charts.extend(self.tails());
-        }
-        let sent = ["moves_sent", "packets_received"].map(rate);
-        let bytes = ["bytes_received", "bytes_sent"].map(rate);
-        charts.extend([
-            self.over_time("Throughput", "per second", Scale::Linear, &sent),
-            self.over_time("Traffic", "bytes per second", Scale::Linear, &bytes),
-            times("Time between server ticks", "tick"),
-        ]);
+        charts.push(times("Time between server ticks", "tick"));
         let of_server = self.names.gauges.iter().filter(|it| is_server_figure(it));
         charts.extend(of_server.take(MOST_SERVER_FIGURES).map(|name| {
             self.over_time(
                 name,
                 "the server's own figure",
-                Scale::Linear,
+                if name.ends_with("_ms") {
+                    Scale::Wide
+                } else {
+                    Scale::Linear
+                },
                 &[gauge("mean", name)],
             )
         }));
+        if self.is_comparison() {
+            let others = self
+                .names
+                .metrics
+                .iter()
+                .filter(|it| self.is_other_metric(it) && self.is_timed_throughout(it));
+            charts.extend(
+                others
+                    .take(COLOURS)
+                    .map(|it| times(&format!("{it} over time"), it)),
+            );
+        } else {
+            charts.push(self.tails("Other metrics", |it| self.is_other_metric(it)));
+            charts.push(self.tails("Groups", |it| it.group().is_some() && it.name() == headline));
+        }
+        let rates = |title, names: &[&str]| {
+            let figures = Vec::from_iter(names.iter().copied().map(rate));
+            self.over_time(title, "per second", Scale::Linear, &figures)
+        };
+        charts.extend([
+            rates("Moves", &["moves_sent"]),
+            rates("Chunks", &["chunks_received"]),
+            rates("Packets", &["packets_received", "packets_sent"]),
+            rates("Bytes", &["bytes_received", "bytes_sent"]),
+        ]);
         let lost = (format!("{headline} lost"), Figure::Lost(headline.into()));
         let errors = [total("disconnects"), total("join_failures"), lost];
         let each = format!("in each {}", span(Duration::from_secs(self.grid.step_s)));
@@ -153,9 +181,10 @@ impl ChartSet<'_> {
     ) -> Chart {
         let point = |point: usize| {
             let seconds = point as u64 * self.grid.step_s;
+            let middle = seconds as f64 + self.grid.step_s as f64 / 2.0;
             (
-                seconds as f64,
-                format!("at {}", span(Duration::from_secs(seconds))),
+                middle,
+                format!("at {}", clock(Duration::from_secs(seconds))),
             )
         };
         let names: Vec<_> = figures.iter().map(|(name, _)| name).collect();
@@ -180,27 +209,46 @@ impl ChartSet<'_> {
         }
     }
 
-    /// The p99 of each other metric, and of the headline in each group.
-    fn tails(&self) -> Vec<Chart> {
-        let chart = |title: &str, is_chosen: &dyn Fn(&Key) -> bool| {
-            let metrics = self.names.metrics.iter().filter(|it| is_chosen(it));
-            let figures = metrics.map(|it| (it.to_string(), Figure::Latency(it.clone(), TAIL)));
-            let has_values = |(_, figure): &(String, Figure)| {
-                let values = self.sides[0].series[0].over_time(figure);
-                values.is_some_and(|values| values.iter().any(Option::is_some))
-            };
-            let figures: Vec<_> = figures.filter(has_values).take(COLOURS).collect();
-            self.over_time(title, "p99 in ms", Scale::Wide, &figures)
+    fn is_other_metric(&self, metric: &Key) -> bool {
+        metric.group().is_none() && ![self.headline, "tick", "lateness"].contains(&metric.as_str())
+    }
+
+    fn is_timed_throughout(&self, metric: &Key) -> bool {
+        self.sides
+            .iter()
+            .any(|it| it.at_full_load.distribution(metric).answers() > 0)
+    }
+
+    /// The p99 of the chosen metrics of a run; of the slowest, where there are more than colours.
+    fn tails(&self, title: &str, is_chosen: impl Fn(&Key) -> bool) -> Chart {
+        let run = &self.sides[0];
+        let tail = |metric: &Key| Figure::Latency(metric.clone(), TAIL);
+        let has_values = |metric: &&Key| {
+            let values = run.series[0].over_time(&tail(metric));
+            values.is_some_and(|values| values.iter().any(Option::is_some))
         };
-        let has_own_chart = |metric: &str| [self.headline, "tick", "lateness"].contains(&metric);
-        vec![
-            chart("Other metrics", &|it| {
-                it.group().is_none() && !has_own_chart(it)
-            }),
-            chart("Groups", &|it| {
-                it.group().is_some() && it.name() == self.headline
-            }),
-        ]
+        let mut metrics = Vec::from_iter(
+            self.names
+                .metrics
+                .iter()
+                .filter(|it| is_chosen(it))
+                .filter(has_values),
+        );
+        if metrics.len() > COLOURS {
+            let micros = |metric: &Key| {
+                run.at_full_load
+                    .figure(&tail(metric))
+                    .map(|it| (it * 1e3) as u64)
+            };
+            metrics.sort_by_cached_key(|metric| std::cmp::Reverse(micros(metric)));
+        }
+        let figures = Vec::from_iter(
+            metrics
+                .iter()
+                .take(COLOURS)
+                .map(|it| (it.to_string(), tail(it))),
+        );
+        self.over_time(title, "p99 in ms", Scale::Wide, &figures)
     }
 
     fn percentiles(&self) -> Chart {
@@ -239,23 +287,43 @@ impl ChartSet<'_> {
         }
     }
 
+    /// At each number of bots, the middle one of the points that had so many.
     fn against_bots(&self) -> Chart {
-        let runs = self.sides.iter().flat_map(|it| it.series);
-        let levels = runs.flat_map(|run| &run.by_bots);
-        let levels = levels.filter(|(_, metrics)| metrics.contains_key(self.headline));
-        let levels: BTreeSet<u64> = levels.map(|(&bots, _)| bots).collect();
         let statistics = [MEDIAN, TAIL];
+        let by_bots = |runs: &ChartedRuns<'_>, statistic| {
+            let mut levels = BTreeMap::<_, Vec<_>>::new();
+            for (bots, readings) in runs
+                .series
+                .iter()
+                .flat_map(|it| it.by_bots(self.headline, statistic))
+            {
+                levels
+                    .entry(bots)
+                    .or_default()
+                    .extend(readings.iter().map(|it| it.millis));
+            }
+            levels
+        };
+        let mut levels = Vec::from_iter(
+            self.sides
+                .iter()
+                .flat_map(|it| by_bots(it, MEDIAN).into_keys()),
+        );
+        levels.sort();
+        levels.dedup();
+        // One number of bots makes no curve.
+        levels.truncate(if levels.len() == 1 { 0 } else { levels.len() });
         let values = |runs: &ChartedRuns<'_>, place: usize| {
-            let at = |&bots| {
-                runs.with_bots(bots, self.headline)
-                    .millis(statistics[place])
-            };
-            levels.iter().map(at).collect()
+            let mut known = by_bots(runs, statistics[place]);
+            levels
+                .iter()
+                .map(|bots| median(known.remove(bots)?))
+                .collect()
         };
         Chart {
             title: format!("{} against bots online", self.headline),
-            unit: "ms".into(),
-            x_scale: Scale::Linear,
+            unit: "ms, without stalls".into(),
+            x_scale: Scale::Bots,
             y_scale: Scale::Wide,
             points: (levels
                 .iter()

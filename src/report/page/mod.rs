@@ -1,6 +1,7 @@
 //! `report.html`: one file that needs no network, with its charts drawn as SVG.
 
 mod axis;
+mod bars;
 mod chart;
 mod chart_set;
 
@@ -13,11 +14,11 @@ pub use axis::Scale;
 pub use chart::{Chart, Line};
 pub use chart_set::{ChartSet, ChartedRuns};
 
-use super::document::{Document, Tone};
+use super::document::{Document, Finding, Tone};
 use super::text::Table;
 
 const STYLE: &str = include_str!("page.css");
-const SCRIPT: &str = include_str!("hover.js");
+const SCRIPT: &str = include_str!("page.js");
 /// Tables may hold a server's text, of which there can be a great deal.
 const MOST_ROWS: usize = 300;
 
@@ -32,8 +33,14 @@ pub fn page(document: &Document, charts: &[Chart], tables_first: usize) -> Strin
     let (above, below) = tables.split_at(tables_first.min(tables.len()));
     // Should outside text ever get past the escaping, the browser still runs only our script.
     let digest = STANDARD.encode(Sha256::digest(SCRIPT.replace('\r', "")));
-    let policy =
-        format!("default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'");
+    let sources = if document.is_live {
+        "; connect-src 'self'"
+    } else {
+        ""
+    };
+    let policy = format!(
+        "default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'{sources}"
+    );
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -45,18 +52,47 @@ pub fn page(document: &Document, charts: &[Chart], tables_first: usize) -> Strin
                 style { (PreEscaped(STYLE)) }
             }
             body {
-                header class=(tone) { h1 { (document.verdict) } p { (document.heading) } }
-                ul.facts { @for fact in &document.facts { li { (fact) } } }
-                ul.warnings { @for warning in &document.warnings { li { (warning) } } }
-                @for (title, rows) in above { (table(title, rows)) }
-                div.charts { @for chart in charts.iter().filter_map(Chart::html) { (chart) } }
-                @for (title, rows) in below { (table(title, rows)) }
-                footer { "tickswarm " (env!("CARGO_PKG_VERSION")) }
+                @if document.is_live {
+                    p #ended hidden { "The run no longer answers. Its final page is report.html, in its folder." }
+                }
+                main {
+                    header class=(tone) { h1 { (document.verdict) } p { (document.heading) } }
+                    dl.about { @for (name, value) in &document.about { div { dt { (name) } " " dd { (value) } } } }
+                    (findings(&document.findings))
+                    ul.facts { @for fact in &document.facts { li { (fact) } } }
+                    ul.warnings { @for warning in &document.warnings { li { (warning) } } }
+                    @for (title, rows) in above { (table(title, rows)) }
+                    p #zoom hidden { "Drag across a time chart to zoom them all, and double-click to go back." }
+                    div.charts {
+                        @for chart in charts.iter().filter_map(|it| it.html(&document.findings)) { (chart) }
+                        @for breakdown in document.breakdowns.iter().filter(|it| !it.rows.is_empty()) { (bars::bars(breakdown)) }
+                    }
+                    @for (title, rows) in below { (table(title, rows)) }
+                    footer { "tickswarm " (env!("CARGO_PKG_VERSION")) }
+                }
+                button #whole hidden { "Show the whole run" }
                 script type="module" { (PreEscaped(SCRIPT)) }
             }
         }
     };
     page.into_string()
+}
+
+/// Numbered as their marks on the charts are.
+fn findings(findings: &[Finding]) -> Markup {
+    html! {
+        @if !findings.is_empty() {
+            h2 { "Findings" }
+            ol.findings { @for (finding, number) in findings.iter().zip(1..) {
+                li {
+                    b.number-mark { (number) } " "
+                    @for (place, part) in finding.text.split('`').enumerate() {
+                        @if place % 2 == 1 { code { (part) } } @else { (part) }
+                    }
+                }
+            } }
+        }
+    }
 }
 
 fn table(title: &str, table: &Table) -> Markup {

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::Summary;
 use crate::model::{Catalog, Key, printable};
+use crate::report::about::about;
 use crate::report::document::Document;
 use crate::report::junit::{Case, State};
 use crate::report::text::{Table, number};
@@ -30,7 +31,12 @@ impl Summary<'_> {
     }
 
     pub fn plain(&self, folder: &Path) -> String {
-        let mut text = format!("{}\n{}\n", self.heading(), self.facts().join("\n"));
+        let mut text = format!(
+            "{}\n{}{}\n",
+            self.heading(),
+            self.document().plain_findings(),
+            self.facts().join("\n")
+        );
         let built_in = Catalog::default();
         let rank = |row: &[String]| self.rank(&row[0], &built_in);
         text += &(self.latencies()).plain_within(MOST_METRICS, rank, "latency.csv");
@@ -59,6 +65,9 @@ impl Summary<'_> {
                 ("Latency", self.latencies()),
                 ("Errors", errors),
             ],
+            about: about(&[manifest]),
+            findings: self.findings.clone(),
+            ..Document::default()
         }
     }
 

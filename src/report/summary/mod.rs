@@ -3,8 +3,11 @@
 mod facts;
 mod forms;
 
+use super::document::Finding;
+use super::findings::findings;
 use super::headline::headline;
 use super::text::{Table, amount, counted, number, span};
+use super::time_series::TimeSeries;
 use super::verdict::RunVerdict;
 use crate::model::printable;
 use crate::profile::thresholds::{Figure, Statistic, Unit};
@@ -14,12 +17,14 @@ pub struct Summary<'a> {
     run: &'a Contents,
     pub headline: String,
     verdict: &'a RunVerdict,
+    findings: Vec<Finding>,
 }
 
 impl<'a> Summary<'a> {
-    pub fn new(run: &'a Contents, verdict: &'a RunVerdict) -> Self {
+    pub fn new(run: &'a Contents, verdict: &'a RunVerdict, series: &TimeSeries) -> Self {
         let headline = headline(&run.manifest, &[&run.whole]);
         Self {
+            findings: findings(run, series, &headline),
             run,
             headline,
             verdict,
@@ -28,9 +33,10 @@ impl<'a> Summary<'a> {
 
     /// Full load, or all there is of a run that never got there.
     fn shown(&self) -> (&'a Totals, &'static str) {
-        match self.run.at_full_load.length.is_zero() {
-            true => (&self.run.whole, "Before full load"),
-            false => (&self.run.at_full_load, "At full load"),
+        if self.run.at_full_load.length.is_zero() {
+            (&self.run.whole, "Before full load")
+        } else {
+            (&self.run.at_full_load, "At full load")
         }
     }
 

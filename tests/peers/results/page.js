@@ -1,9 +1,8 @@
 // Opens a report page in Chromium, on a desktop in light and on a phone in dark, and prints what a
 // reader would see. Usage: node page.js PAGE [FOLDER FOR SCREENSHOTS]
 
-const { execFileSync } = require("node:child_process");
 const { pathToFileURL } = require("node:url");
-const { chromium } = require("playwright-core");
+const { drag, launch } = require("./browser.js");
 
 const [file, screenshots] = process.argv.slice(2);
 
@@ -20,16 +19,17 @@ function describe() {
       const ink = light(getComputedStyle(element)[property]);
       return (Math.max(ink, paper) + 0.05) / (Math.min(ink, paper) + 0.05);
     });
-  const labels = all("svg text").map((label) => label.getBoundingClientRect().height);
+  const labels = all(".labels span").map((label) => label.getBoundingClientRect().height);
   return {
     verdict: document.querySelector("h1").textContent,
+    marks: all("path.mark").length,
     text: document.body.innerText,
     charts: all("figure").map((figure) => figure.querySelector("h2").textContent),
-    empty_charts: all("figure").filter((figure) => !figure.querySelector("svg .ink")).length,
+    empty_charts: all("figure").filter((figure) => !figure.querySelector(".ink")).length,
     foreign_elements: all("img, a, iframe, body script:not([type=module]), td *, h1 *").length,
     overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
     is_dark: paper < 0.5,
-    contrast: Math.min(...contrast("h1, li, td", "color"), ...contrast("svg text", "fill"), ...contrast("svg .ink", "stroke")),
+    contrast: Math.min(...contrast("h1, li, td, dt, dd", "color"), ...contrast(".labels span", "color"), ...contrast("svg .ink", "stroke")),
     smallest_label: Math.min(...labels),
   };
 }
@@ -46,12 +46,32 @@ async function view(browser, name, options) {
   await (options.hasTouch ? plot.tap() : plot.hover());
   const hover = await page.locator("figure").first().locator("output, li b").allTextContents();
   if (screenshots) await page.screenshot({ path: `${screenshots}/${name}.png`, fullPage: true });
-  return { ...(await page.evaluate(describe)), hover, problems };
+  const zoom = options.hasTouch ? null : await tryZoom(page);
+  return { ...(await page.evaluate(describe)), hover, zoom, problems };
+}
+
+// What the last time chart shows while the first is hovered over, zoomed and set back.
+async function tryZoom(page) {
+  const charts = page.locator("[data-seconds]");
+  if ((await charts.count()) < 2) return null;
+  const seen = () =>
+    charts.last().evaluate((figure) => ({
+      cursor: figure.querySelector("output").textContent,
+      ticks: [...figure.querySelectorAll(".below span")].map((label) => label.textContent),
+      line_width: figure.querySelector("path.ink").getBoundingClientRect().width,
+    }));
+  const whole = await seen();
+  await drag(page, charts.first().locator(".plot"), 0.5, 0.75);
+  const zoomed = await seen();
+  if (screenshots) await page.screenshot({ path: `${screenshots}/zoomed.png`, fullPage: true });
+  await page.getByRole("button", { name: "Show the whole run" }).click();
+  const back = await seen();
+  await charts.first().press("+");
+  return { whole, zoomed, back, by_key: await seen() };
 }
 
 async function main() {
-  const found = () => execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? found() });
+  const browser = await launch();
   try {
     const desktop = await view(browser, "desktop", { viewport: { width: 1200, height: 900 }, colorScheme: "light" });
     const phone = await view(browser, "phone", { viewport: { width: 375, height: 720 }, colorScheme: "dark", hasTouch: true });

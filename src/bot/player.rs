@@ -24,6 +24,9 @@ const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
 const BOTS_THAT_COVER_A_TICK: u64 = 100;
 /// A teleport that goes further than this takes the bot to a new place; a shorter one is a wall.
 const RELOCATION_BLOCKS: f64 = 16.0;
+/// How long after a join a lobby may still send the bot on, and after a step a queue may.
+const JOIN_EFFECTS: Duration = Duration::from_secs(5);
+const STEP_EFFECTS: Duration = Duration::from_secs(30);
 
 /// What all bots of a group do.
 pub struct Role {
@@ -64,6 +67,8 @@ pub struct Player {
     probes: Option<Schedule>,
     in_world: bool,
     ready: bool,
+    /// Until when the server may be acting on the join, or on a command or verb.
+    effects_until: Moment,
     runner: Option<Box<ScriptRunner>>,
 }
 
@@ -86,6 +91,7 @@ impl Player {
             probes: None,
             in_world: false,
             ready: false,
+            effects_until: Moment::START,
             runner: (!role.script.is_empty()).then(runner),
         }
     }
@@ -128,6 +134,7 @@ impl Player {
 
     fn become_ready(&mut self, role: &Role, now: Moment, tick_output: &mut TickOutput) {
         self.ready = true;
+        self.effects_until = self.effects_until.max(now + JOIN_EFFECTS);
         let seed = derive_seed(self.seed, 2);
         self.probes = (role.probe_period).map(|period| Schedule::jittered(now, period, seed));
         tick_output.outputs.push(Output::Ready);
@@ -199,6 +206,11 @@ impl Player {
         self.runner.as_ref().map_or(0, |it| it.timeouts().count())
     }
 
+    /// Whether what the server does now may be part of the join, or follow from a step.
+    pub fn may_have_asked(&self, now: Moment) -> bool {
+        !self.ready || now < self.effects_until || self.open_waits() > 0
+    }
+
     /// When `expire` is next due.
     pub fn next_timeout(&self) -> Moment {
         let soonest = self.runner.as_ref().and_then(|it| it.timeouts().min());
@@ -246,6 +258,9 @@ impl Player {
                 steering: &mut self.steering,
             };
             runner.run(now, &mut body, tick_output);
+            if (tick_output.acts.iter()).any(|act| matches!(act, Act::Command(_) | Act::Verb(_))) {
+                self.effects_until = now + STEP_EFFECTS;
+            }
             if runner.is_ready() && !self.ready {
                 self.become_ready(role, now, tick_output);
             }

@@ -159,13 +159,17 @@ impl Target {
     }
 }
 
-/// A warning if the server says that it has no room for the bots.
-pub fn lack_of_room(survey: &Survey, bots: u64) -> Option<String> {
+/// A warning if the server says that it has no room for the bots, and that is not only for show.
+/// `admitted` is how many a trial got in. Without one, a single free slot is taken for show, since
+/// some servers always name one more than are online.
+pub fn lack_of_room(survey: &Survey, bots: u64, admitted: Option<u64>) -> Option<String> {
     let facts = survey.as_ref()?.as_ref().ok()?;
     let free = facts
         .players_max?
         .saturating_sub(facts.players_online.unwrap_or(0));
-    (free < bots).then(|| {
+    let is_for_show =
+        facts.is_limit_cosmetic || admitted.map_or(free == 1, |admitted| admitted > free);
+    (free < bots && !is_for_show).then(|| {
         format!("the server has {free} free slots for {bots} bots; raise its player limit (max-players), or lower --bots")
     })
 }

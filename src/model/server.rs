@@ -11,6 +11,9 @@ pub struct ServerFacts {
     pub description: String,
     pub players_online: Option<u64>,
     pub players_max: Option<u64>,
+    /// `players_max` is only for show, as a proxy's is.
+    #[serde(skip)]
+    pub is_limit_cosmetic: bool,
     /// What the user should know before testing this server, each with its remedy.
     pub warnings: Vec<String>,
 }

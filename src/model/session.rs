@@ -40,6 +40,11 @@ pub trait SessionFactory: Send + Sync {
     fn learned(&self) -> Vec<(&'static str, String)> {
         Vec::new()
     }
+
+    /// What the user should know of this server, by what the sessions met, each with its remedy.
+    fn notices(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 /// One of a session's connections. The session numbers them, and may reuse a closed one's number.
@@ -141,6 +146,8 @@ pub enum Output {
     /// A figure that the protocol worked out itself, such as a smoothed round trip.
     Sampled(Metric, Duration),
     Counted(Counter, u64),
+    /// Counts one, unless the bot is still joining or its script may have brought this about.
+    CountedUnlessScripted(Counter),
 
     /// From a player only: like `Asked`, with a step's own timeout.
     AskedWithin(Metric, Ticket, Duration),

@@ -1,6 +1,6 @@
 //! Makes a scenario into what the swarm is given: for the whole load, or for a trial of a few bots.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -44,6 +44,11 @@ impl Scenario {
             learned.extend(facts.map(|(key, value)| (format!("{prefix}{key}"), value)));
         }
         learned
+    }
+
+    /// What any group's sessions have to say of the server, each thing once.
+    pub fn notices(factories: &[Arc<dyn SessionFactory>]) -> BTreeSet<String> {
+        factories.iter().flat_map(|it| it.notices()).collect()
     }
 
     /// The whole load, for a run that starts at `start`.

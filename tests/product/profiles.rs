@@ -85,7 +85,7 @@ fn check_times_each_step_and_traces_packets() {
     for step in ["status", "connect", "encryption", "configuration", "second"] {
         assert!(passed.contains(&step), "{step} in {}", checked.stdout);
     }
-    assert_eq!(witness.stop().pop().unwrap()["joins"], 2);
+    assert_eq!(witness.stop().pop().unwrap()["joins"], 4);
     checked.says("position");
 }
 

@@ -220,3 +220,15 @@ fn a_trial_takes_every_branch_of_every_repeat_within_seconds() {
     assert_eq!(String::from_iter(said), "abcd");
     assert!(matches!(output.outputs[..], [Output::ScriptEnded]));
 }
+
+#[test]
+fn only_a_join_or_a_recent_command_explains_a_switch() {
+    let role =
+        role("script.join = [{ wait = 10 }, { chat = 'hi' }, { wait = 10 }, { command = 'go' }]");
+    let (mut player, mut explained) = (player(&role, 0, SPAWN), Vec::new());
+    for (seconds, at) in [(2, 2), (13, 15), (30, 45), (10, 55)] {
+        walk(&role, &mut player, seconds);
+        explained.push(player.may_have_asked(Moment::from_millis(at * 1000)));
+    }
+    assert_eq!(explained, [true, false, true, false]);
+}

@@ -18,6 +18,8 @@ use observer::Observer;
 
 /// Between the logins: well inside the usual connection throttle of 3 or 4 seconds.
 const LOGIN_GAP: Duration = Duration::from_millis(300);
+/// BungeeCord and Gate let three logins through, and stop the next.
+const THROTTLED_LOGIN: u64 = 4;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -113,7 +115,6 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     }
     let lack = scenario.accounts.check_count(scenario.plan.bots()).err();
     warnings.extend(lack.map(|problem| problem.to_string()));
-    warnings.extend(lack_of_room(&survey, scenario.plan.bots()));
     for probes in scenario
         .groups
         .iter_mut()
@@ -121,6 +122,9 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     {
         probes.rate = if probes.rate > 0.0 { 1.0 } else { 0.0 };
     }
+    let can_try = |&logins: &u64| survey.is_some() && scenario.accounts.check_count(logins).is_ok();
+    let more = (bots as u64..=THROTTLED_LOGIN.min(scenario.plan.bots())).rfind(can_try);
+    let bots = more.map_or(bots, |logins| logins as usize);
     let mut config = scenario.trial(&factories, bots as u64, LOGIN_GAP);
     for group in &mut config.groups {
         group.role.trial_groups = Some(groups);
@@ -128,6 +132,12 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     config.traced = arguments.trace;
     let mut observer = Observer::new(&scenario, bots);
     let exit = target.run_trial(config, |event| observer.follow(event))?;
+    warnings.extend(lack_of_room(
+        &survey,
+        scenario.plan.bots(),
+        Some(observer.admitted()),
+    ));
+    warnings.extend(Scenario::notices(&factories));
     for (key, value) in factories[0].learned() {
         line("", key, printable(&value));
     }

@@ -95,6 +95,12 @@ impl<'a> Observer<'a> {
         (self.bots.iter().all(Bot::is_done)).then(|| Ok(self.conclude()))
     }
 
+    /// The bots that were online together.
+    pub fn admitted(&self) -> u64 {
+        let is_online = |bot: &&Bot<'_>| bot.ready_since.is_some() && !bot.is_gone;
+        self.bots.iter().filter(is_online).count() as u64
+    }
+
     fn enter(&mut self, phase: Option<&'static str>, moment: Moment) {
         let next = phase.map(|it| (it, moment));
         if let Some((done, since)) = std::mem::replace(&mut self.phase, next) {

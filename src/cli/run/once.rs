@@ -102,7 +102,7 @@ pub fn run_once(flags: &Flags, overrides: &RunOverrides) -> Result<FinishedRun, 
     );
     // Without a common start, other shards may have taken their slots already.
     let is_first_to_come = flags.share().count == 1 || flags.start_at.is_some();
-    notices.extend(lack_of_room(&survey, scenario.plan.bots()).filter(|_| is_first_to_come));
+    notices.extend(lack_of_room(&survey, scenario.plan.bots(), None).filter(|_| is_first_to_come));
     notices
         .iter()
         .for_each(|notice| terminal::warn(printable(notice)));
@@ -141,6 +141,7 @@ pub fn run_once(flags: &Flags, overrides: &RunOverrides) -> Result<FinishedRun, 
                 &mut writer,
             );
             writer.manifest.learned = scenario.learned(&factories);
+            (writer.manifest.notices).extend(Scenario::notices(&factories));
             outcome
         }
         Err(failure) => (control::record_refusal(&mut writer, &failure))

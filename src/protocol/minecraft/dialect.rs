@@ -117,6 +117,8 @@ pub struct Dialect {
     pub command: Chat,
     pub most_chat_characters: usize,
     pub player_chat: PlayerChat,
+    /// The packet whose last byte says whether chat must be signed.
+    pub secure_chat_flag_in: Option<Clientbound>,
 
     pub entity_moves: EntityMoves,
     pub velocity_is_packed: bool,
@@ -203,6 +205,11 @@ impl Dialect {
             chat,
             command: if number < V1_20_5 { chat } else { Chat::Bare },
             most_chat_characters: if number < V1_11 { 100 } else { 256 },
+            secure_chat_flag_in: match number {
+                ..V1_19_1 => None,
+                V1_19_1..V1_20_5 => Some(Clientbound::ServerData),
+                _ => Some(Clientbound::Login),
+            },
             player_chat: match number {
                 ..V1_19_1 => PlayerChat::Nothing,
                 V1_19_1 => PlayerChat::Signatures,

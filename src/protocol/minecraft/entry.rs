@@ -15,7 +15,11 @@ use crate::protocol::{Demands, Entry, Protocol, Setup};
 
 const RESULTS: ResultRules = ResultRules {
     mishaps: &[
-        Mishap::new("deaths", "a player died"),
+        Mishap::new("deaths", "a player died").warn(
+            0.0,
+            "A bot that dies starts again at the spawn, which changes the load. Set difficulty=peaceful in server.properties, or give the bots creative mode",
+        ),
+        Mishap::new("unasked_switches", "a player was sent to another server unasked, as when its own goes down").limit(10.0),
         Mishap::new("server_switches", "a player was moved to another server"),
         Mishap::new(
             "blocks_refused",

@@ -9,6 +9,7 @@ mod entry;
 mod greeting;
 pub mod ids;
 mod items;
+mod proxy;
 mod refusal;
 mod settings;
 mod since;

@@ -2,10 +2,14 @@
 
 use std::time::Duration;
 
+use serde::Deserialize;
 use serde_json::Value;
+use serde_json_lenient::de::{Deserializer, SliceRead};
 
 use super::greeting::{self, Purpose};
 use super::ids::Release;
+use super::proxy::Proxy;
+use super::refusal::Evidence;
 use super::settings::Settings;
 use super::wire::{Codec, Incoming, Malformed, Put, frame};
 use super::{refusal, since, text};
@@ -100,8 +104,8 @@ impl Survey {
             is_status &= id == 0;
             is_status
         })?;
-        let status = packet.map(|(_, mut fields)| fields.string()).transpose()?;
-        match status.map(serde_json::from_str) {
+        let status = packet.map(|(_, mut fields)| fields.bytes()).transpose()?;
+        match status.map(parse_leniently) {
             None if is_status => Ok(None),
             Some(Ok(status)) => Ok(Some(status)),
             _ => Err(Malformed("its reply is not a status")),
@@ -110,6 +114,10 @@ impl Survey {
 
     fn answered(&mut self, status: &Value, now: Moment, outbox: &mut Outbox) {
         outbox.trace(|| format!("<- status {}", printable(&status["version"].to_string())));
+        // The game's client goes on with a ping, and only then does BungeeCord's throttle forget the query.
+        outbox.write(self.link(), |wire| {
+            frame(wire, None, 1, |body| _ = body.i64(0))
+        });
         let number = status["version"]["protocol"].as_i64();
         if let Question::Echo(facts) = &mut self.question {
             if number == Some(self.asked_in.number().into()) {
@@ -123,11 +131,12 @@ impl Survey {
         }
         if !status["version"].is_object() {
             // A server that turns the query away gives its reason in place of the status.
-            let refused = refusal::kicked(text::from_json(status), false);
+            let refused = Evidence::default().kicked(text::from_json(status));
             return outbox.push(Output::Ended(refused));
         }
         let facts = Box::new(describe(status, self.settings.pinned()));
-        let older = Release::all().rfind(|release| Some(release.number().into()) < number);
+        let older =
+            Release::all().rfind(|release| Some(release.number().into()) < facts.protocol_number);
         match older.filter(|_| self.settings.pinned().is_none()) {
             Some(older) => {
                 self.asked_in = older;
@@ -180,7 +189,9 @@ impl Session for Survey {
             Input::Closed(..) if self.has_heard => {
                 self.give_up(refusal::not_minecraft("its reply breaks off"), outbox);
             }
-            Input::Closed(_, failure) => self.give_up(refusal::unanswered(failure), outbox),
+            Input::Closed(_, failure) => {
+                self.give_up(Evidence::default().broke_off(failure, false), outbox)
+            }
             Input::Timeout if !is_first => self.give_up(refusal::not_minecraft(""), outbox),
             _ => {}
         }
@@ -191,14 +202,27 @@ impl Session for Survey {
     }
 }
 
+/// Like the game's client, this takes raw line breaks, stray bytes and halves of a surrogate pair.
+fn parse_leniently(json: &[u8]) -> serde_json_lenient::Result<Value> {
+    Value::deserialize(&mut Deserializer::new(SliceRead::new(
+        json, true, true, true, true, true,
+    )))
+}
+
 fn bedrock() -> Failure {
     Failure::new("bedrock", "this is a Minecraft Bedrock server")
         .with_hint("Bedrock is out of scope. If this is Geyser, aim at the Java server behind it.")
 }
 
 fn describe(status: &Value, pinned: Option<Release>) -> ServerFacts {
-    let number = status["version"]["protocol"].as_i64();
+    let mut number = status["version"]["protocol"].as_i64();
     let version = printable(&text::from_json(&status["version"]["name"]));
+    let is_proxy = Proxy::named(&version).is_some();
+    // Asked in a release that is too new for it, Gate gives its oldest. Its name ends in its newest.
+    if is_proxy && number.and_then(Release::numbered).is_none() {
+        let newest = version.rsplit('-').next().and_then(Release::named);
+        number = newest.map(|release| release.number().into()).or(number);
+    }
     let mut warnings = Vec::new();
     let mod_lists = ["forgeData", "modinfo", "isModded"].map(|key| &status[key]);
     // BungeeCord adds an empty list of mods to every status.
@@ -218,10 +242,10 @@ fn describe(status: &Value, pinned: Option<Release>) -> ServerFacts {
         ));
     }
     if status["enforcesSecureChat"] == true && number >= Some(since::V1_19.into()) {
-        let remedy = "Set enforce-secure-profile=false in server.properties.";
-        warnings.push(format!("The server drops unsigned chat. {remedy}"));
+        warnings.push(refusal::SECURE_CHAT.to_owned());
     }
     ServerFacts {
+        is_limit_cosmetic: is_proxy,
         version,
         protocol_number: number,
         description: printable(&text::from_json(&status["description"])),

@@ -279,6 +279,9 @@ impl<'a> Driver<'a> {
                 self.return_by = self.return_by.min(now + context.config.load.join_timeout.0);
             }
             Output::Suspended => {}
+            Output::CountedUnlessScripted(counter) => {
+                self.count(context, counter, (!self.player.may_have_asked(now)).into())
+            }
             Output::Pushed(velocity) => self.player.push(velocity),
             Output::MayFly(allowed) => self.player.allow_flight(allowed),
             Output::Steered(steer) => self.player.steer(role, steer),

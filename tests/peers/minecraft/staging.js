@@ -137,6 +137,17 @@ const SET_UPS = {
     return first
   },
 
+  // As BungeeCord does, hangs up on a fourth connection, not counting status queries that pinged.
+  async throttle () {
+    const server = await start()
+    let counted = 0
+    server.on('connection', client => {
+      if (++counted > 3) client.socket.destroy()
+      client.on('ping', () => counted--)
+    })
+    return server
+  },
+
   // Takes a version 2 header off each connection, and hangs up on one that has none.
   async haproxy () {
     const server = await start()

@@ -121,3 +121,9 @@ fn a_proxy_that_echoes_the_version_is_noticed() {
     let finished = check(&honest, &[]).exits(0);
     assert!(!(finished.stdout + &finished.stderr).contains(advice));
 }
+
+#[test]
+fn check_meets_a_throttle_that_closes_the_fourth_connection_without_a_word() {
+    let checked = check(&staging("throttle"), &[]).exits(1);
+    (checked.says("ok     login 3").says("FAILED login 4")).says("connection_throttle: -1");
+}

@@ -33,8 +33,8 @@ pub struct Clock {
 }
 
 impl Clock {
+    /// `brand` is in lower case.
     pub fn set_brand(&mut self, brand: &str) {
-        let brand = brand.to_lowercase();
         let known = PERIODS.iter().find(|(name, _)| brand.contains(name));
         self.known_period = known.map(|&(_, period)| period);
     }
@@ -73,10 +73,14 @@ impl Clock {
         let usual = if is_short_period { gain } else { USUAL_PERIOD };
         let ticks = self.known_period.unwrap_or(usual);
         if gain == USUAL_PERIOD && last_gain == Some(gain) {
-            writer.shared.has_usual_clock.store(true, Ordering::Relaxed);
+            writer
+                .shared
+                .server
+                .has_usual_clock
+                .store(true, Ordering::Relaxed);
         }
-        let is_period_sure =
-            self.known_period.is_some() || writer.shared.has_usual_clock.load(Ordering::Relaxed);
+        let is_period_sure = self.known_period.is_some()
+            || writer.shared.server.has_usual_clock.load(Ordering::Relaxed);
         let follows_real_time = (GAME_TICK * gain).abs_diff(gap) < gap / 4;
         // The update at a spawn is off the beat, so the gap after it may be only part of a period.
         let is_whole_period = gain.saturating_add(2) >= ticks && last_gain.is_some();

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use super::server_traits::ServerTraits;
 use super::{Client, Features};
 use crate::model::{Address, Catalog, Counter, Identity, Metric, Point, Session, SessionFactory};
 use crate::protocol::common::relay::{self, Channel};
@@ -47,6 +48,7 @@ pub struct Figures {
     pub switch: Metric,
     pub chunks_received: Counter,
     pub server_switches: Counter,
+    pub unasked_switches: Counter,
     pub world_changes: Counter,
     pub deaths: Counter,
 }
@@ -57,6 +59,7 @@ impl Figures {
             switch: catalog.metric("switch"),
             chunks_received: catalog.counter("chunks_received"),
             server_switches: catalog.counter("server_switches"),
+            unasked_switches: catalog.counter("unasked_switches"),
             world_changes: catalog.counter("world_changes"),
             deaths: catalog.counter("deaths"),
         }
@@ -77,8 +80,7 @@ pub struct Shared {
     pub first_action_probe: OnceLock<ActionProbe>,
     /// A command was answered first, but only because something in front of the game answers it.
     pub statistics_came_late: AtomicBool,
-    /// Some bot has seen that clock updates come every 20 ticks.
-    pub has_usual_clock: AtomicBool,
+    pub server: ServerTraits,
 }
 
 impl Shared {
@@ -121,7 +123,7 @@ impl Factory {
                 needs.probe_timeout,
                 super::relay::TOLERANCE,
             ),
-            has_usual_clock: AtomicBool::new(false),
+            server: ServerTraits::new(setup.server.and_then(Result::ok), release),
         }))
     }
 }
@@ -129,6 +131,10 @@ impl Factory {
 impl SessionFactory for Factory {
     fn session(&self, identity: Identity) -> Box<dyn Session> {
         Box::new(Client::new(Arc::clone(&self.0), identity))
+    }
+
+    fn notices(&self) -> Vec<String> {
+        self.0.server.notices(self.0.dialect.release)
     }
 
     fn learned(&self) -> Vec<(&'static str, String)> {

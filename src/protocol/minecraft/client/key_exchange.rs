@@ -42,7 +42,7 @@ fn signed_hex(mut digest: [u8; 20]) -> String {
             (*byte, carry) = (!*byte).overflowing_add(carry.into());
         }
     }
-    let digits: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+    let digits = hex::encode(digest);
     let sign = if is_negative { "-" } else { "" };
     format!("{sign}{}", digits.trim_start_matches('0'))
 }
@@ -74,7 +74,7 @@ impl Handler<'_> {
         };
         match &self.writer.shared.settings.session_server {
             Some(url) if authenticates => self.authenticate(url, sealed),
-            _ => self.send_key(&sealed),
+            _ => self.send_key(&sealed, authenticates),
         }
         Ok(())
     }
@@ -124,11 +124,11 @@ impl Handler<'_> {
         }
         self.measure(Metric::AUTH, since);
         self.reach("encryption");
-        self.send_key(&sealed);
+        self.send_key(&sealed, true);
         Ok(())
     }
 
-    fn send_key(&mut self, sealed: &Sealed) {
+    fn send_key(&mut self, sealed: &Sealed, authenticates: bool) {
         let has_flag = self.writer.dialect.flag_precedes_token;
         self.writer.send(Serverbound::EncryptionBegin, |body| {
             body.bytes(&sealed.sealed_secret);
@@ -138,7 +138,7 @@ impl Handler<'_> {
             body.bytes(&sealed.sealed_token);
         });
         self.writer.connection.codec.encrypt_with(&sealed.secret);
-        self.player.login.progress.cipher = Cipher::Sent;
+        self.player.login.progress.cipher = Cipher::Sent { authenticates };
     }
 }
 

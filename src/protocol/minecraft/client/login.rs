@@ -7,15 +7,18 @@ use crate::model::{Address, Carrier, Metric, Moment, Output};
 use crate::protocol::minecraft::dialect::LoginStart;
 use crate::protocol::minecraft::greeting::{self, Purpose};
 use crate::protocol::minecraft::ids::{Clientbound, Serverbound, State};
+use crate::protocol::minecraft::refusal::Evidence;
 use crate::protocol::minecraft::settings::Forwarding;
 use crate::protocol::minecraft::terrain::View;
 use crate::protocol::minecraft::wire::{Fields, Malformed, Put};
-use crate::protocol::minecraft::{refusal, text, uuid};
+use crate::protocol::minecraft::{text, uuid};
 
 #[derive(Default)]
 pub struct Progress {
     /// Whether this connection has brought a packet that makes sense.
     pub has_heard: bool,
+    /// The server has asked for Velocity's forwarding, and has said nothing since.
+    awaits_forwarding: bool,
     pub opened: Moment,
     pub cipher: Cipher,
 }
@@ -33,7 +36,9 @@ pub enum Cipher {
         sealed: Box<Sealed>,
     },
     /// The server has the key, and its next packet will show that it uses it.
-    Sent,
+    Sent {
+        authenticates: bool,
+    },
     InForce,
 }
 
@@ -51,6 +56,27 @@ impl Handler<'_> {
         self.writer.shared.settings.forwarding == as_proxy && self.is_at_named_host()
     }
 
+    /// What a refusal can be put down to. A server that the bot was transferred to has told us nothing yet.
+    pub fn evidence(&self) -> Evidence {
+        let login = &self.player.login;
+        let known = login
+            .transferred_to
+            .is_none()
+            .then(|| self.writer.shared.server.evidence());
+        Evidence {
+            is_authenticating: matches!(
+                login.progress.cipher,
+                Cipher::Sent {
+                    authenticates: true
+                }
+            ),
+            awaits_forwarding: login.progress.awaits_forwarding,
+            sent_bungee_data: self.forwards(Forwarding::BungeeCord),
+            has_joined: self.player.world.has_joined,
+            ..known.unwrap_or_default()
+        }
+    }
+
     pub fn connect(&mut self) {
         let server = self.server().clone();
         let terrain = self.writer.shared.terrain.clone();
@@ -62,6 +88,7 @@ impl Handler<'_> {
 
     pub fn start_login(&mut self) {
         self.reach("login");
+        self.writer.shared.server.note_login(self.writer.now);
         self.player.login.progress.opened = self.writer.now;
         self.send_handshake();
         self.writer.connection.state = State::Login;
@@ -113,15 +140,21 @@ impl Handler<'_> {
     }
 
     pub fn on_login(&mut self, packet: Clientbound, mut fields: Fields<'_>) -> Result<(), Fault> {
-        if matches!(self.player.login.progress.cipher, Cipher::Sent)
+        if matches!(self.player.login.progress.cipher, Cipher::Sent { .. })
             && packet != Clientbound::Disconnect
         {
             self.player.login.progress.cipher = Cipher::InForce;
             self.measure(Metric::HANDSHAKE, self.player.login.progress.opened);
         }
+        if packet != Clientbound::Disconnect {
+            self.player.login.progress.awaits_forwarding = false;
+        }
         match packet {
             Clientbound::Disconnect => {
-                return Err(refusal::kicked(text::read(&mut fields, false)?, false).into());
+                return Err(self
+                    .evidence()
+                    .kicked(text::read(&mut fields, false)?)
+                    .into());
             }
             Clientbound::EncryptionBegin => self.exchange_keys(fields)?,
             Clientbound::Compress => self.writer.connection.codec.compress_from(fields.varint()?),
@@ -131,12 +164,14 @@ impl Handler<'_> {
             _ => {}
         }
         self.player.login.progress.has_heard = true;
+        self.writer.shared.server.note_answer();
         Ok(())
     }
 
     fn answer_plugin(&mut self, mut fields: Fields<'_>) -> Result<(), Malformed> {
         let (id, channel) = (fields.varint()?, fields.string()?);
         let is_velocity = channel == greeting::VELOCITY_CHANNEL;
+        self.player.login.progress.awaits_forwarding = is_velocity;
         let answer = (is_velocity && self.forwards(Forwarding::Velocity)).then(|| {
             let identity = &self.player.login.identity;
             let address = greeting::player_address(identity.number);

@@ -16,6 +16,7 @@ mod relay;
 mod requests;
 mod routes;
 mod screen;
+mod server_traits;
 #[cfg(test)]
 mod tests;
 mod travel;
@@ -29,7 +30,7 @@ pub use verbs::{Features, VERBS};
 
 use super::ids::State;
 use super::terrain::View;
-use super::{refusal, uuid};
+use super::uuid;
 use crate::model::{
     Act, Address, Counter, Failure, Ground, Identity, Input, Link, Metric, Moment, Outbox, Output,
     Point, Session,
@@ -198,7 +199,9 @@ impl Handler<'_> {
 
     fn explain_close(&self, failure: Failure) -> Failure {
         match self.writer.connection.state {
-            State::Login if !self.player.login.progress.has_heard => refusal::unanswered(failure),
+            State::Login => {
+                (self.evidence()).broke_off(failure, self.player.login.progress.has_heard)
+            }
             _ => failure,
         }
     }

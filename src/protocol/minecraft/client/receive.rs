@@ -46,7 +46,11 @@ impl Handler<'_> {
             Fault::Malformed(flaw) if !self.player.login.progress.has_heard => {
                 refusal::not_minecraft(flaw).into()
             }
-            Fault::Malformed(flaw) => refusal::malformed(flaw, self.writer.dialect.release).into(),
+            Fault::Malformed(flaw) => {
+                // Some servers refuse an online-mode login in the clear, which we cannot read.
+                let failure = refusal::malformed(flaw, self.writer.dialect.release);
+                self.evidence().broke_off(failure, true).into()
+            }
         })
     }
 

@@ -5,8 +5,8 @@ use super::{Handler, Player, chat, factory::Shared, movement, relay};
 use crate::model::{Moment, Output};
 use crate::protocol::minecraft::ids::Clientbound::{self, *};
 use crate::protocol::minecraft::ids::Serverbound;
+use crate::protocol::minecraft::text;
 use crate::protocol::minecraft::wire::Fields;
-use crate::protocol::minecraft::{refusal, text};
 
 /// Makes `Player::wants` of each row's condition, and `Handler::on_play` of its action. A condition
 /// sees only the packet's first 32 bytes, since an unwanted one is neither decrypted nor inflated.
@@ -92,11 +92,13 @@ routes! { |handler, player, shared, packet, fields, arrived|
     StartConfiguration => handler.reconfigure(),
     FinishConfiguration => handler.configured(),
     Transfer => handler.transfer(fields)?,
+    ServerData if shared.dialect.secure_chat_flag_in == Some(packet) =>
+        handler.writer.shared.server.note_secure_chat(fields.0),
     CustomPayload if fields.bytes() == Ok(shared.dialect.brand_channel.as_bytes()) =>
         handler.read_brand(fields),
     Disconnect | KickDisconnect => {
         let reason = text::read(&mut fields, handler.writer.dialect.text_is_nbt)?;
-        Err::<(), _>(refusal::kicked(reason, player.world.has_joined))?
+        Err::<(), _>(handler.evidence().kicked(reason))?
     },
 
     KeepAlive => handler.writer.send_raw(Serverbound::KeepAlive, fields.0),

@@ -56,9 +56,14 @@ impl Handler<'_> {
             self.player.world.is_switching = true;
             let switch = self.writer.shared.figures.switch;
             self.writer.outbox.push(Output::Asked(switch, 0));
-            self.writer
-                .count(self.writer.shared.figures.server_switches, 1);
+            self.count_switch();
         }
+    }
+
+    fn count_switch(&mut self) {
+        let figures = self.writer.shared.figures;
+        self.writer.count(figures.server_switches, 1);
+        (self.writer.outbox).push(Output::CountedUnlessScripted(figures.unasked_switches));
     }
 
     pub fn entered_world(
@@ -69,6 +74,9 @@ impl Handler<'_> {
         let place = self.player.world.place;
         if packet == Clientbound::Login {
             self.player.entity = fields.i32()?;
+            if self.writer.dialect.secure_chat_flag_in == Some(packet) {
+                self.writer.shared.server.note_secure_chat(fields.0);
+            }
             if place != Place::Nowhere {
                 self.begin_switch();
             }
@@ -132,12 +140,12 @@ impl Handler<'_> {
     /// only a change of world, a second brand after one shows that it was a switch.
     pub fn read_brand(&mut self, mut fields: Fields<'_>) {
         let brand = fields.bytes().and_then(|_channel| fields.bytes());
-        let brand = String::from_utf8_lossy(brand.unwrap_or_default());
+        let brand = String::from_utf8_lossy(brand.unwrap_or_default()).to_lowercase();
+        self.writer.shared.server.note_brand(&brand);
         self.player.clock.set_brand(&brand);
         if std::mem::take(&mut self.player.world.has_changed_world) {
             if self.player.world.is_in_world() {
-                self.writer
-                    .count(self.writer.shared.figures.server_switches, 1);
+                self.count_switch();
             } else {
                 self.begin_switch();
             }

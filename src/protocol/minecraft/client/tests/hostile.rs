@@ -80,6 +80,7 @@ fn survey_of(mut bytes: Vec<u8>) -> Vec<Output> {
             &mut outbox,
         );
     }
+    (outbox.outputs).retain(|output| !matches!(output, Output::Transmit { .. }));
     outbox.outputs
 }
 
@@ -105,10 +106,37 @@ fn a_survey_of_noise_or_of_another_service_says_that_it_is_not_minecraft() {
 }
 
 #[test]
+fn a_status_that_the_games_client_takes_is_read() {
+    for (written, read) in [
+        (&b"one\ntwo\x01"[..], "two"),
+        (b"caf\xe9 \xff!", "caf\u{fffd}"),
+        (br"half \ud83d of it", "half \u{fffd} of it"),
+        (br"\ude00 and \ud83d", "\u{fffd} and \u{fffd}"),
+    ] {
+        let status = [
+            br#"{"version":{"protocol":767},"description":""#,
+            written,
+            b"\"}",
+        ]
+        .concat();
+        let mut bytes = Vec::new();
+        frame(&mut bytes, None, 0, |body| _ = body.bytes(&status));
+        let [Output::Described(facts)] = &survey_of(bytes)[..] else {
+            panic!("no description from {}", status.escape_ascii());
+        };
+        assert!(facts.description.contains(read), "{}", facts.description);
+    }
+}
+
+#[test]
 fn a_survey_warns_of_mods_and_of_a_release_that_is_not_the_pinned_one() {
     for (status, expected) in [
         (
             r#"{"version":{"protocol":767},"modinfo":{"modList":[]}}"#,
+            None,
+        ),
+        (
+            r#"{"version":{"protocol":4,"name":"Gate 1.7.2-1.7.5-1.21.1"}}"#,
             None,
         ),
         (

@@ -191,3 +191,32 @@ fn before_1_16_a_new_brand_in_a_new_world_is_a_switch() {
         assert_eq!(bot.events().contains(&timed), comes_before_the_teleport);
     }
 }
+
+#[test]
+fn what_a_figure_means_on_this_server_is_said_after_the_run() {
+    let notices = |release: &str, brand: &str, logins: u64| {
+        let swarm = Swarm::new(release, "");
+        (2..=logins).for_each(|number| _ = swarm.connected(number));
+        let mut bot = swarm.standing(1);
+        bot.receive(
+            Clientbound::CustomPayload,
+            Vec::new().string("minecraft:brand").string(brand),
+        );
+        bot.receive(bot.dialect.secure_chat_flag_in.unwrap(), &[0, 0, 0, 0, 1]);
+        let notices = swarm.factory.notices().concat();
+        [
+            "unsigned chat",
+            "chunks_per_tick",
+            "5 players a tick",
+            "main thread",
+        ]
+        .map(|it| notices.contains(it))
+    };
+    assert_eq!(notices("1.21.1", "Paper (Velocity)", 100), [true; 4]);
+    assert_eq!(notices("26.2", "Purpur", 50), [true, true, false, false]);
+    assert_eq!(
+        notices("1.20.1", "vanilla", 100),
+        [true, false, false, false]
+    );
+    assert_eq!(notices("26.2", "Minestom", 1), [false; 4]);
+}

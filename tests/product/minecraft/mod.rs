@@ -1,5 +1,7 @@
 //! Minecraft bots against servers that we did not write.
 
+mod gate;
+mod minestom;
 mod releases;
 mod squid;
 mod staging;

@@ -1,6 +1,6 @@
 //! The processes of a test. Each is ended by its own id when it goes out of scope.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::sync::mpsc::{Receiver, channel};
@@ -128,6 +128,11 @@ impl Server {
                 return line;
             }
         }
+    }
+
+    /// Writes a line to the server's input.
+    pub fn tell(&self, line: &str) {
+        writeln!(self.child.stdin.as_ref().unwrap(), "{line}").unwrap();
     }
 
     /// Sends SIGTERM, and returns every line that has not been read yet.

@@ -25,6 +25,19 @@ impl Template {
     /// Braces around anything but a name stay text, so JSON needs no escaping; `{{name}}` is the
     /// text `{name}`.
     pub fn parse(text: &str) -> Result<Self, String> {
+        Self::parse_with(text, |_| false)
+    }
+
+    /// What stands in braces is a variable too if `is_expression` takes it.
+    pub fn parse_with(text: &str, is_expression: impl Fn(&str) -> bool) -> Result<Self, String> {
+        let placeholder = |text| {
+            placeholder(text).or_else(|| {
+                let rest = str::strip_prefix(text, '{')?;
+                let end = rest.find(['{', '}', '"', '\''])?;
+                Some(&rest[..end])
+                    .filter(|inner| rest[end..].starts_with('}') && is_expression(inner))
+            })
+        };
         let mut template = Self::default();
         let mut rest = text;
         while let Some(open) = rest.find('{') {

@@ -15,4 +15,4 @@ pub use sockets::Sockets;
 pub use transport::{
     Event, EventKind, MOST_READ_BYTES, Owner, ReadBuffer, Route, Socket, Transport, read_buffer,
 };
-pub use web::{Web, tls_ciphers};
+pub use web::Web;

@@ -9,12 +9,12 @@ use std::{fmt, io};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::redirect::Policy;
 use reqwest::{Client, Method, Url};
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
+
 use url::Host;
 
 use super::{Guard, shortage};
 use crate::model::{Failure, WebRequest, WebResponse};
+use crate::profile::tls_client;
 
 const MOST_REDIRECTS: usize = 10;
 /// A list of ten thousand servers is about a quarter of this.
@@ -105,33 +105,13 @@ impl Web {
     }
 }
 
-#[expect(
-    deprecated,
-    reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc"
-)]
-pub fn tls_ciphers() -> Arc<rustls::crypto::CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
-}
-
 fn tls(authority: Option<&str>) -> Result<rustls::ClientConfig, Failure> {
-    let mut roots = rustls::RootCertStore::empty();
     let of_system = rustls_native_certs::load_native_certs();
     // A client is kept, and so must not be made without them for the lack of a file.
     if !of_system.errors.is_empty() {
         shortage::check()?;
     }
-    roots.add_parsable_certificates(of_system.certs);
-    for certificate in CertificateDer::pem_slice_iter(authority.unwrap_or_default().as_bytes()) {
-        let added = certificate.ok().and_then(|parsed| roots.add(parsed).ok());
-        added.ok_or_else(|| bad_request("the private authority is not a PEM certificate"))?;
-    }
-    let mut config = rustls::ClientConfig::builder_with_provider(tls_ciphers())
-        .with_safe_default_protocol_versions()
-        .expect("ring supports the default versions")
-        .with_root_certificates(roots)
-        .with_no_client_auth();
-    // Separate players share no TLS session, so each costs the server a full handshake.
-    config.resumption = rustls::client::Resumption::disabled();
+    let mut config = tls_client(of_system.certs, authority);
     config.alpn_protocols = vec![b"http/1.1".to_vec()];
     Ok(config)
 }

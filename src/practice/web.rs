@@ -133,7 +133,7 @@ fn self_signed_config(address: SocketAddr) -> io::Result<(TlsAcceptor, String)> 
         rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).map_err(io::Error::other)?;
     let certificate = rcgen::CertificateParams::new(names).and_then(|it| it.self_signed(&key));
     let certificate = certificate.map_err(io::Error::other)?;
-    let config = rustls::ServerConfig::builder_with_provider(crate::net::tls_ciphers())
+    let config = rustls::ServerConfig::builder_with_provider(crate::profile::tls_ciphers())
         .with_safe_default_protocol_versions()
         .map_err(io::Error::other)?
         .with_no_client_auth()

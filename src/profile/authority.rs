@@ -1,4 +1,4 @@
-//! Reads the certificates of a private authority, which web requests then trust.
+//! Reads the certificates of a private authority, and makes a TLS client that trusts them.
 
 use std::sync::Arc;
 
@@ -28,6 +28,32 @@ pub fn read_authority(node: &Node, written: &str) -> Result<Arc<str>, Problem> {
         ));
     }
     Ok(text.into())
+}
+
+#[expect(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc"
+)]
+pub fn tls_ciphers() -> Arc<rustls::crypto::CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+/// `authority` is from `read_authority`.
+pub fn tls_client(
+    of_system: Vec<CertificateDer<'static>>,
+    authority: Option<&str>,
+) -> rustls::ClientConfig {
+    let mut roots = RootCertStore::empty();
+    let private = CertificateDer::pem_slice_iter(authority.unwrap_or_default().as_bytes());
+    roots.add_parsable_certificates(of_system.into_iter().chain(private.flatten()));
+    let mut config = rustls::ClientConfig::builder_with_provider(tls_ciphers())
+        .with_safe_default_protocol_versions()
+        .expect("ring supports the default versions")
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    // Separate players share no TLS session, so each costs the server a full handshake.
+    config.resumption = rustls::client::Resumption::disabled();
+    config
 }
 
 #[cfg(test)]

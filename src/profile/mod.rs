@@ -22,7 +22,7 @@ mod verb;
 mod whole;
 
 pub use accounts::{AccountSettings, Accounts};
-pub use authority::read_authority;
+pub use authority::{read_authority, tls_ciphers, tls_client};
 pub use file::{SAVE_AS_UTF8, is_undecodable, read_text};
 pub use group::{Group, GroupSettings, Network, Probes};
 pub use load::{Arrivals, Churn, Distribution, Load, Stage};

@@ -18,6 +18,8 @@ pub const ALL: &[Entry] = &[
     minecraft::ENTRY,
     described::protocols::kcp::ENTRY,
     described::protocols::tcp::ENTRY,
+    described::protocols::udp::ENTRY,
+    described::protocols::websocket::ENTRY,
     mms::ENTRY,
 ];
 

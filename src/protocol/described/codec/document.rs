@@ -23,6 +23,32 @@ impl Path {
     }
 }
 
+impl Path {
+    pub fn join(&self, more: &[String]) -> Self {
+        Self([&self.0, more].concat())
+    }
+
+    /// The place of the first `*`, which stands for any entry of a list or a map.
+    pub fn wildcard(&self) -> Option<usize> {
+        self.0.iter().position(|name| name == "*")
+    }
+
+    /// The paths that this one stands for in a document.
+    pub fn expand(&self, document: &dyn Document) -> Vec<Self> {
+        let Some(place) = self.wildcard() else {
+            return vec![self.clone()];
+        };
+        let list = Self(self.0[..place].to_vec());
+        let keys = document.keys(&list).into_iter().filter(|key| key != "*");
+        keys.flat_map(|key| {
+            list.join(&[key])
+                .join(&self.0[place + 1..])
+                .expand(document)
+        })
+        .collect()
+    }
+}
+
 impl fmt::Display for Path {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.0.join("."))
@@ -49,6 +75,9 @@ impl fmt::Display for Found {
 pub trait Document {
     fn find(&self, path: &Path) -> Option<Found>;
 
+    /// The indexes of a list, or the keys of a map.
+    fn keys(&self, path: &Path) -> Vec<String>;
+
     /// All of it, for a trace.
     fn to_json(&self) -> Json;
 }
@@ -69,7 +98,20 @@ impl Document for Json {
         })
     }
 
+    fn keys(&self, path: &Path) -> Vec<String> {
+        match json_at(self, path) {
+            Some(Json::Array(items)) => (0..items.len()).map(|it| it.to_string()).collect(),
+            Some(Json::Object(entries)) => entries.keys().cloned().collect(),
+            _ => Vec::new(),
+        }
+    }
+
     fn to_json(&self) -> Json {
         self.clone()
     }
+}
+
+/// In the form in which a profile writes bytes, so that what is captured can be sent again.
+pub fn bytes_as_json(bytes: &[u8]) -> Json {
+    format!("base64:{}", Value::Bytes(bytes.into())).into()
 }

@@ -2,6 +2,7 @@
 
 use crate::model::Failure;
 use crate::profile::{Node, Problem};
+use crate::protocol::described::scratch::Scratch;
 use crate::protocol::described::template::{Text, Value, Values};
 
 type Write = Box<dyn Fn(&Value, &mut Vec<u8>) -> Result<(), String> + Send + Sync>;
@@ -47,8 +48,39 @@ impl Encoder {
         Ok(())
     }
 
-    /// `finish` changes what `content` wrote from the given place on, as by putting its length first.
-    pub fn add_wrapped(
+    pub fn append(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
+    /// Puts what `prefix` makes of the length of `content` in front of it.
+    pub fn add_prefixed(
+        &mut self,
+        content: Self,
+        prefix: impl Fn(usize, &mut Vec<u8>) + Send + Sync + 'static,
+    ) {
+        self.add_wrapped(content, move |wire, start| {
+            let end = wire.len();
+            prefix(end - start, wire);
+            let prefix_bytes = wire.len() - end;
+            wire[start..].rotate_right(prefix_bytes);
+        });
+    }
+
+    /// Writes what `convert` makes of the bytes of `content`.
+    pub fn add_converted(
+        &mut self,
+        content: Self,
+        convert: impl Fn(&[u8], &mut Vec<u8>) + Send + Sync + 'static,
+    ) {
+        self.add_wrapped(content, move |wire, start| {
+            let mut bytes = Scratch::take();
+            bytes.extend(wire.drain(start..));
+            convert(&bytes, wire);
+        });
+    }
+
+    /// `finish` changes what `content` wrote from the given place on.
+    fn add_wrapped(
         &mut self,
         content: Self,
         finish: impl Fn(&mut Vec<u8>, usize) + Send + Sync + 'static,

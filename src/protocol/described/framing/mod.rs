@@ -1,12 +1,13 @@
 //! From a transport's message to its type, its request id and its payload.
 
+pub mod envelope;
 pub mod header;
+pub mod plain;
 
-use std::borrow::Cow;
-use std::fmt;
 use std::sync::Arc;
 
 use super::cipher::Cipher;
+pub use super::codec::Key;
 use super::codec::{Codec, Document};
 use super::transport::{Delivery, Io, Transport};
 use crate::model::{Failure, Moment};
@@ -101,31 +102,6 @@ pub trait FramingConfig: Send + Sync {
     }
 
     fn connect(&self) -> Box<dyn Framing>;
-}
-
-/// A message's type as it is on the wire.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Key<'a> {
-    Number(i64),
-    Name(Cow<'a, str>),
-}
-
-impl Key<'_> {
-    pub fn borrowed(&self) -> Key<'_> {
-        match self {
-            Self::Number(number) => Key::Number(*number),
-            Self::Name(name) => Key::Name(Cow::Borrowed(name)),
-        }
-    }
-}
-
-impl fmt::Display for Key<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Number(number) => number.fmt(formatter),
-            Self::Name(name) => name.fmt(formatter),
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,48 +1,35 @@
 //! The keys for the layers above a transport: payloads, framing and cipher.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use prost_reflect::DescriptorPool;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::payloads::{self, Format, Payloads};
 use crate::profile::{Node, Problem};
 use crate::protocol::described::cipher::noise::{self, Noise};
-use crate::protocol::described::codec::Codec;
-use crate::protocol::described::codec::json::JsonCodec;
-use crate::protocol::described::codec::protobuf::{Protobuf, schema};
-use crate::protocol::described::framing::{FramingConfig, header};
-use crate::protocol::described::stack::{MessageType, Protection, Stack, Types};
+use crate::protocol::described::codec::Path;
+use crate::protocol::described::codec::protobuf::seeker;
+use crate::protocol::described::framing::plain::Plain;
+use crate::protocol::described::framing::{FramingConfig, envelope, header};
+use crate::protocol::described::stack::{Protection, Stack, Types};
 use crate::protocol::described::template::{Text, Variables};
 use crate::protocol::described::transport::TransportConfig;
 
-#[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Format {
-    Protobuf,
-    Json,
+#[derive(Serialize, JsonSchema)]
+pub struct Layers {
+    #[serde(flatten)]
+    payloads: payloads::Settings,
+    #[serde(flatten)]
+    frames: Frames,
 }
 
 #[derive(Deserialize, Serialize, JsonSchema)]
-pub struct Layers {
-    /// The format of payloads. Unless set: `protobuf` if there is a `proto`, otherwise `json`.
-    payload: Option<Format>,
-    /// The game's `.proto` files, from the profile's folder.
-    #[serde(default, skip_serializing)]
-    proto: Vec<String>,
-    /// Folders that the files' imports start from, before the files' own folders.
-    #[serde(default, skip_serializing)]
-    #[expect(dead_code, reason = "its node is read, for the place of each path")]
-    import_paths: Vec<String>,
-    /// Each command's type, as in `10 = "Login"`, or as `10 = ["Sent", "Received"]`.
-    #[serde(default)]
-    #[schemars(with = "BTreeMap<String, serde_json::Value>")]
-    commands: BTreeMap<String, Vec<String>>,
-
+struct Frames {
     /// The game's header in front of each payload.
-    #[serde(default)]
-    header: header::Settings,
+    header: Option<header::Settings>,
+    /// In place of a header's `command`: where the payload itself says what it is.
+    envelope: Option<envelope::Settings>,
     /// How payloads are protected: `noise`, `none`, or the full name of a Noise protocol. Unless
     /// set: `noise` for `kcp`, otherwise `none`.
     channel: Option<String>,
@@ -58,34 +45,72 @@ fn usual_exchange_command() -> u32 {
     noise::DEFAULT_COMMAND
 }
 
+/// What a transport may need to know of the layers above it.
+#[derive(Clone, Copy)]
+pub struct Above {
+    /// Whether the framing can find its messages in a stream.
+    pub has_lengths: bool,
+    pub is_text: bool,
+}
+
+/// What those need to know of the protocol.
+#[derive(Clone, Copy, Default)]
+pub struct Under {
+    /// Whether JSON without a header comes in lines.
+    pub is_stream: bool,
+    /// The schema of a table that names no payloads.
+    pub built_in: Option<&'static str>,
+}
+
 impl Layers {
-    pub fn is_built_in(&self) -> bool {
-        self.proto.is_empty() && self.payload.is_none()
+    pub fn read(node: &Node) -> Result<Self, Problem> {
+        Ok(Self {
+            payloads: node.read()?,
+            frames: node.read()?,
+        })
     }
 
-    /// `built_in` is the schema of a table that has no `proto`. `transport` is told whether the
-    /// framing can find its messages in a stream.
+    pub fn is_built_in(&self) -> bool {
+        self.payloads.proto.is_empty() && self.payloads.payload.is_none()
+    }
+
     pub fn stack(
         &self,
         node: &Node,
-        built_in: Option<&'static str>,
+        under: Under,
         variables: &Variables,
-        transport: impl FnOnce(bool) -> Result<Box<dyn TransportConfig>, Problem>,
+        transport: impl FnOnce(Above) -> Result<Box<dyn TransportConfig>, Problem>,
     ) -> Result<Stack, Problem> {
-        let framing = Box::new(self.header.config(&node.at("header"))?);
-        let transport = transport(framing.has_lengths())?;
-        let pool = match (self.payload, node.get("proto"), built_in) {
-            (Some(Format::Json), ..) | (None, None, None) => None,
-            (_, Some(files), _) => Some(schema::read_files(files, &node.at("import_paths"))?),
-            (None, None, Some(source)) => Some(schema::read_source(source)),
-            (Some(Format::Protobuf), None, _) => {
+        let Frames {
+            header, envelope, ..
+        } = &self.frames;
+        let mut payloads = self.payloads.read(node, Format::Json, under.built_in)?;
+        let is_text = payloads.format == Format::Json && header.is_none();
+        let outer: Box<dyn FramingConfig> = match (header, envelope) {
+            (Some(header), _) => {
+                payloads.byte_order = header.byte_order;
+                Box::new(header.config(&node.at("header"), envelope.is_some())?)
+            }
+            (None, Some(_)) => Box::new(Plain {
+                has_lines: under.is_stream && is_text,
+            }),
+            (None, None) => {
                 return Err(node
-                    .at("payload")
-                    .problem("needs `proto`, the game's .proto files"));
+                    .problem("needs `header` or `envelope`, to tell the types of message apart"));
             }
         };
-        let types = types(&node.at("commands"), pool.as_ref(), &*framing)?;
-        let protection = self.protection(node, variables, &*framing)?;
+        let (framing, types) = match envelope {
+            Some(envelope) => enveloped(node, envelope, outer, &payloads)?,
+            None => {
+                let types = payloads.types(&node.at("commands"), &*outer, &[], None)?;
+                (outer, types)
+            }
+        };
+        let transport = transport(Above {
+            has_lengths: framing.has_lengths(),
+            is_text,
+        })?;
+        let protection = self.frames.protection(node, variables, &*framing)?;
         if let Some(Protection { key, .. }) = &protection
             && types.listed.contains_key(key)
         {
@@ -101,7 +126,60 @@ impl Layers {
             types,
         })
     }
+}
 
+fn enveloped(
+    table: &Node,
+    settings: &envelope::Settings,
+    outer: Box<dyn FramingConfig>,
+    payloads: &Payloads,
+) -> Result<(Box<dyn FramingConfig>, Types), Problem> {
+    let (node, commands) = (table.at("envelope"), table.at("commands"));
+    let is_protobuf = payloads.format == Format::Protobuf;
+    if is_protobuf != settings.message.is_some() {
+        return Err(node.at("message").problem(
+            "names the envelope's Protobuf message; it is needed for Protobuf, and only there",
+        ));
+    }
+    let message = node
+        .get("message")
+        .map(|name| payloads.message(name))
+        .transpose()?;
+    let members = message
+        .as_ref()
+        .and_then(|it| seeker::members(it, &Path::new(&settings.type_path)))
+        .unwrap_or_default();
+    let has_bytes_for_body = is_protobuf && (settings.body.is_some() || !members.is_empty());
+    let types = commands
+        .entries()
+        .iter()
+        .flat_map(|(_, types)| types.items());
+    let mut changes = (types.filter(|_| !has_bytes_for_body))
+        .flat_map(|it| ["payload", "layout", "compress", "base64"].map(|key| it.get(key)));
+    if let Some(change) = table.get("compress").or(changes.find_map(|it| it)) {
+        return Err(change.problem(
+            "cannot change the envelope's own format; describe the field in the type's `nested`",
+        ));
+    }
+    let numbers = members
+        .iter()
+        .map(|it| (it.name().to_owned(), it.number().into()))
+        .collect();
+    let framing = settings.config(
+        &node,
+        outer,
+        payloads.usual_codec(message.as_ref()),
+        numbers,
+    )?;
+    let members = members
+        .iter()
+        .filter_map(|it| Some((it.name().to_owned(), it.kind().as_message()?.clone())));
+    let other = message.as_ref().filter(|_| !has_bytes_for_body);
+    let types = payloads.types(&commands, &framing, &Vec::from_iter(members), other)?;
+    Ok((Box::new(framing), types))
+}
+
+impl Frames {
     fn protection(
         &self,
         node: &Node,
@@ -114,6 +192,9 @@ impl Layers {
             "noise" => noise::DEFAULT_PROTOCOL,
             _ => written,
         };
+        if self.envelope.is_some() {
+            return Err(node.at("channel").problem("Noise needs a header's `command` for its exchange; with an envelope, write \"none\""));
+        }
         let params = noise::protocol(name).map_err(|cause| node.at("channel").problem(cause))?;
         let key = framing.key(&self.exchange_command.to_string());
         let key = key.map_err(|cause| node.at("exchange_command").problem(cause))?;
@@ -132,53 +213,4 @@ impl Layers {
             exchange: Box::new(move || Box::new(Noise::new(params.clone(), server_key.clone()))),
         }))
     }
-}
-
-fn types(
-    commands: &Node,
-    pool: Option<&DescriptorPool>,
-    framing: &dyn FramingConfig,
-) -> Result<Types, Problem> {
-    let mut types = Types::default();
-    if pool.is_none() {
-        types.other = Some(Arc::new(JsonCodec));
-    }
-    for (written, node) in commands.entries() {
-        let key = (framing.key(written)).map_err(|cause| {
-            node.problem(format!("the key {cause}, as in 10 = \"LoginRequest\""))
-        })?;
-        let (sent, received) = match node.items() {
-            [both] => (both, both),
-            [sent, received] => (sent, received),
-            _ => return Err(node.problem("give one type, or two as [\"Sent\", \"Received\"]")),
-        };
-        let read = |node: &Node| {
-            let (name, full_name, codec): (_, _, Arc<dyn Codec>) = match pool {
-                Some(pool) => {
-                    let message = schema::find_type(pool, node)?;
-                    (
-                        message.name().into(),
-                        message.full_name().into(),
-                        Arc::new(Protobuf(message)),
-                    )
-                }
-                None => (node.read()?, node.read()?, Arc::new(JsonCodec)),
-            };
-            let codec = framing.codec(&key, codec);
-            Ok::<_, Problem>(MessageType {
-                key: key.clone(),
-                name,
-                full_name,
-                codec,
-            })
-        };
-        if (types
-            .listed
-            .insert(key.clone(), [read(sent)?, read(received)?]))
-        .is_some()
-        {
-            return Err(node.problem(format!("the command {key} is there twice")));
-        }
-    }
-    Ok(types)
 }

@@ -3,4 +3,7 @@
 mod entry;
 pub mod kcp;
 mod layers;
+mod payloads;
 pub mod tcp;
+pub mod udp;
+pub mod websocket;

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::entry::{StackSettings, entry};
-use super::layers::Layers;
+use super::layers::{Layers, Under};
 use crate::model::Catalog;
 use crate::profile::{Node, Problem};
 use crate::protocol::Entry;
@@ -16,7 +16,9 @@ pub const ENTRY: Entry = entry::<Tcp>();
 
 /// A game on TCP.
 #[derive(Serialize, JsonSchema)]
-struct Tcp {
+pub(super) struct Tcp {
+    #[serde(flatten)]
+    transport: tcp::Settings,
     #[serde(flatten)]
     layers: Layers,
 }
@@ -27,17 +29,22 @@ impl StackSettings for Tcp {
 
     fn read(node: &Node) -> Result<Self, Problem> {
         Ok(Self {
-            layers: node.read()?,
+            transport: node.read()?,
+            layers: Layers::read(node)?,
         })
     }
 
     fn stack(&self, node: &Node, variables: &Variables, _: &mut Catalog) -> Result<Stack, Problem> {
-        self.layers.stack(node, None, variables, |has_lengths| {
-            if !has_lengths {
+        let under = Under {
+            is_stream: true,
+            built_in: None,
+        };
+        self.layers.stack(node, under, variables, |above| {
+            if !above.has_lengths {
                 let rule = "needs a `length`, to find the messages in the stream";
                 return Err(node.at("header.fields").problem(rule));
             }
-            Ok(Box::new(tcp::Tcp))
+            self.transport.config(node)
         })
     }
 }

@@ -50,10 +50,7 @@ impl Types {
         }
         let name = Arc::<str>::from(key.to_string());
         Some(MessageType {
-            key: match key {
-                Key::Number(number) => Key::Number(*number),
-                Key::Name(name) => Key::Name(name.to_string().into()),
-            },
+            key: key.to_owned(),
             codec: framing.codec(key, self.other.clone()?),
             full_name: Arc::clone(&name),
             name,

@@ -1,6 +1,8 @@
 //! One bot's variables, and the profile's texts that they fill.
 
+mod expression;
 mod text;
+pub mod url;
 mod value;
 mod variables;
 

@@ -4,19 +4,22 @@ use std::borrow::Cow;
 
 use rand::RngExt;
 
-use super::{Value, Values, Variable, Variables};
+use super::expression::{Expression, is_arithmetic};
+use super::value::Value;
+use super::variables::{Values, Variable, Variables};
 use crate::model::{Failure, Piece, Template};
 use crate::profile::{self, Node, Problem};
 
 pub enum Text {
     /// The same for every bot at all times.
     Constant(Value),
-    Template(Template<Variable>),
+    Template(Template<Expression>),
 }
 
 impl Text {
     pub fn parse(text: &str, variables: &Variables) -> Result<Self, String> {
-        let template = Template::parse(text)?.resolve(|name| variables.require(name))?;
+        let template = Template::parse_with(text, |inner| is_arithmetic(inner, variables))?;
+        let template = template.resolve(|inner| Expression::parse(inner, variables))?;
         Ok(match &template.pieces[..] {
             [] => Self::Constant("".into()),
             [Piece::Text(text)] => Self::Constant(text.as_str().into()),
@@ -50,15 +53,17 @@ impl Text {
     }
 
     pub fn uses(&self, variable: Variable) -> bool {
-        matches!(self, Self::Template(it) if it.pieces.contains(&Piece::Variable(variable)))
+        let uses =
+            |piece: &Piece<Expression>| matches!(piece, Piece::Variable(it) if it.uses(variable));
+        matches!(self, Self::Template(it) if it.pieces.iter().any(uses))
     }
 
-    /// A lone variable or random number keeps its type; anything else is text.
+    /// A lone expression or random number keeps its type; anything else is text.
     pub fn evaluate<'a>(&'a self, values: &'a Values) -> Result<Cow<'a, Value>, Failure> {
         let value = match self {
             Self::Constant(value) => return Ok(Cow::Borrowed(value)),
             Self::Template(template) => match template.pieces[..] {
-                [Piece::Variable(variable)] => return values.get(variable),
+                [Piece::Variable(ref expression)] => return expression.evaluate(values),
                 [Piece::RandomNumber(low, high)] => {
                     Value::Whole(values.random.borrow_mut().random_range(low..=high).into())
                 }
@@ -77,8 +82,8 @@ impl Text {
         match self {
             Self::Constant(value) => Ok(value.to_string()),
             Self::Template(template) => {
-                template.try_render(&mut *values.random.borrow_mut(), |variable, text| {
-                    insert(text, &values.get(*variable)?.to_string());
+                template.try_render(&mut *values.random.borrow_mut(), |expression, text| {
+                    insert(text, &expression.evaluate(values)?.to_string());
                     Ok(())
                 })
             }

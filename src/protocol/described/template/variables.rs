@@ -22,6 +22,8 @@ pub enum Variable {
     NowMs,
     NowSeconds,
     Tick,
+    /// The number of the request that is being sent.
+    Rpc,
     Stored(usize),
 }
 
@@ -63,7 +65,7 @@ impl Variables {
 
     pub fn declare(&mut self, name: &str, is_secret: bool) {
         match self.find(name) {
-            None => self.stored.push((name.to_lowercase(), is_secret)),
+            None | Some(Variable::Rpc) => self.stored.push((name.to_lowercase(), is_secret)),
             Some(Variable::Stored(place)) if place >= GIVEN.len() => {
                 self.stored[place].1 |= is_secret
             }
@@ -75,6 +77,7 @@ impl Variables {
         let stored = self.stored.iter().enumerate();
         LIVE.into_iter()
             .chain(stored.map(|(place, (name, _))| (name.as_str(), Variable::Stored(place))))
+            .chain([("rpc", Variable::Rpc)])
     }
 
     pub fn find(&self, name: &str) -> Option<Variable> {
@@ -102,6 +105,7 @@ pub struct Values {
     pub pose: Pose,
     /// How many ticks the bot has been in the world.
     pub tick: u64,
+    pub rpc: u32,
     pub now: Moment,
     epoch: Duration,
     pub random: RefCell<Xoshiro256PlusPlus>,
@@ -125,6 +129,7 @@ impl Values {
                 ..Pose::default()
             },
             tick: 0,
+            rpc: 0,
             now: Moment::START,
             epoch: identity.epoch,
             random: Xoshiro256PlusPlus::seed_from_u64(identity.seed).into(),
@@ -148,6 +153,7 @@ impl Values {
             Variable::NowMs => Value::Whole(unix_time().as_millis() as i128),
             Variable::NowSeconds => Value::Whole(unix_time().as_secs().into()),
             Variable::Tick => Value::Whole(self.tick.into()),
+            Variable::Rpc => Value::Whole(self.rpc.into()),
             Variable::Stored(place) => {
                 return self.stored[place].as_ref().map(Cow::Borrowed).ok_or_else(|| {
                     let name = &self.variables.stored[place].0;
@@ -181,7 +187,9 @@ impl Values {
             Variable::Yaw => self.pose.yaw = real as f32,
             Variable::Pitch => self.pose.pitch = real as f32,
             Variable::Tick => self.tick = real as u64,
-            Variable::NowMs | Variable::NowSeconds | Variable::Stored(_) => return false,
+            Variable::NowMs | Variable::NowSeconds | Variable::Rpc | Variable::Stored(_) => {
+                return false;
+            }
         }
         true
     }

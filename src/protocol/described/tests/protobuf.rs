@@ -68,12 +68,7 @@ fn bot() -> (Arc<Variables>, Values) {
 fn encode(message: &MessageDescriptor, fields: &str) -> Result<Vec<u8>, String> {
     let (variables, values) = bot();
     let encoder = Protobuf(message.clone())
-        .compile(
-            &table(fields),
-            &Scope {
-                variables: &variables,
-            },
-        )
+        .compile(&table(fields), &Scope::new(&variables))
         .map_err(|problem| problem.to_string())?;
     let mut wire = Vec::new();
     encoder

@@ -159,7 +159,7 @@ fn headers_have_the_bytes_that_their_layout_says() {
 #[test]
 fn a_layout_that_cannot_work_is_refused() {
     for fields in [
-        "length:2",
+        "zero:varint",
         "command:9",
         "command",
         "command:1 command:1",

@@ -3,6 +3,9 @@
 mod inbox;
 pub mod kcp;
 pub mod tcp;
+mod tls;
+pub mod udp;
+pub mod websocket;
 
 pub use inbox::{Inbox, MOST_MESSAGE_BYTES};
 
@@ -83,11 +86,21 @@ pub struct Properties {
     pub reliability: Reliability,
 }
 
+impl Properties {
+    const STREAM: Self = Self {
+        carrier: Carrier::Stream,
+        is_stream: true,
+        has_opening: true,
+        reliability: Reliability::Always,
+    };
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reliability {
     Always,
     /// Each message may choose.
     Optional,
+    Never,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

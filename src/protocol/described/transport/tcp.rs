@@ -1,19 +1,37 @@
 //! TCP as a transport: a stream, which the framing cuts into messages.
 
-use super::{Delivery, Inbox, Io, Properties, Reliability, Transport, TransportConfig};
-use crate::model::{Address, Carrier, Counter, Failure, Moment};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::tls::TlsConfig;
+use super::{Delivery, Inbox, Io, Properties, Transport, TransportConfig};
+use crate::model::{Address, Counter, Failure, Moment};
+
+use crate::profile::{Node, Problem};
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Settings {
+    /// Connects over TLS. The certificate is verified, against `authority` too.
+    #[serde(default)]
+    pub tls: bool,
+}
+
+impl Settings {
+    pub fn config(&self, node: &Node) -> Result<Box<dyn TransportConfig>, Problem> {
+        Ok(if self.tls {
+            Box::new(TlsConfig::read(node, None)?)
+        } else {
+            Box::new(Tcp)
+        })
+    }
+}
 
 /// It keeps nothing, so it is its own settings.
 pub struct Tcp;
 
 impl TransportConfig for Tcp {
     fn properties(&self) -> Properties {
-        Properties {
-            carrier: Carrier::Stream,
-            is_stream: true,
-            has_opening: true,
-            reliability: Reliability::Always,
-        }
+        Properties::STREAM
     }
 
     fn open(&self, _: &Address, _: &mut Io<'_>) -> Result<Box<dyn Transport>, Failure> {

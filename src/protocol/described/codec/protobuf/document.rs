@@ -48,7 +48,7 @@ pub fn kind_at(message: &MessageDescriptor, path: &Path) -> Result<Kind, String>
         if field.is_list()
             && names
                 .next()
-                .is_none_or(|index| index.parse::<usize>().is_err())
+                .is_none_or(|index| index != "*" && index.parse::<usize>().is_err())
         {
             return Err(format!(
                 "`{name}` is a list; pick from it by number, as in {name}.0"
@@ -66,7 +66,28 @@ pub fn kind_at(message: &MessageDescriptor, path: &Path) -> Result<Kind, String>
 
 impl Document for DynamicMessage {
     fn find(&self, path: &Path) -> Option<Found> {
-        find_in(self, &path.0)
+        visit(self, &path.0, |item, field, is_set| {
+            let choice = item
+                .as_enum_number()
+                .and_then(|number| item_kind(field).as_enum()?.get_value(number));
+            Some(Found {
+                value: plain(item)?,
+                is_set,
+                label: choice.map(|it| it.name().to_owned()),
+            })
+        })
+    }
+
+    fn keys(&self, path: &Path) -> Vec<String> {
+        let keys = visit(self, &path.0, |item, _, _| match item {
+            Proto::List(items) => Some((0..items.len()).map(|it| it.to_string()).collect()),
+            Proto::Map(entries) => entries
+                .keys()
+                .map(|key| Some(plain(&key.clone().into())?.to_string()))
+                .collect(),
+            _ => None,
+        });
+        keys.unwrap_or_default()
     }
 
     fn to_json(&self) -> serde_json::Value {
@@ -78,7 +99,12 @@ impl Document for DynamicMessage {
     }
 }
 
-fn find_in(message: &DynamicMessage, names: &[String]) -> Option<Found> {
+/// Gives `read` what is at the end of a path, its field, and whether that is set.
+fn visit<T>(
+    message: &DynamicMessage,
+    names: &[String],
+    read: impl FnOnce(&Proto, &FieldDescriptor, bool) -> Option<T>,
+) -> Option<T> {
     let (name, mut rest) = names.split_first()?;
     let field = field_named(&message.descriptor(), name)?;
     let is_set = message.has_field(&field);
@@ -92,6 +118,7 @@ fn find_in(message: &DynamicMessage, names: &[String]) -> Option<Found> {
     }
     let held = message.get_field(&field);
     let item = match &*held {
+        whole if rest.is_empty() => whole,
         Proto::List(items) => items.get(rest.split_off_first()?.parse::<usize>().ok()?)?,
         Proto::Map(entries) => {
             let wanted = Value::from(rest.split_off_first()?.as_str());
@@ -102,14 +129,8 @@ fn find_in(message: &DynamicMessage, names: &[String]) -> Option<Found> {
         single => single,
     };
     match item {
-        Proto::Message(inner) if !rest.is_empty() => find_in(inner, rest),
-        _ => Some(Found {
-            value: plain(item)?,
-            is_set,
-            label: (item.as_enum_number())
-                .and_then(|number| item_kind(&field).as_enum()?.get_value(number))
-                .map(|choice| choice.name().to_owned()),
-        }),
+        Proto::Message(inner) if !rest.is_empty() => visit(inner, rest, read),
+        _ => read(item, &field, is_set),
     }
 }
 

@@ -131,6 +131,13 @@ fn add_value(
     scope: &Scope<'_>,
 ) -> Result<(), Problem> {
     let kind = field.kind();
+    if let Some((content, _)) = scope.embedded(node)? {
+        if scalar::wire_type(&kind) != WireType::LengthDelimited {
+            return Err(node.problem(format!("{} is no field of bytes", field.full_name())));
+        }
+        add_delimited(encoder, field, content);
+        return Ok(());
+    }
     if let (Kind::Message(message), profile::Value::Table(_)) = (&kind, &node.value) {
         add_delimited(encoder, field, compile(message, node, scope)?);
         return Ok(());
@@ -156,10 +163,5 @@ fn add_value(
 
 fn add_delimited(encoder: &mut Encoder, field: &FieldDescriptor, content: Encoder) {
     encoder.add_constant(&key(field, WireType::LengthDelimited));
-    encoder.add_wrapped(content, |wire, start| {
-        let end = wire.len();
-        encode_varint((end - start) as u64, wire);
-        let length_bytes = wire.len() - end;
-        wire[start..].rotate_right(length_bytes);
-    });
+    encoder.add_prefixed(content, |length, wire| encode_varint(length as u64, wire));
 }

@@ -4,10 +4,11 @@ mod document;
 mod encoder;
 mod scalar;
 pub mod schema;
+pub mod seeker;
 
 use prost_reflect::{DynamicMessage, Kind, MessageDescriptor};
 
-use super::{Codec, Document, Encoder, Path, Scope};
+use super::{Codec, Document, Encoder, Path, Scope, Seeker};
 use crate::profile::{Node, Problem};
 use crate::protocol::described::template::Value;
 
@@ -26,6 +27,10 @@ impl Codec for Protobuf {
             _ => scalar::put(&kind, &value, false, &mut Vec::new()).map(|()| value),
         };
         wanted.map(typed).transpose()
+    }
+
+    fn seeker(&self, path: &Path) -> Result<Box<dyn Seeker>, String> {
+        Ok(Box::new(seeker::FieldSeeker::new(&self.0, path)?))
     }
 
     fn decode(&self, payload: &[u8]) -> Result<Box<dyn Document>, String> {

@@ -146,9 +146,7 @@ impl Compiler<'_> {
             self.check_unreliable(settings)
                 .map_err(|rule| node.at("unreliable").problem(rule))?;
         }
-        let scope = Scope {
-            variables: self.variables,
-        };
+        let scope = Scope::new(self.variables);
         Ok(Outgoing {
             key,
             kind: settings

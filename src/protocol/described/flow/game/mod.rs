@@ -213,9 +213,7 @@ impl Game {
                 "`{name}` is neither in [<table>.messages] nor one type of <table>.commands; {advice}"
             ));
         };
-        let scope = Scope {
-            variables: &self.variables,
-        };
+        let scope = Scope::new(&self.variables);
         Ok(Sendable::Empty(Outgoing {
             encoder: found
                 .codec
@@ -261,7 +259,10 @@ impl Game {
     }
 
     pub fn named_hosts(&self) -> impl Iterator<Item = String> {
-        let of_web = self.web_steps.iter().map(|step| step.named_host.clone());
+        let of_web = self
+            .web_steps
+            .iter()
+            .map(|step| step.url.named_host.clone());
         of_web.chain([self.stack.transport.named_host()]).flatten()
     }
 }

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use rand::RngExt;
 use serde_json::Value as Json;
-use url::Url;
 
 use crate::model::{Failure, Metric, WebRequest, WebResponse};
 use crate::profile::{Node, Problem};
@@ -13,6 +12,7 @@ use crate::protocol::common::json_body;
 use crate::protocol::described::codec::{Path, json_at};
 use crate::protocol::described::flow::checks::{Checks, Conditions};
 use crate::protocol::described::flow::settings::{Choice, WebSettings};
+use crate::protocol::described::template::url::{UrlText, in_form};
 use crate::protocol::described::template::{Text, Values, Variable, Variables};
 
 struct Listing {
@@ -25,10 +25,9 @@ pub struct WebCall {
     /// Its key in the profile, and its phase in the results.
     pub name: &'static str,
     pub metric: Metric,
-    /// The host of the URL, unless a variable gives it.
-    pub named_host: Option<String>,
+
     method: String,
-    url: Text,
+    pub url: UrlText,
     headers: Vec<(String, Text)>,
     body: Text,
     escape: fn(&mut String, &str),
@@ -39,37 +38,6 @@ pub struct WebCall {
 fn in_json(text: &mut String, value: &str) {
     let quoted = Json::from(value).to_string();
     text.push_str(&quoted[1..quoted.len() - 1]);
-}
-
-fn in_form(text: &mut String, value: &str) {
-    let encoded: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
-    // A plus is a space in a form, but not in a path.
-    text.push_str(&encoded.replace('+', "%20"));
-}
-
-/// A variable may stand for the host, or for a whole URL, and is escaped only past the host.
-fn in_url(text: &mut String, value: &str) {
-    match text.split_once("://") {
-        Some((_, rest)) if rest.contains(['/', '?']) => in_form(text, value),
-        _ => text.push_str(value),
-    }
-}
-
-fn named_host(node: &Node, url: &str) -> Result<Option<String>, Problem> {
-    let problem = || node.problem("must be a URL that starts with https:// or http://");
-    if url.starts_with('{') {
-        return Ok(None);
-    }
-    let (scheme, rest) = url.split_once("://").ok_or_else(problem)?;
-    if !["http", "https"].contains(&scheme.to_lowercase().as_str()) {
-        return Err(problem());
-    }
-    let site = rest.split(['/', '?']).next().unwrap_or_default();
-    if site.contains('{') {
-        return Ok(None);
-    }
-    let url = Url::parse(&format!("{scheme}://{site}")).map_err(|_| problem())?;
-    Ok(url.host_str().map(str::to_owned))
 }
 
 impl WebCall {
@@ -112,13 +80,13 @@ impl WebCall {
         Ok(Self {
             name,
             metric,
-            named_host: named_host(&node.at("url"), &settings.url)?,
+
             method: settings
                 .method
                 .as_deref()
                 .unwrap_or(usual_method)
                 .to_uppercase(),
-            url: text(node.at("url"), &settings.url)?,
+            url: UrlText::read(&node.at("url"), "http", variables)?,
             headers: headers.collect::<Result<_, Problem>>()?,
             body: text(node.at("body"), body)?,
             escape: match content_type.to_lowercase() {
@@ -150,7 +118,7 @@ impl WebCall {
     pub fn uses(&self, variable: Variable) -> bool {
         let headers = self.headers.iter().map(|(_, text)| text);
         headers
-            .chain([&self.url, &self.body])
+            .chain([&self.url.text, &self.body])
             .any(|text| text.uses(variable))
     }
 
@@ -169,7 +137,7 @@ impl WebCall {
             headers: headers.collect::<Result<_, Failure>>()?,
             body: self.body.render(values, self.escape)?.into_bytes(),
             private_authority,
-            ..WebRequest::get(self.url.render(values, in_url)?, timeout)
+            ..WebRequest::get(self.url.render(values)?, timeout)
         })
     }
 

@@ -1,10 +1,12 @@
 //! Where a header's fields lie, and how they are written and read. Both ends use it.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::ops::Range;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::model::Failure;
 use crate::profile::suggestion;
@@ -25,7 +27,11 @@ pub const NOTICE: u32 = 0;
 pub const REQUEST: u32 = 1;
 pub const REPLY: u32 = 2;
 
-type Bytes = smallvec::SmallVec<[u8; 32]>;
+type Bytes = SmallVec<[u8; 32]>;
+
+/// The width that stands for a varint, and the most bytes of one.
+const VARINT: usize = 0;
+const MOST_VARINT_BYTES: usize = 5;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -75,8 +81,13 @@ pub struct Head {
     pub command: u32,
 }
 
+/// One with varints or control frames is first fitted to each message, and is then as any other.
+#[derive(Clone)]
 pub struct Layout {
-    fields: Vec<(Role, Range<usize>)>,
+    fields: SmallVec<[(Role, Range<usize>); 8]>,
+    varints: SmallVec<[Role; 4]>,
+    /// The kinds after which a header ends at once.
+    pub control_kinds: SmallVec<[u32; 4]>,
     pub order: ByteOrder,
     pub length_covers: Coverage,
     pub checksum_covers: Coverage,
@@ -97,10 +108,13 @@ fn largest(width: usize) -> u64 {
 fn parse_field(text: &str) -> Result<(Role, usize), String> {
     let plain = text.to_lowercase().replace(' ', "");
     let split = plain.split_once(':');
-    let sized = split.and_then(|(name, width)| Some((name, width.parse().ok()?)));
-    let Some((name, width @ 1..=8)) = sized else {
+    let width = |text: &str| match text {
+        "varint" => Some(VARINT),
+        _ => text.parse().ok().filter(|width| (1..=8).contains(width)),
+    };
+    let Some((name, width)) = split.and_then(|(name, text)| Some((name, width(text)?))) else {
         return Err(format!(
-            "{text:?} needs a width of 1 to 8 bytes, as in \"length:2\""
+            "{text:?} needs a width of 1 to 8 bytes or `varint`, as in \"length:2\""
         ));
     };
     let constant = match name.strip_prefix("0x") {
@@ -109,6 +123,9 @@ fn parse_field(text: &str) -> Result<(Role, usize), String> {
     };
     match (ROLES.iter().find(|(known, _)| *known == name), constant) {
         (Some((_, Role::Checksum)), _) if width != 4 => Err("crc32 is 4 bytes wide".to_owned()),
+        (Some((_, Role::Zero)), _) | (_, Ok(_)) if width == VARINT => {
+            Err(format!("{text:?} needs a fixed width"))
+        }
         (Some(&(_, role)), _) => Ok((role, width)),
         (_, Ok(value)) if value <= largest(width) => Ok((Role::Constant(value), width)),
         (_, Ok(_)) => Err(format!("{text:?}: the number does not fit its width")),
@@ -123,7 +140,9 @@ impl Layout {
     /// Reads fields such as `length:2`. The order and the coverages are the default ones.
     pub fn parse(fields: &[impl AsRef<str>]) -> Result<Self, String> {
         let mut layout = Self {
-            fields: Vec::new(),
+            fields: SmallVec::new(),
+            varints: SmallVec::new(),
+            control_kinds: SmallVec::new(),
             order: ByteOrder::Little,
             length_covers: Coverage::All,
             checksum_covers: Coverage::Payload,
@@ -135,12 +154,75 @@ impl Layout {
                 return Err(format!("{text:?} is there twice"));
             }
             let start = layout.bytes();
-            layout.fields.push((role, start..start + width));
+            layout
+                .fields
+                .push((role, start..start + if width == VARINT { 4 } else { width }));
+            layout.varints.extend((width == VARINT).then_some(role));
         }
-        match layout.place(Role::Command) {
-            Some(_) => Ok(layout),
-            None => Err("a `command` field is needed, to tell the types of message apart".into()),
+        if layout.fields.is_empty() {
+            return Err("needs at least one field".to_owned());
         }
+        Ok(layout)
+    }
+
+    fn is_fixed(&self) -> bool {
+        self.varints.is_empty() && self.control_kinds.is_empty()
+    }
+
+    /// `field` gives the width and the value of the field that starts at a place.
+    fn fitted(&self, field: impl Fn(Role, Range<usize>) -> Option<(usize, u64)>) -> Option<Self> {
+        let mut fitted = Self {
+            fields: SmallVec::new(),
+            ..self.clone()
+        };
+        for (role, place) in &self.fields {
+            let start = fitted.bytes();
+            let (width, value) = field(*role, start..start + place.len())?;
+            fitted.fields.push((*role, start..start + width));
+            if *role == Role::Kind && self.control_kinds.contains(&(value as u32)) {
+                break;
+            }
+        }
+        Some(fitted)
+    }
+
+    /// `None` until the header is whole.
+    fn as_received(&self, bytes: &[u8]) -> Option<Cow<'_, Self>> {
+        if self.is_fixed() {
+            return (bytes.len() >= self.bytes()).then_some(Cow::Borrowed(self));
+        }
+        let fitted = self.fitted(|role, mut place| {
+            if self.varints.contains(&role) {
+                let rest = bytes.get(place.start..)?.iter().take(MOST_VARINT_BYTES - 1);
+                place.end = place.start + rest.take_while(|&&byte| byte >= 0x80).count() + 1;
+            }
+            Some((place.len(), self.get(role, bytes.get(place)?)))
+        });
+        fitted.map(Cow::Owned)
+    }
+
+    fn as_sent(&self, head: Head, payload_bytes: usize) -> Cow<'_, Self> {
+        let mut layout = Cow::Borrowed(self);
+        // A length that counts itself may need another byte for doing so.
+        for round in 0..if self.is_fixed() { 0 } else { 3 } {
+            let fitted = self.fitted(|role, place| {
+                let value = match layout.place(role) {
+                    Some(_) if round == 0 && role == Role::Length => 0,
+                    last => layout.value(role, &last.unwrap_or(0..0), head, payload_bytes),
+                };
+                let is_varint = self.varints.contains(&role);
+                Some((
+                    if is_varint {
+                        prost::encoding::encoded_len_varint(value)
+                    } else {
+                        place.len()
+                    },
+                    value,
+                ))
+            });
+            layout = Cow::Owned(fitted.expect("every field has a value"));
+        }
+        layout
     }
 
     pub fn bytes(&self) -> usize {
@@ -166,14 +248,22 @@ impl Layout {
         place.map_or(0, |place| largest(place.len().min(4)) as u32)
     }
 
-    fn put(&self, value: u64, field: &mut [u8]) {
+    fn put(&self, role: Role, value: u64, mut field: &mut [u8]) {
+        if self.varints.contains(&role) {
+            return prost::encoding::encode_varint(value, &mut field);
+        }
         field.copy_from_slice(&value.to_le_bytes()[..field.len()]);
         if self.order == ByteOrder::Big {
             field.reverse();
         }
     }
 
-    fn get(&self, field: &[u8]) -> u64 {
+    fn get(&self, role: Role, field: &[u8]) -> u64 {
+        if self.varints.contains(&role) {
+            return field
+                .iter()
+                .rfold(0, |value, byte| value << 7 | u64::from(byte & 0x7f));
+        }
         let shift_in = |value: u64, byte: &u8| value << 8 | u64::from(*byte);
         match self.order {
             ByteOrder::Little => field.iter().rfold(0, shift_in),
@@ -190,27 +280,29 @@ impl Layout {
         }
     }
 
+    fn value(&self, role: Role, place: &Range<usize>, head: Head, payload_bytes: usize) -> u64 {
+        match role {
+            Role::Kind => head.kind.into(),
+            Role::Sequence => head.sequence.into(),
+            Role::Rpc => head.rpc.into(),
+            Role::Command => head.command.into(),
+            Role::Zero | Role::Checksum => 0,
+            Role::Constant(value) => value,
+            Role::Length => {
+                (self.bytes() + payload_bytes - self.covered_from(self.length_covers, place)) as u64
+            }
+        }
+    }
+
     /// Fills in a header, with zero for its checksum.
     fn fill(&self, head: Head, payload_bytes: usize, header: &mut [u8]) -> Result<(), Failure> {
         for (role, place) in &self.fields {
-            let value = match *role {
-                Role::Kind => head.kind.into(),
-                Role::Sequence => head.sequence.into(),
-                Role::Rpc => head.rpc.into(),
-                Role::Command => head.command.into(),
-                Role::Zero | Role::Checksum => 0,
-                Role::Constant(value) => value,
-                Role::Length => {
-                    let start = self.covered_from(self.length_covers, place);
-                    let length = (self.bytes() + payload_bytes - start) as u64;
-                    if length > largest(place.len()) {
-                        let cause = format!("{length} bytes do not fit the header's length field");
-                        return Err(Failure::new("message_too_long", cause).without_retry());
-                    }
-                    length
-                }
-            };
-            self.put(value, &mut header[place.clone()]);
+            let value = self.value(*role, place, head, payload_bytes);
+            if *role == Role::Length && value > largest(place.len()) {
+                let cause = format!("{value} bytes do not fit the header's length field");
+                return Err(Failure::new("message_too_long", cause).without_retry());
+            }
+            self.put(*role, value, &mut header[place.clone()]);
         }
         Ok(())
     }
@@ -231,39 +323,53 @@ impl Layout {
         cipher: &mut Option<Box<dyn Cipher>>,
         frame: &mut Vec<u8>,
     ) -> Result<(), Failure> {
-        let size = self.bytes();
         let expected = payload.len() + cipher.as_ref().map_or(0, |it| it.overhead_bytes());
-        frame.resize(size, 0);
-        self.fill(head, expected, frame)?;
-        match cipher {
+        let mut layout = self.as_sent(head, expected);
+        frame.resize(layout.bytes(), 0);
+        layout.fill(head, expected, frame)?;
+        match cipher
+            .as_mut()
+            .filter(|_| !self.control_kinds.contains(&head.kind))
+        {
             Some(cipher) => cipher.seal(
-                &Bytes::from_slice(&frame[..self.authenticated_bytes()]),
+                &Bytes::from_slice(&frame[..layout.authenticated_bytes()]),
                 payload,
                 frame,
             )?,
             None => frame.extend_from_slice(payload),
         }
-        let (header, sealed) = frame.split_at_mut(size);
-        if sealed.len() != expected {
-            self.fill(head, sealed.len(), header)?;
+        let (size, sealed_bytes) = (layout.bytes(), frame.len() - layout.bytes());
+        if sealed_bytes != expected {
+            layout = self.as_sent(head, sealed_bytes);
+            frame.splice(..size, std::iter::repeat_n(0, layout.bytes()));
+            layout.fill(head, sealed_bytes, frame)?;
         }
-        if let Some(place) = self.place(Role::Checksum) {
-            self.put(self.checksum(&place, header, sealed), &mut header[place]);
+        if let Some(place) = layout.place(Role::Checksum) {
+            let (header, sealed) = frame.split_at_mut(layout.bytes());
+            layout.put(
+                Role::Checksum,
+                layout.checksum(&place, header, sealed),
+                &mut header[place],
+            );
         }
         Ok(())
     }
 
     /// The size of the message that `bytes` start with, once its header is whole.
     pub fn measure(&self, bytes: &[u8]) -> Result<Option<usize>, Failure> {
-        if bytes.len() < self.bytes() {
+        let Some(layout) = self.as_received(bytes) else {
             return Ok(None);
-        }
-        let Some(place) = self.place(Role::Length) else {
-            return Ok(Some(bytes.len()));
         };
-        let length = self.get(&bytes[place.clone()]);
-        let size = length.saturating_add(self.covered_from(self.length_covers, &place) as u64);
-        if size < self.bytes() as u64 {
+        let Some(place) = layout.place(Role::Length) else {
+            // A control frame that ends before the length has no payload.
+            return Ok(Some(
+                self.place(Role::Length)
+                    .map_or(bytes.len(), |_| layout.bytes()),
+            ));
+        };
+        let length = layout.get(Role::Length, &bytes[place.clone()]);
+        let size = length.saturating_add(layout.covered_from(self.length_covers, &place) as u64);
+        if size < layout.bytes() as u64 {
             return Err(mismatch(format!(
                 "a length of {length} is less than the header"
             )));
@@ -283,11 +389,12 @@ impl Layout {
         cipher: &mut Option<Box<dyn Cipher>>,
         buffer: &'a mut Vec<u8>,
     ) -> Result<(Head, &'a [u8]), Failure> {
-        let (header, payload) = frame.split_at(self.bytes());
+        let layout = self.as_received(frame).expect("it has been measured");
+        let (header, payload) = frame.split_at(layout.bytes());
         let (mut head, mut header, mut is_whole) =
             (Head::default(), Bytes::from_slice(header), true);
-        for (role, place) in &self.fields {
-            let value = self.get(&header[place.clone()]);
+        for (role, place) in &layout.fields {
+            let value = layout.get(*role, &header[place.clone()]);
             match *role {
                 Role::Kind => head.kind = value as u32,
                 Role::Sequence => head.sequence = value as u32,
@@ -298,7 +405,7 @@ impl Layout {
                 }
                 Role::Checksum => {
                     header[place.clone()].fill(0);
-                    is_whole = value == self.checksum(place, &header, payload);
+                    is_whole = value == layout.checksum(place, &header, payload);
                 }
                 Role::Length | Role::Zero | Role::Constant(_) => {}
             }
@@ -309,30 +416,34 @@ impl Layout {
                 "If every message does, check <table>.header.checksum_covers and byte_order.";
             return Err(Failure::new("bad_checksum", cause).with_hint(hint));
         }
-        let Some(cipher) = cipher else {
+        let Some(cipher) = cipher
+            .as_mut()
+            .filter(|_| !self.control_kinds.contains(&head.kind))
+        else {
             return Ok((head, payload));
         };
-        cipher.open(&header[..self.authenticated_bytes()], payload, buffer)?;
+        cipher.open(&header[..layout.authenticated_bytes()], payload, buffer)?;
         Ok((head, buffer))
     }
 
-    /// The fields of a header that say something of their own, for a trace.
-    pub fn describe(&self, header: &[u8]) -> String {
+    /// The length of a frame's header, and its fields that say something of their own, for a trace.
+    pub fn describe(&self, header: &[u8]) -> (usize, String) {
+        let layout = self.as_received(header).expect("it is a whole frame");
         let mut text = String::new();
         for (name, role) in ROLES {
-            if let Some(place) = self.place(role)
+            if let Some(place) = layout.place(role)
                 && !matches!(role, Role::Zero | Role::Checksum)
             {
-                let _ = write!(text, " {name}={}", self.get(&header[place]));
+                let _ = write!(text, " {name}={}", layout.get(role, &header[place]));
             }
         }
-        text
+        (layout.bytes(), text)
     }
 }
 
 /// The server's bytes do not fit the layout.
 pub fn mismatch(cause: String) -> Failure {
     Failure::new("bad_header", cause).with_hint(
-        "Check <table>.header (on KCP, also arq.stream); `tickswarm check --trace` shows the bytes.",
+        "Check <table>.header, with its `control` for frames that are shorter (on KCP, also arq.stream); `tickswarm check --trace` shows the bytes.",
     )
 }

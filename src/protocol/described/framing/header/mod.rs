@@ -2,6 +2,7 @@
 
 pub mod layout;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use layout::{ByteOrder, Coverage, Head, Layout, Role};
@@ -19,10 +20,10 @@ use crate::protocol::described::template::Value;
 #[schemars(rename = "Header")]
 pub struct Settings {
     /// `NAME:BYTES` in order, of `length`, `kind`, `sequence`, `rpc`, `command`, `crc32`, `zero`
-    /// or a fixed number such as `0xCAFE`.
+    /// or a fixed number such as `0xCAFE`. `NAME:varint` is one of 1 to 5 bytes.
     fields: Vec<String>,
     /// The byte order of every field.
-    byte_order: ByteOrder,
+    pub byte_order: ByteOrder,
     /// What `length` counts: the whole message, all that follows the field, or the payload.
     length_covers: Coverage,
     /// What `crc32` covers, in the same terms. It takes itself as zero.
@@ -35,6 +36,9 @@ pub struct Settings {
     request_kind: u32,
     /// The `kind` of a reply.
     reply_kind: u32,
+    /// Types by name whose header ends after `kind`, each with its kind, as in `heartbeat = 0x80`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    control: BTreeMap<String, u32>,
 }
 
 impl Default for Settings {
@@ -49,14 +53,27 @@ impl Default for Settings {
             notice_kind: layout::NOTICE,
             request_kind: layout::REQUEST,
             reply_kind: layout::REPLY,
+            control: BTreeMap::new(),
         }
     }
 }
 
 impl Settings {
-    pub fn config(&self, node: &Node) -> Result<Arc<Config>, Problem> {
+    /// With an envelope, the header needs no `command`.
+    pub fn config(&self, node: &Node, has_envelope: bool) -> Result<Arc<Config>, Problem> {
         let mut layout =
             Layout::parse(&self.fields).map_err(|cause| node.at("fields").problem(cause))?;
+        if layout.place(Role::Command).is_some() == has_envelope {
+            let rule = "needs a `command` field, to tell the types of message apart; or else an envelope, but not both";
+            return Err(node.at("fields").problem(rule));
+        }
+        for (name, &kind) in &self.control {
+            if layout.place(Role::Kind).is_none() {
+                return Err(node.at("control").problem("needs a `kind` field"));
+            }
+            check_range(&node.at("control"), name, kind, 0..=layout.most(Role::Kind))?;
+            layout.control_kinds.push(kind);
+        }
         layout.order = self.byte_order;
         layout.length_covers = self.length_covers;
         layout.checksum_covers = self.checksum_covers;
@@ -76,6 +93,7 @@ impl Settings {
             layout.place(Role::Kind).is_some() && self.reply_kind != self.notice_kind;
         Ok(Arc::new(Config {
             layout,
+            control: self.control.clone(),
             kinds: kinds.map(|(_, kind)| kind),
             tells_replies,
         }))
@@ -87,12 +105,14 @@ pub struct Config {
     /// Of a notice, a request and a reply.
     kinds: [u32; 3],
     tells_replies: bool,
+    control: BTreeMap<String, u32>,
 }
 
 impl FramingConfig for Arc<Config> {
     fn key(&self, written: &str) -> Result<Key<'static>, String> {
         let most = self.layout.most(Role::Command);
         match Value::from(written).whole() {
+            _ if self.control.contains_key(written) => Ok(Key::Name(written.to_owned().into())),
             Some(number) if (0..=most.into()).contains(&number) => Ok(Key::Number(number as i64)),
             _ => Err(format!("must be a number from 0 to {most}")),
         }
@@ -132,8 +152,12 @@ impl Framing for Header {
     ) -> Result<(), Failure> {
         let [notice, request, reply] = self.config.kinds;
         self.sequence = self.sequence.wrapping_add(1);
+        let control = match &message.key {
+            Key::Name(name) => self.config.control.get(&**name),
+            Key::Number(_) => None,
+        };
         let head = Head {
-            kind: match message.kind {
+            kind: match control.map_or(message.kind, |&kind| Kind::Number(kind)) {
                 Kind::Notice | Kind::Unknown => notice,
                 Kind::Request => request,
                 Kind::Reply => reply,
@@ -168,8 +192,15 @@ impl Framing for Header {
             kind if kind == reply => Kind::Reply,
             _ => Kind::Notice,
         };
+        let control = self
+            .config
+            .control
+            .iter()
+            .find(|(_, kind)| **kind == head.kind);
         Ok(Some(Message {
-            key: Key::Number(head.command.into()),
+            key: control.map_or(Key::Number(head.command.into()), |(name, _)| {
+                Key::Name(name.clone().into())
+            }),
             kind,
             rpc: head.rpc,
             payload,
@@ -177,9 +208,6 @@ impl Framing for Header {
     }
 
     fn describe(&self, frame: &[u8]) -> (usize, String) {
-        (
-            self.config.layout.bytes(),
-            self.config.layout.describe(frame),
-        )
+        self.config.layout.describe(frame)
     }
 }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::entry::{StackSettings, entry};
-use super::layers::Layers;
+use super::layers::{Layers, Under};
 use crate::model::Catalog;
 use crate::profile::{Node, Origin, Problem};
 use crate::protocol::described::flow::Game;
@@ -37,8 +37,11 @@ impl StackSettings for Kcp {
     fn complete(written: &Node, demands: &Demands<'_>) -> Result<Node, Problem> {
         let has_column = |name: &str| demands.columns.iter().any(|column| **column == *name);
         let mut table = built_in::complete(written, has_column)?;
-        if table.get("channel").is_none() {
-            table.set("channel", "noise", &Origin::default())?;
+        let has_envelope = table.get("envelope").is_some();
+        for (key, usual) in [("channel", "noise"), ("header", "{}")] {
+            if table.get(key).is_none() && !has_envelope {
+                table.set(key, usual, &Origin::default())?;
+            }
         }
         Ok(table)
     }
@@ -46,7 +49,7 @@ impl StackSettings for Kcp {
     fn read(node: &Node) -> Result<Self, Problem> {
         Ok(Self {
             transport: node.read()?,
-            layers: node.read()?,
+            layers: Layers::read(node)?,
         })
     }
 
@@ -56,15 +59,18 @@ impl StackSettings for Kcp {
         variables: &Variables,
         catalog: &mut Catalog,
     ) -> Result<Stack, Problem> {
-        self.layers
-            .stack(node, Some(built_in::SCHEMA), variables, |has_lengths| {
-                Ok(Box::new(self.transport.config(
-                    node,
-                    has_lengths,
-                    variables,
-                    catalog,
-                )?))
-            })
+        let under = Under {
+            built_in: Some(built_in::SCHEMA),
+            is_stream: false,
+        };
+        self.layers.stack(node, under, variables, |above| {
+            Ok(Box::new(self.transport.config(
+                node,
+                above.has_lengths,
+                variables,
+                catalog,
+            )?))
+        })
     }
 
     fn warning(&self, game: &Game) -> Option<&'static str> {

@@ -151,7 +151,7 @@ fn each_way_to_fail_is_counted_under_its_own_cause() {
     arena.run(flags).exits(1);
     let expected = [
         "auth rate_limited 1",
-        "auth refused_address 1",
+        "auth web_redirect 1",
         "auth web_server_error 1",
         "auth wrong_password 1",
         "auth wrong_password 1",

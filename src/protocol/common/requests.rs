@@ -3,6 +3,7 @@
 //! One stays open after it has timed out, or its late reply would pass for a quick one to the next.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use crate::model::{Metric, Outbox, Output, Ticket};
 
@@ -53,6 +54,19 @@ impl<T> OpenRequests<T> {
 
     /// Call it with the write that sends the request.
     pub fn ask(&mut self, metric: Option<Metric>, about: T, outbox: &mut Outbox) {
+        let ticket = self.push(metric, about);
+        if let Some(metric) = metric {
+            outbox.push(Output::Asked(metric, ticket));
+        }
+    }
+
+    /// For a request that may take longer than a probe, such as a step of a login.
+    pub fn ask_within(&mut self, metric: Metric, timeout: Duration, about: T, outbox: &mut Outbox) {
+        let ticket = self.push(Some(metric), about);
+        outbox.push(Output::AskedWithin(metric, ticket, timeout));
+    }
+
+    fn push(&mut self, metric: Option<Metric>, about: T) -> Ticket {
         if self.open.len() == MOST_OPEN {
             self.open.pop_front();
             self.forgotten = self.forgotten.saturating_add(1);
@@ -64,9 +78,7 @@ impl<T> OpenRequests<T> {
             ticket,
             about,
         });
-        if let Some(metric) = metric {
-            outbox.push(Output::Asked(metric, ticket));
-        }
+        ticket
     }
 
     /// The request whose turn it is, where all are answered in order.
@@ -81,6 +93,10 @@ impl<T> OpenRequests<T> {
     /// The oldest that fits.
     pub fn take(&mut self, fits: impl Fn(&Request<T>) -> bool) -> Option<Request<T>> {
         self.open.remove(self.open.iter().position(fits)?)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.open.iter().map(|request| &request.about)
     }
 
     pub fn len(&self) -> usize {

@@ -304,7 +304,7 @@ impl<'a> Driver<'a> {
                 self.ask(metric, ticket, now, self.group_config.probe_timeout)
             }
             Output::Answered(metric, ticket) => self.answer(context, metric, ticket, arrived),
-            Output::Refused(metric, ticket) => self.refuse(context, metric, ticket),
+            Output::Refused(metric, ticket) => self.refuse(context, metric, ticket, arrived),
             Output::Withdrawn(metric, ticket) => self.withdraw(context, metric, ticket),
             Output::Measured(metric, since) => self.time_step(context, metric, since, arrived),
             Output::Lost(metric) => self.lose(context, metric, now),

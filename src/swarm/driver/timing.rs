@@ -103,7 +103,12 @@ impl<'a> Driver<'a> {
         context: &mut WorkerContext<'a>,
         metric: Metric,
         ticket: Ticket,
+        arrived: Moment,
     ) {
+        // A game loop that refuses is not stalled.
+        if metric == Metric::ACTION {
+            context.recorder.actions().note_answer(arrived);
+        }
         if let Some(question) = self.take_question(metric, ticket) {
             self.lose(context, metric, question.asked);
         }

@@ -40,6 +40,41 @@ struct Condition {
     choices: Vec<Text>,
 }
 
+impl Condition {
+    fn holds_at(&self, path: &Path, document: &dyn Document, values: &Values) -> bool {
+        document.find(path).is_some_and(|found| {
+            let is_met = |choice: &Text| {
+                choice
+                    .evaluate(values)
+                    .is_ok_and(|wanted| found.value.equals(&wanted))
+            };
+            (self.choices.is_empty() && found.is_set) || self.choices.iter().any(is_met)
+        })
+    }
+}
+
+/// Conditions whose paths go through the same `*` must hold for one and the same entry.
+fn all_hold(tests: Vec<(Path, &Condition)>, document: &dyn Document, values: &Values) -> bool {
+    let Some(entry) = tests
+        .iter()
+        .find_map(|(path, _)| Some(path.0[..=path.wildcard()?].to_vec()))
+    else {
+        return tests
+            .iter()
+            .all(|(path, it)| it.holds_at(path, document, values));
+    };
+    let (inside, others): (Vec<_>, _) = tests
+        .into_iter()
+        .partition(|(path, _)| path.0.starts_with(&entry));
+    let holds_in = |chosen: &Path| {
+        let tests = inside
+            .iter()
+            .map(|(path, it)| (chosen.join(&path.0[entry.len()..]), *it));
+        all_hold(tests.collect(), document, values)
+    };
+    all_hold(others, document, values) && Path(entry.clone()).expand(document).iter().any(holds_in)
+}
+
 /// All of them must hold.
 pub struct Conditions(Vec<Condition>);
 
@@ -85,22 +120,42 @@ impl Conditions {
         Ok(())
     }
 
-    fn first_broken(&self, document: &dyn Document, values: &Values) -> Option<&Path> {
-        let holds = |condition: &&Condition| {
-            document.find(&condition.path).is_some_and(|found| {
-                let is_met = |choice: &Text| {
-                    choice
-                        .evaluate(values)
-                        .is_ok_and(|wanted| found.value.equals(&wanted))
-                };
-                (condition.choices.is_empty() && found.is_set)
-                    || condition.choices.iter().any(is_met)
+    /// The same conditions, with the values that their templates have now.
+    pub fn evaluated(&self, values: &Values) -> Result<Self, Failure> {
+        let evaluate = |Condition { path, choices }: &Condition| {
+            let choices = choices
+                .iter()
+                .map(|it| Ok(Text::Constant(it.evaluate(values)?.into_owned())));
+            Ok(Condition {
+                path: path.clone(),
+                choices: choices.collect::<Result<_, Failure>>()?,
             })
         };
         self.0
             .iter()
-            .find(|condition| !holds(condition))
-            .map(|condition| &condition.path)
+            .map(evaluate)
+            .collect::<Result<_, _>>()
+            .map(Self)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    fn first_broken(&self, document: &dyn Document, values: &Values) -> Option<&Path> {
+        let (in_lists, plain): (Vec<_>, Vec<_>) =
+            self.0.iter().partition(|it| it.path.wildcard().is_some());
+        let tests = Vec::from_iter(in_lists.iter().map(|it| (it.path.clone(), *it)));
+        let broken = plain
+            .into_iter()
+            .find(|it| !it.holds_at(&it.path, document, values));
+        let broken = broken.or_else(|| {
+            in_lists
+                .first()
+                .copied()
+                .filter(|_| !all_hold(tests, document, values))
+        });
+        broken.map(|condition| &condition.path)
     }
 
     pub fn hold(&self, document: &dyn Document, values: &Values) -> bool {
@@ -177,6 +232,9 @@ impl Captures {
 
 fn path(node: &Node, shape: Shape<'_>) -> Result<Path, Problem> {
     let path = Path::new(&node.read::<String>()?);
+    if path.wildcard().is_some() {
+        return Err(node.problem("needs one field; pick from the list by number"));
+    }
     check(shape, &path, None).map_err(|cause| node.problem(cause))?;
     Ok(path)
 }
@@ -207,6 +265,11 @@ impl Checks {
                 .transpose()?,
             captures: Captures::read(&step.at("capture"), shape, variables)?,
         })
+    }
+
+    /// Whether any of them looks at the document.
+    pub fn reads(&self) -> bool {
+        !(self.expect.is_empty() && self.errors.is_empty() && self.captures.0.is_empty())
     }
 
     /// The first of the profile's own errors that the document stands for.

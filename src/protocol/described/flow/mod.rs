@@ -4,11 +4,12 @@
 
 pub mod checks;
 mod game;
+mod party;
 mod session;
 mod settings;
 mod verbs;
 
-pub use game::{Game, declare_variables};
+pub use game::{Game, Place, declare_variables};
 pub use session::Factory;
 pub use settings::Settings;
 pub use verbs::VERBS;

@@ -1,16 +1,15 @@
-//! Makes a protocol of a stack's keys and the flow's.
+//! Makes a protocol of a table, and of the table for its second connection.
 
 use std::sync::Arc;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::Serialize;
 use serde_json::Value as Json;
 
+use super::SECOND_PROTOCOLS;
+use super::table::{self, StackSettings, Table};
 use crate::model::{Act, Catalog, Failure, Identity, Mishap, ResultRules, SessionFactory};
-use crate::profile::{Node, Problem};
+use crate::profile::{Node, Problem, suggestion};
 use crate::protocol::described::flow::{self, Factory, Game};
-use crate::protocol::described::stack::Stack;
-use crate::protocol::described::template::Variables;
+use crate::protocol::described::template::{Text, Variables};
 use crate::protocol::{Demands, Entry, Protocol, Setup};
 
 const RESULTS: ResultRules = ResultRules {
@@ -20,38 +19,18 @@ const RESULTS: ResultRules = ResultRules {
             .per("moves_sent")
             .warn(1.0, MOVES_HELD),
     ],
-    places: &["proto", "import_paths", "authority", "url", "server_key"],
+    places: &[
+        "proto",
+        "import_paths",
+        "authority",
+        "url",
+        "server_key",
+        "address",
+    ],
     switches: &["aes_key"],
     ..ResultRules::NONE
 };
 const MOVES_HELD: &str = "So the server got less load than was asked for: its acknowledgements were too slow for the settings in kcp.arq";
-
-/// The keys of one protocol's table, beside those of the flow. Its parts all read the same table, so
-/// none denies unknown fields; the keys that its schema does not have are refused for it.
-///
-/// `complete` is called first, then `read` on its result, then `stack`.
-pub trait StackSettings: Serialize + JsonSchema + Sized {
-    const NAME: &'static str;
-    const DEFAULT_PORT: u16;
-
-    /// Adds what the protocol brings of its own, such as built-in steps.
-    fn complete(written: &Node, _: &Demands<'_>) -> Result<Node, Problem> {
-        Ok(written.clone())
-    }
-
-    fn read(node: &Node) -> Result<Self, Problem>;
-
-    fn stack(
-        &self,
-        node: &Node,
-        variables: &Variables,
-        catalog: &mut Catalog,
-    ) -> Result<Stack, Problem>;
-
-    fn warning(&self, _: &Game) -> Option<&'static str> {
-        None
-    }
-}
 
 pub const fn entry<S: StackSettings>() -> Entry {
     Entry {
@@ -60,62 +39,84 @@ pub const fn entry<S: StackSettings>() -> Entry {
         service_record: None,
         results: RESULTS,
         read: |written, demands, catalog| {
-            let read = read::<S>(written, demands, catalog);
-            read.map_err(|problem| Problem::new(problem.to_string().replace("<table>", S::NAME)))
+            let table = table::read::<S>(written, demands);
+            table
+                .and_then(|table| read(S::NAME, &*table, written, demands, catalog))
+                .map_err(naming(S::NAME))
         },
         verbs: flow::VERBS,
-        schema: schema::<S>,
+        schema: table::schema::<S>,
     }
 }
 
-#[derive(Serialize, JsonSchema)]
-struct Table<S> {
-    #[serde(flatten)]
-    stack: S,
-    #[serde(flatten)]
-    flow: flow::Settings,
+fn naming(table: &str) -> impl Fn(Problem) -> Problem {
+    move |problem| Problem::new(problem.to_string().replace("<table>", table))
 }
 
-fn schema<S: StackSettings>(generator: &mut SchemaGenerator) -> Schema {
-    let mut schema = Table::<S>::json_schema(generator);
-    let description = S::json_schema(generator).remove("description");
-    schema.insert("description".into(), description.unwrap_or_default());
-    schema.insert("additionalProperties".into(), false.into());
-    let name = S::schema_name();
-    generator
-        .definitions_mut()
-        .insert(name.to_string(), schema.into());
-    Schema::new_ref(format!("#/definitions/{name}"))
+fn second_table(
+    written: &Node,
+    demands: &Demands<'_>,
+) -> Result<(String, Box<dyn Table>), Problem> {
+    if let Some(key) = written.get("second").or(written.get("party")) {
+        return Err(key.problem("belongs to the first connection"));
+    }
+    let mut node = written.clone();
+    let name = node
+        .take("protocol")
+        .read::<String>()
+        .unwrap_or_default()
+        .to_lowercase();
+    node.take("address");
+    let (_, read) = SECOND_PROTOCOLS
+        .iter()
+        .find(|(known, _)| *known == name)
+        .ok_or_else(|| {
+            let advice = suggestion(&name, &SECOND_PROTOCOLS.map(|(name, _)| name));
+            written
+                .at("protocol")
+                .problem(format!("needs the second connection's protocol; {advice}"))
+        })?;
+    Ok((name, read(&node, demands)?))
 }
 
-fn read<S: StackSettings>(
+fn read(
+    name: &'static str,
+    table: &dyn Table,
     written: &Node,
     demands: &Demands<'_>,
     catalog: &mut Catalog,
 ) -> Result<Box<dyn Protocol>, Problem> {
-    let node = S::complete(written, demands)?;
-    let schema = Table::<S>::json_schema(&mut SchemaGenerator::default());
-    let keys = schema.get("properties").and_then(Json::as_object);
-    node.check_keys(&Vec::from_iter(
-        keys.into_iter().flatten().map(|(key, _)| key.as_str()),
-    ))?;
-    let table = Table {
-        stack: S::read(&node)?,
-        flow: node.read()?,
-    };
+    let second = written
+        .get("second")
+        .map(|it| second_table(it, demands))
+        .transpose()?;
     let mut variables = Variables::new(demands.columns);
-    flow::declare_variables(&table.flow, &mut variables);
-    let stack = table.stack.stack(&node, &variables, catalog)?;
-    let game = Game::read(
-        (S::NAME, &node),
-        &table.flow,
-        (stack, variables.into()),
-        demands,
-        catalog,
-    )?;
+    table.declare_variables(&mut variables);
+    second
+        .iter()
+        .for_each(|(_, table)| table.declare_variables(&mut variables));
+    let variables = Arc::new(variables);
+    let (mut game, mut settings) = (
+        table.compile(name, false, &variables, demands, catalog)?,
+        table.settings(),
+    );
+    if let Some((protocol, table)) = second {
+        let name: &str = format!("{name}.second").leak();
+        let mut second = table
+            .compile(name, true, &variables, demands, catalog)
+            .map_err(naming(name))?;
+        second.address = written
+            .at("second")
+            .get("address")
+            .map(|it| Text::read(it, &variables))
+            .transpose()?;
+        game.second = Some(second.into());
+        settings["second"] = table.settings();
+        settings["second"]["protocol"] = protocol.into();
+    }
     Ok(Box::new(Described {
-        settings: serde_json::json!(table),
-        warning: table.stack.warning(&game),
+        settings,
+        warning: table.warning(&game),
         game: game.into(),
     }))
 }
@@ -128,7 +129,7 @@ struct Described {
 
 impl Protocol for Described {
     fn uses_datagrams(&self) -> bool {
-        self.game.uses_datagrams()
+        self.game.all().any(Game::uses_datagrams)
     }
 
     fn settings(&self) -> Json {
@@ -136,7 +137,7 @@ impl Protocol for Described {
     }
 
     fn named_hosts(&self) -> Vec<String> {
-        self.game.named_hosts().collect()
+        self.game.all().flat_map(Game::named_hosts).collect()
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -154,7 +155,6 @@ impl Protocol for Described {
     }
 
     fn prepare(&self, setup: &Setup<'_>) -> Result<Arc<dyn SessionFactory>, Failure> {
-        let (game, target) = (Arc::clone(&self.game), Arc::new(setup.target.clone()));
-        Ok(Arc::new(Factory { game, target }))
+        Ok(Arc::new(Factory::new(&self.game, setup)))
     }
 }

@@ -58,7 +58,6 @@ pub struct Settings {
 struct TypeSettings {
     /// Its name. For Protobuf, that of its message in the schema.
     #[serde(rename = "type")]
-    #[expect(dead_code, reason = "its node is read, for its place")]
     name: Option<String>,
     /// Its format, where that is not the usual one.
     payload: Option<Format>,
@@ -262,7 +261,11 @@ impl Payloads {
 fn type_settings(node: &Node) -> Result<(TypeSettings, Option<&Node>), Problem> {
     match node.value {
         profile::Value::Scalar { .. } => Ok((TypeSettings::default(), Some(node))),
-        _ => Ok((node.read()?, node.get("type"))),
+        _ => {
+            let settings: TypeSettings = node.read()?;
+            let name = settings.name.as_ref().and(node.get("type"));
+            Ok((settings, name))
+        }
     }
 }
 

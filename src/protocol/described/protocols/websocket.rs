@@ -3,8 +3,9 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::entry::{StackSettings, entry};
+use super::entry::entry;
 use super::layers::{Layers, Under};
+use super::table::StackSettings;
 use crate::model::Catalog;
 use crate::profile::{Node, Problem};
 use crate::protocol::Entry;

@@ -52,6 +52,11 @@ impl Text {
         }
     }
 
+    /// Whether it is one expression with no text around it.
+    pub fn is_lone(&self) -> bool {
+        matches!(self, Self::Template(it) if it.pieces.len() == 1)
+    }
+
     pub fn uses(&self, variable: Variable) -> bool {
         let uses =
             |piece: &Piece<Expression>| matches!(piece, Piece::Variable(it) if it.uses(variable));

@@ -29,8 +29,12 @@ pub struct UrlText {
 
 impl UrlText {
     /// `scheme` is the one without TLS, such as `http`.
-    pub fn read(node: &Node, scheme: &str, variables: &Variables) -> Result<Self, Problem> {
-        let url: String = node.read()?;
+    pub fn read(
+        node: &Node,
+        url: &str,
+        scheme: &str,
+        variables: &Variables,
+    ) -> Result<Self, Problem> {
         let problem = || {
             node.problem(format!(
                 "must be a URL that starts with {scheme}s:// or {scheme}://"
@@ -49,7 +53,7 @@ impl UrlText {
                 named_host = url.host_str().map(str::to_owned);
             }
         }
-        let text = Text::parse(&url, variables).map_err(|cause| node.problem(cause))?;
+        let text = Text::parse(url, variables).map_err(|cause| node.problem(cause))?;
         Ok(Self { text, named_host })
     }
 

@@ -164,6 +164,10 @@ impl Values {
         }))
     }
 
+    pub fn has(&self, variable: Variable) -> bool {
+        !matches!(variable, Variable::Stored(place) if self.stored[place].is_none())
+    }
+
     /// The value of a name that steers the connection, such as `host`, if the bot has one.
     pub fn named(&self, name: &str) -> Option<Value> {
         self.get(self.variables.find(name)?)

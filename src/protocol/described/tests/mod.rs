@@ -1,8 +1,12 @@
 //! Whole runs on a virtual clock: the real worker and a profile against the practice server.
 
+mod faults;
+mod flow;
 mod lossy;
+mod payloads;
 mod profiles;
 mod protobuf;
+mod room;
 mod web;
 mod wire;
 
@@ -254,7 +258,10 @@ fn a_wrong_reply_is_an_error_and_no_answer() {
     ] {
         let results = run(profile(2, 3, change), &mut Kcp::new(settings()));
         assert_eq!(errors(&results), [format!("play bad_reply: {message}")]);
-        assert_eq!(counts(&results, "action"), (0, 0));
+        assert_eq!(
+            counts(&results, "action"),
+            (0, results.total("error_replies"))
+        );
         assert_eq!(results.total("error_replies"), counts(&results, "ping").0);
     }
 }

@@ -4,7 +4,7 @@ use crate::model::{Catalog, Failure, Metric};
 use crate::profile::{Node, Problem, check_range};
 use crate::protocol::described::codec::{Encoder, Scope};
 use crate::protocol::described::flow::checks::{Checks, Conditions, cause};
-use crate::protocol::described::flow::settings::{MessageSettings, PushSettings};
+use crate::protocol::described::flow::settings::{MessageSettings, PushSettings, Role};
 use crate::protocol::described::framing::{Key, Kind};
 use crate::protocol::described::stack::{Direction, MessageType, Stack};
 use crate::protocol::described::template::Variables;
@@ -17,7 +17,22 @@ pub struct Outgoing {
     pub encoder: Encoder,
 }
 
+/// How a reply is told from other messages.
+pub enum Pairing {
+    /// By its type, and its turn.
+    Order,
+    /// By its type, and the request's id.
+    Rpc,
+    /// By the request's id, whatever its type.
+    RpcAlone,
+    /// By its type, and what it holds.
+    Content(Conditions),
+}
+
 pub struct Reply {
+    pub pairing: Pairing,
+    /// Whether it is a step of the join, and so has as long as that has.
+    pub is_in_join: bool,
     pub message_type: MessageType,
     pub refusal: Option<Key<'static>>,
     pub metric: Metric,
@@ -25,6 +40,9 @@ pub struct Reply {
 }
 
 pub struct Message {
+    /// Its key in the profile.
+    pub name: String,
+    pub only: Option<Role>,
     /// `None` for a step that only waits.
     pub outgoing: Option<Outgoing>,
     pub reply: Option<Reply>,
@@ -60,18 +78,30 @@ pub struct Compiler<'a> {
     pub stack: &'a Stack,
 
     pub catalog: &'a mut Catalog,
+    /// What the names of its rows start with, after `request_`.
+    pub row_prefix: &'static str,
+    pub has_parties: bool,
     pub messages: Vec<Message>,
 }
 
 impl Compiler<'_> {
-    fn message_type(&self, node: &Node, direction: Direction) -> Result<MessageType, Problem> {
+    pub fn message_type(&self, node: &Node, direction: Direction) -> Result<MessageType, Problem> {
         let found = self.stack.find_type(&node.read::<String>()?, direction);
         found.map_err(|cause| node.problem(cause))
     }
 
+    pub fn check_role(&self, step: &Node, may_have_one: bool) -> Result<(), Problem> {
+        match step.get("only") {
+            Some(only) if !(may_have_one && self.has_parties) => Err(only
+                .problem("is for a web request or a step of the login, and needs <table>.party")),
+            _ => Ok(()),
+        }
+    }
+
     /// The latency row of a request.
     pub fn metric(&mut self, name: &str) -> Metric {
-        self.catalog.metric(&format!("request_{name}"))
+        self.catalog
+            .metric(&format!("request_{}{name}", self.row_prefix))
     }
 
     pub fn message(
@@ -81,15 +111,24 @@ impl Compiler<'_> {
         purpose: Purpose,
     ) -> Result<MessageId, Problem> {
         let settings: MessageSettings = node.read()?;
+        self.check_role(node, purpose == Purpose::Join)?;
         let reply = self.reply(name, node, purpose)?;
         let outgoing = match node.get("type") {
             Some(_) => Some(self.outgoing(&settings, node, purpose)?),
-            None if purpose == Purpose::Join && reply.is_some() && settings.fields.is_empty() => {
+            None if purpose == Purpose::Join
+                && reply.is_some()
+                && node.at("fields").items().is_empty() =>
+            {
                 None
             }
             None => return Err(node.problem("the key `type` is missing")),
         };
-        self.messages.push(Message { outgoing, reply });
+        self.messages.push(Message {
+            name: name.to_owned(),
+            only: settings.only,
+            outgoing,
+            reply,
+        });
         Ok(MessageId(self.messages.len() as u32 - 1))
     }
 
@@ -100,7 +139,7 @@ impl Compiler<'_> {
         purpose: Purpose,
     ) -> Result<Option<Reply>, Problem> {
         let Some(written) = node.get("reply") else {
-            let about_reply = ["refusal", "expect", "errors", "reason", "capture"]
+            let about_reply = ["match", "refusal", "expect", "errors", "reason", "capture"]
                 .into_iter()
                 .find_map(|key| node.get(key));
             return match (about_reply, purpose) {
@@ -113,9 +152,38 @@ impl Compiler<'_> {
                 _ => Ok(None),
             };
         };
-        let message_type = self.message_type(written, Direction::Received)?;
+        let is_any = written.read() == Ok(true);
+        let has_rpc = node.get("type").is_some() && self.stack.framing.most_rpc() > 0;
+        if is_any && !has_rpc {
+            return Err(written.problem("`true` needs a request with an id: an `rpc` in the header or the envelope. Otherwise name the reply's type"));
+        }
+        let message_type = self.message_type(
+            node.get("type").filter(|_| is_any).unwrap_or(written),
+            Direction::Received,
+        )?;
+        let pairing = match node.get("match") {
+            Some(content) if is_any => {
+                return Err(content.problem("needs the type of the reply in `reply`"));
+            }
+            Some(content) => Pairing::Content(Conditions::read(
+                content,
+                Some(&*message_type.codec),
+                self.variables,
+            )?),
+            None if is_any => Pairing::RpcAlone,
+            None if has_rpc => Pairing::Rpc,
+            None => Pairing::Order,
+        };
+        let may_be_lost = node.at("unreliable").read() == Ok(true)
+            || (self.stack.transport.properties().reliability == Reliability::Never
+                && purpose != Purpose::Join);
+        if may_be_lost && matches!(pairing, Pairing::Order) {
+            return Err(written.problem("needs an `rpc` in the header or the envelope, or `match`, since replies in order cannot skip a lost one"));
+        }
         let refusal = (node.get("refusal")).map(|it| self.message_type(it, Direction::Received));
         Ok(Some(Reply {
+            pairing,
+            is_in_join: purpose == Purpose::Join,
             refusal: refusal.transpose()?.map(|it| it.key),
             checks: Checks::read(node, Some(&*message_type.codec), self.variables)?,
             message_type,
@@ -143,20 +211,22 @@ impl Compiler<'_> {
             check_range(node, "kind", kind, 0..=self.stack.framing.most_kind())?;
         }
         if settings.unreliable {
-            self.check_unreliable(settings)
+            self.check_unreliable()
                 .map_err(|rule| node.at("unreliable").problem(rule))?;
         }
-        let scope = Scope::new(self.variables);
+        let has_rpc =
+            purpose == Purpose::Answer || (settings.reply.is_some() && settings.content.is_none());
+        let scope = Scope {
+            has_rpc,
+            ..Scope::new(self.variables)
+        };
         Ok(Outgoing {
             key,
-            kind: settings
-                .kind
-                .map(Kind::Number)
-                .unwrap_or(match (purpose, &settings.reply) {
-                    (Purpose::Answer, _) => Kind::Reply,
-                    (_, Some(_)) => Kind::Request,
-                    (_, None) => Kind::Notice,
-                }),
+            kind: settings.kind.map(Kind::Number).unwrap_or(match purpose {
+                Purpose::Answer => Kind::Reply,
+                _ if has_rpc => Kind::Request,
+                _ => Kind::Notice,
+            }),
             delivery: Delivery {
                 is_move: purpose == Purpose::Move,
                 is_unreliable: settings.unreliable,
@@ -165,13 +235,11 @@ impl Compiler<'_> {
         })
     }
 
-    fn check_unreliable(&self, settings: &MessageSettings) -> Result<(), &'static str> {
+    fn check_unreliable(&self) -> Result<(), &'static str> {
         if self.stack.transport.properties().reliability == Reliability::Always {
             Err("only kcp2k has an unreliable channel")
         } else if self.stack.protection.is_some() {
             Err("needs channel = \"none\", since a cipher cannot skip a lost message")
-        } else if settings.reply.is_some() && self.stack.framing.most_rpc() == 0 {
-            Err("needs an `rpc` in the header, since replies in order cannot skip a lost one")
         } else {
             Ok(())
         }

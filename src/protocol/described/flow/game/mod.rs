@@ -1,6 +1,7 @@
 //! A protocol's table, checked and compiled: all that the bots of one group know of their game.
 
 mod message;
+mod updates;
 mod uses;
 mod web;
 
@@ -8,15 +9,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use message::Compiler;
-pub use message::{Message, MessageId, Outgoing, Reply, Rule};
-use uses::Uses;
+pub use message::{Message, MessageId, Outgoing, Pairing, Reply, Rule};
+pub use updates::{Due, RelayRule, Updates, player_key};
+use uses::{TAKEN_NAMES, Uses};
 use web::WebCall;
 
+use super::party::PartyRule;
 use super::settings::Settings;
 use super::verbs::Effect;
 use crate::model::secrets::sounds_secret;
-use crate::model::{Act, Address, Carrier, Catalog, Counter};
-use crate::profile::{Node, Problem, Time, check_range, read_authority, suggestion};
+use crate::model::{Act, Address, Carrier, Catalog, Counter, Metric, Probe};
+use crate::profile::{Node, Problem, Time, check_name, check_range, read_authority, suggestion};
 use crate::protocol::Demands;
 use crate::protocol::described::codec::{Path, Scope};
 use crate::protocol::described::framing::{Key, Kind};
@@ -31,6 +34,15 @@ pub enum Sendable {
     Empty(Outgoing),
 }
 
+/// Where a table is in the profile.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub node: &'a Node,
+    /// What messages call it, such as `tcp`.
+    pub name: &'static str,
+    pub is_second: bool,
+}
+
 pub struct Game {
     /// The name of its table in the profile.
     pub table: &'static str,
@@ -41,11 +53,24 @@ pub struct Game {
     messages: Vec<Message>,
     pub uses: Uses,
     pub rules: Vec<Rule>,
+    /// The requests in play whose replies are known only by their type and their turn.
+    pub paired_in_order: Vec<MessageId>,
+    pub relay: Option<RelayRule>,
+    pub updates: Option<Updates>,
+    pub party: Option<PartyRule>,
+    /// A second connection of each bot, such as to a battle beside a lobby.
+    pub second: Option<Arc<Game>>,
+    /// Where a second connection goes.
+    pub address: Option<Text>,
+    /// The time of the layers' own handshakes.
+    pub hello: Metric,
+    /// A bot that has not moved for this long stands still.
+    pub rest: Duration,
     pub heartbeat_interval: Duration,
     pub probe_timeout: Duration,
     pub join_timeout: Duration,
     pub listens: bool,
-    wants_probes: bool,
+    pub wants_probes: bool,
     pub messages_sent: Counter,
     pub messages_received: Counter,
     pub error_replies: Counter,
@@ -68,7 +93,19 @@ pub fn declare_variables(settings: &Settings, variables: &mut Variables) {
         .chain(settings.messages.values());
     let captures = (messages.map(|message| &message.capture))
         .chain(settings.on.iter().map(|rule| &rule.capture))
-        .chain(settings.server_list.iter().map(|step| &step.capture));
+        .chain(
+            settings
+                .server_list
+                .iter()
+                .chain(&settings.web)
+                .map(|step| &step.capture),
+        );
+    for name in PartyRule::VARIABLES
+        .into_iter()
+        .filter(|_| settings.party.is_some())
+    {
+        variables.declare(name, false);
+    }
     for (name, path) in captures.flatten() {
         variables.declare(name, sounds_secret(name) || sounds_secret(path));
     }
@@ -88,6 +125,7 @@ fn web_steps(
         ("auth", &settings.auth),
     ] {
         if let Some(written) = written {
+            compiler.check_role(&node.at(name), true)?;
             let metric = compiler.metric(name);
             steps.push(WebCall::read(
                 name,
@@ -108,12 +146,39 @@ fn web_steps(
     {
         steps.reverse();
     }
+    for (place, (written, step)) in settings.web.iter().zip(node.at("web").items()).enumerate() {
+        let usual = if place == 0 {
+            "web".to_owned()
+        } else {
+            format!("web_{}", place + 1)
+        };
+        let name = written.name.clone().unwrap_or(usual);
+        let taken = steps.iter().map(|it| it.name).chain(TAKEN_NAMES);
+        check_name(
+            &step.at("name"),
+            &name,
+            taken.chain(settings.messages.keys().map(String::as_str)),
+        )?;
+        compiler.check_role(step, true)?;
+        let metric = compiler.metric(&name);
+        steps.push(WebCall::read(
+            name.leak(),
+            metric,
+            written,
+            step,
+            compiler.variables,
+        )?);
+    }
     Ok(steps)
 }
 
 impl Game {
     pub fn read(
-        (table, node): (&'static str, &Node),
+        Place {
+            node,
+            name: table,
+            is_second,
+        }: Place<'_>,
         settings: &Settings,
         (stack, variables): (Stack, Arc<Variables>),
         demands: &Demands<'_>,
@@ -130,10 +195,23 @@ impl Game {
             variables: &variables,
             stack: &stack,
             catalog,
+            row_prefix: if is_second { "second_" } else { "" },
+            has_parties: variables.find("seat").is_some(),
             messages: Vec::new(),
         };
         let web_steps = web_steps(settings, node, &mut compiler)?;
         let uses = Uses::read(node, &mut compiler)?;
+        let relay = (settings.relay.as_ref())
+            .map(|_| RelayRule::read(node, &compiler))
+            .transpose()?;
+        let updates = Updates::read(node, relay.as_ref(), &mut compiler)?;
+        let party =
+            (settings.party.as_ref()).map(|it| PartyRule::read(it, &node.at("party"), &variables));
+        let is_in_order = |it: &Reply| matches!(it.pairing, Pairing::Order) && !it.is_in_join;
+        let in_order = (0..)
+            .zip(&compiler.messages)
+            .filter(|(_, it)| it.reply.as_ref().is_some_and(is_in_order));
+        let paired_in_order = in_order.map(|(place, _)| MessageId(place)).collect();
         let listed = node.at("on");
         let rules = settings.on.iter().zip(listed.items());
         let rules = rules.map(|(rule, node)| compiler.rule(rule, node));
@@ -143,6 +221,16 @@ impl Game {
             table,
             rules: rules.collect::<Result<_, _>>()?,
             messages: compiler.messages,
+            paired_in_order,
+            relay,
+            updates,
+            party: party.transpose()?,
+            second: None,
+            address: None,
+            hello: catalog.metric("hello"),
+            rest: Duration::try_from_secs_f64(2.0 / demands.ticks_per_second)
+                .unwrap_or_default()
+                .max(Duration::from_millis(500)),
             stack,
             variables,
             web_steps,
@@ -180,6 +268,21 @@ impl Game {
         self.stack.transport.properties().carrier == Carrier::Datagrams
     }
 
+    /// This one, and that of the second connection.
+    pub fn all(&self) -> impl Iterator<Item = &Self> + Clone {
+        [self].into_iter().chain(self.second.as_deref())
+    }
+
+    /// Whether an act is for the second connection, which takes all that it can.
+    pub fn is_for_second(&self, act: &Act) -> bool {
+        self.second.as_ref().is_some_and(|game| match act {
+            Act::Probe(Probe::Ping) => game.uses.ping.is_some(),
+            Act::Probe(Probe::Action) => game.uses.action.is_some(),
+            Act::Verb(call) if matches!(call.effect(), Effect::Connect) => true,
+            _ => game.check_act(act).is_ok(),
+        })
+    }
+
     pub fn message(&self, id: MessageId) -> &Message {
         &self.messages[id.0 as usize]
     }
@@ -187,6 +290,10 @@ impl Game {
     pub fn reply(&self, id: MessageId) -> &Reply {
         let reply = self.message(id).reply.as_ref();
         reply.expect("only a message with a reply is a request")
+    }
+
+    pub fn message_count(&self) -> usize {
+        self.messages.len()
     }
 
     /// Where messages of this type hold what is captured as a secret.
@@ -227,6 +334,13 @@ impl Game {
 
     pub fn check_act(&self, act: &Act) -> Result<(), String> {
         match act {
+            _ if self
+                .second
+                .as_ref()
+                .is_some_and(|it| it.check_act(act).is_ok()) =>
+            {
+                Ok(())
+            }
             Act::Probe(_) => Ok(()),
             Act::Chat(_) | Act::Command(_) if self.uses.chat.is_some() => Ok(()),
             Act::Chat(_) | Act::Command(_) => {
@@ -245,11 +359,11 @@ impl Game {
     pub fn warnings(&self) -> impl Iterator<Item = &'static str> {
         let lacks = [
             (
-                self.uses.movement.is_none(),
+                self.all().all(|it| it.uses.movement.is_none()),
                 "the bots send no moves; describe the message in [<table>.move]",
             ),
             (
-                self.wants_probes && self.uses.action.is_none(),
+                self.wants_probes && self.all().all(|it| it.uses.action.is_none()),
                 "`action` is not measured; describe a request that the game loop answers in [<table>.action]",
             ),
         ];

@@ -7,7 +7,7 @@ use crate::model::Metric;
 use crate::profile::{Node, Problem, check_name};
 
 /// Their requests already have a row named after them.
-const TAKEN_NAMES: [&str; 8] = [
+pub const TAKEN_NAMES: [&str; 8] = [
     "server_list",
     "auth",
     "status",

@@ -1,9 +1,10 @@
-//! One web step of a join: makes its request, and reads its JSON reply.
+//! One web step of a join: makes its request, and reads its reply.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use rand::RngExt;
+use regex::Regex;
 use serde_json::Value as Json;
 
 use crate::model::{Failure, Metric, WebRequest, WebResponse};
@@ -11,7 +12,7 @@ use crate::profile::{Node, Problem};
 use crate::protocol::common::json_body;
 use crate::protocol::described::codec::{Path, json_at};
 use crate::protocol::described::flow::checks::{Checks, Conditions};
-use crate::protocol::described::flow::settings::{Choice, WebSettings};
+use crate::protocol::described::flow::settings::{Choice, Role, WebSettings};
 use crate::protocol::described::template::url::{UrlText, in_form};
 use crate::protocol::described::template::{Text, Values, Variable, Variables};
 
@@ -25,6 +26,8 @@ pub struct WebCall {
     /// Its key in the profile, and its phase in the results.
     pub name: &'static str,
     pub metric: Metric,
+    pub only: Option<Role>,
+    pattern: Option<Regex>,
 
     method: String,
     pub url: UrlText,
@@ -77,16 +80,19 @@ impl WebCall {
         }
         let filter = Conditions::read(&node.at("where"), None, variables)?;
         let usual_method = if body.is_empty() { "GET" } else { "POST" };
+        let pattern = settings.pattern.as_deref().map(Regex::new).transpose();
         Ok(Self {
             name,
             metric,
+            only: settings.only,
+            pattern: pattern.map_err(|cause| node.at("pattern").problem(cause))?,
 
             method: settings
                 .method
                 .as_deref()
                 .unwrap_or(usual_method)
                 .to_uppercase(),
-            url: UrlText::read(&node.at("url"), "http", variables)?,
+            url: UrlText::read(&node.at("url"), &settings.url, "http", variables)?,
             headers: headers.collect::<Result<_, Problem>>()?,
             body: text(node.at("body"), body)?,
             escape: match content_type.to_lowercase() {
@@ -107,12 +113,26 @@ impl WebCall {
         self.name == "auth"
     }
 
-    fn subject(&self) -> &'static str {
-        if self.is_auth() {
-            "the web login's reply"
-        } else {
-            "the server list"
+    fn subject(&self) -> String {
+        match self.name {
+            "auth" => "the web login's reply".to_owned(),
+            "server_list" => "the server list".to_owned(),
+            name => format!("the reply to `{name}`"),
         }
+    }
+
+    fn document(&self, response: &WebResponse) -> Option<Json> {
+        let Some(pattern) = &self.pattern else {
+            return json_body(response);
+        };
+        let text = String::from_utf8_lossy(&response.body);
+        let found = pattern.captures(&text)?;
+        let groups = pattern.capture_names().flatten();
+        Some(
+            groups
+                .map(|name| (name, found.name(name).map(|it| it.as_str())))
+                .collect(),
+        )
     }
 
     pub fn uses(&self, variable: Variable) -> bool {
@@ -148,16 +168,22 @@ impl WebCall {
         bot: u64,
         values: &mut Values,
     ) -> Result<(), Failure> {
-        let subject = self.subject();
-        let json = json_body(response);
+        let (subject, json) = (&*self.subject(), self.document(response));
         if let Some(refusal) = self.refusal(response.status) {
             let json = json.unwrap_or_default();
             self.checks.named_error(subject, &json, values)?;
             return Err(self.checks.explain(&refusal, &refusal.message, &[], &json));
         }
-        let json = json.ok_or_else(|| {
-            Failure::new("bad_reply", format!("{subject} is not JSON"))
-                .with_hint(format!("Check <table>.{}.url.", self.name))
+        let is_unread = self.pattern.is_none() && self.listing.is_none() && !self.checks.reads();
+        let json = json.or(is_unread.then_some(Json::Null)).ok_or_else(|| {
+            let flaw = if self.pattern.is_some() {
+                "does not fit the step's `pattern`"
+            } else {
+                "is not JSON"
+            };
+            Failure::new("bad_reply", format!("{subject} {flaw}")).with_hint(
+                "Check this step's `url`. To read a reply that is not JSON, give it a `pattern`.",
+            )
         })?;
         self.checks.judge(subject, &json, values)?;
         let chosen = match &self.listing {

@@ -1,14 +1,14 @@
 //! From what arrives to what its messages mean: a reply, an error, or something that the server pushes.
 
-use super::state::{Awaited, Phase, Turn};
+use super::state::{Phase, Turn};
 use crate::model::{Failure, Metric, Moment, Output, Placement};
-use crate::protocol::common::Request;
+
 use crate::protocol::described::cipher::Event;
 use crate::protocol::described::codec::Document;
 use crate::protocol::described::flow::checks::Captures;
-use crate::protocol::described::flow::game::{Reply, Rule};
+
+use crate::protocol::described::framing::Message;
 use crate::protocol::described::framing::header::layout::mismatch;
-use crate::protocol::described::framing::{Kind, Message};
 use crate::protocol::described::scratch::Scratch;
 use crate::protocol::described::stack::{Direction, MessageType};
 use crate::protocol::described::template::Variable;
@@ -19,6 +19,7 @@ impl Turn<'_> {
         let Some(connection) = &mut self.state.connection else {
             return Ok(());
         };
+        self.state.arrived = arrived;
         let as_it_came = self.io.outbox.tracing.then(|| bytes.to_vec());
         let outcome =
             connection
@@ -92,33 +93,7 @@ impl Turn<'_> {
         Ok(true)
     }
 
-    /// The request that a message answers, or refuses by being of another type.
-    fn take_request(&mut self, message: &Message<'_>) -> Option<Request<Awaited>> {
-        let (game, requests) = (self.game, &mut self.state.requests);
-        let is_answered = |Request { about, .. }: &Request<Awaited>| {
-            game.reply(about.message).message_type.key == message.key
-                && (about.rpc == 0 || about.rpc == message.rpc)
-        };
-        let is_refused = |Request { about, .. }: &Request<Awaited>| {
-            if about.rpc == 0 {
-                // Left open, it would take the next one's reply, and so would each after it.
-                return game.reply(about.message).refusal.as_ref() == Some(&message.key);
-            }
-            // The server numbers its own requests, so one of them may share an `rpc` with one of ours.
-            let is_request =
-                |rule: &Rule| rule.message_type.key == message.key && rule.answer.is_some();
-            about.rpc == message.rpc
-                && match message.kind {
-                    Kind::Unknown => !game.rules.iter().any(is_request),
-                    kind => kind == Kind::Reply,
-                }
-        };
-        requests
-            .take(is_answered)
-            .or_else(|| requests.take(is_refused))
-    }
-
-    fn decode(
+    pub(super) fn decode(
         &mut self,
         message: &Message<'_>,
         as_type: &MessageType,
@@ -139,12 +114,15 @@ impl Turn<'_> {
         {
             return self.exchange(Event::Message(message.payload));
         }
-        let request = self.take_request(message);
-        let ruling = self.apply_rules(message, request.is_none());
-        let is_good = match request {
-            Some(request) => self.finish_request(&request, message, ruling)?,
-            None => ruling.map(|()| true)?,
-        };
+        self.note_update(message);
+        let requests = self.take_requests(message);
+        let mut ruling = self.apply_rules(message, requests.is_empty());
+        let mut is_good = true;
+        for request in &requests {
+            is_good &=
+                self.finish_request(request, message, std::mem::replace(&mut ruling, Ok(())))?;
+        }
+        ruling?;
         if game.listens && is_good {
             let name = game.stack.types.name(&message.key, Direction::Received);
             self.io.outbox.push(Output::Heard(name));
@@ -190,7 +168,7 @@ impl Turn<'_> {
         Ok(())
     }
 
-    fn capture(
+    pub(super) fn capture(
         &mut self,
         captures: &Captures,
         name: &str,
@@ -201,51 +179,8 @@ impl Turn<'_> {
             self.io
                 .outbox
                 .push(Output::Placed(self.io.values.pose, Placement::Teleport));
+            self.note_placement();
         }
         Ok(())
-    }
-
-    /// Times a reply, or counts it as an error. Returns whether it was a good one.
-    fn finish_request(
-        &mut self,
-        request: &Request<Awaited>,
-        message: &Message<'_>,
-        ruling: Result<(), Failure>,
-    ) -> Result<bool, Failure> {
-        let reply = self.game.reply(request.about.message);
-        let is_step = self.state.awaited_step(self.game) == Some(request.about.message);
-        let ends = is_step || ruling.is_err();
-        let Err(failure) = ruling.and_then(|()| self.check(reply, message)) else {
-            request.end(Output::Answered, self.io.outbox);
-            if is_step {
-                self.step_done()?;
-            }
-            return Ok(true);
-        };
-        request.end(Output::Withdrawn, self.io.outbox);
-        self.io.outbox.count(self.game.error_replies, 1);
-        if ends || failure.is_final {
-            return Err(failure);
-        }
-        self.io.outbox.push(Output::Erred(failure));
-        Ok(false)
-    }
-
-    fn check(&mut self, reply: &Reply, message: &Message<'_>) -> Result<(), Failure> {
-        let name = &*reply.message_type.name;
-        if message.key != reply.message_type.key {
-            let other = self
-                .game
-                .stack
-                .types
-                .name(&message.key, Direction::Received);
-            return Err(Failure::new(
-                "bad_reply",
-                format!("{other} came in place of {name}"),
-            ));
-        }
-        let document = self.decode(message, &reply.message_type)?;
-        reply.checks.judge(name, &*document, self.io.values)?;
-        self.capture(&reply.checks.captures, name, &*document)
     }
 }

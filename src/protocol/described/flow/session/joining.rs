@@ -1,13 +1,22 @@
 //! A join: web requests, connection, the layers' handshakes, status, key exchange and login.
 
+use std::time::Duration;
+
 use super::state::{Phase, Turn};
 use crate::model::{Address, Computed, Failure, Metric, Moment, Output, Placement, WebResponse};
 use crate::protocol::common::WebStep;
 use crate::protocol::described::cipher::{Event, Next};
 use crate::protocol::described::flow::game::MessageId;
+use crate::protocol::described::flow::party::Readiness;
+use crate::protocol::described::flow::settings::Role;
 use crate::protocol::described::framing::{Kind, Message};
 use crate::protocol::described::stack::Connection;
-use crate::protocol::described::transport::{Delivery, Inbox};
+use crate::protocol::described::transport::{Delivery, Inbox, Reliability};
+
+/// How often a member of a party looks for what its leader shares.
+const LEADER_POLL: Duration = Duration::from_millis(20);
+/// How often a step of the join is sent again, where it may have been lost.
+pub const RESEND: Duration = Duration::from_secs(1);
 
 pub fn bad_address(cause: impl Into<String>) -> Failure {
     Failure::new("bad_address", cause).with_hint("Check what is captured for the server's address.")
@@ -15,8 +24,36 @@ pub fn bad_address(cause: impl Into<String>) -> Failure {
 
 impl Turn<'_> {
     pub(super) fn start(&mut self) -> Result<(), Failure> {
-        self.state.began = self.io.now;
-        self.fetch(0)
+        let (state, now) = (&mut *self.state, self.io.now);
+        state.join_by = state.join_by.min(now + self.game.join_timeout);
+        let party = self.seat.zip(self.game.party.as_ref());
+        match party.map_or(Readiness::Ready, |(seat, rule)| {
+            seat.receive(rule, self.io.values)
+        }) {
+            Readiness::Ready => {
+                (state.began, state.next_try) = (now, Moment::NEVER);
+                return self.fetch(0);
+            }
+            Readiness::Waiting => state.next_try = now + LEADER_POLL,
+            Readiness::LeaderGone => {
+                return Err(Failure::new(
+                    "no_party",
+                    "the party's leader ended before it had anything to share",
+                )
+                .with_hint("See the leaders' own errors."));
+            }
+        }
+        if !matches!(
+            std::mem::replace(&mut state.phase, Phase::AwaitingLeader),
+            Phase::AwaitingLeader
+        ) {
+            self.io.outbox.push(Output::Reached("party"));
+        }
+        Ok(())
+    }
+
+    fn takes_step(&self, only: Option<Role>) -> bool {
+        only.is_none_or(|role| self.seat.is_some_and(|seat| seat.role == role))
     }
 
     fn fetch(&mut self, place: usize) -> Result<(), Failure> {
@@ -25,6 +62,9 @@ impl Turn<'_> {
             self.connect(self.address()?);
             return Ok(());
         };
+        if !self.takes_step(step.only) {
+            return self.fetch(place + 1);
+        }
         self.state.step_began = self.io.now;
         self.io.outbox.push(Output::Reached(step.name));
         let request = step.request(
@@ -69,22 +109,26 @@ impl Turn<'_> {
         self.fetch(place + 1)
     }
 
-    /// The transport's own, or the variables `host` and `port` where the bot has them, or the target.
+    /// That of a second connection, or the transport's own, or the variables `host` and `port` where the bot has them, or the target.
     fn address(&self) -> Result<Address, Failure> {
         let values = &*self.io.values;
+        if let Some(text) = &self.game.address {
+            return Address::parse(&text.evaluate(values)?.to_string(), self.run.target.port)
+                .map_err(bad_address);
+        }
         if let Some(address) = self.game.stack.transport.address(values)? {
             return Ok(address);
         }
         let port = match values.named("port") {
             Some(port) => port.whole().and_then(|port| port.try_into().ok()),
-            None => Some(self.target.port),
+            None => Some(self.run.target.port),
         };
         let port = port
             .filter(|&port| port != 0)
             .ok_or_else(|| bad_address("`port` is not 1 to 65535"))?;
         match values.named("host") {
             Some(host) => Address::parse(&host.to_string(), port).map_err(bad_address),
-            None => Ok(Address::new(&self.target.host, port)),
+            None => Ok(Address::new(&self.run.target.host, port)),
         }
     }
 
@@ -109,12 +153,14 @@ impl Turn<'_> {
             inbox: Inbox::new(stack.transport.properties().is_stream),
         });
         (state.phase, state.began) = (Phase::OpeningTransport, self.io.now);
-        (state.has_heard, state.next_heartbeat) = (!self.game.uses_datagrams(), Moment::NEVER);
+        state.has_heard = !self.game.uses_datagrams();
+        state.step_began = Moment::NEVER;
         self.go_on()?;
         if matches!(
             self.state.phase,
             Phase::OpeningTransport | Phase::OpeningFraming
         ) {
+            self.state.step_began = self.io.now;
             self.reach("hello");
         }
         Ok(())
@@ -130,7 +176,14 @@ impl Turn<'_> {
                 framing.open(&mut below)?;
                 self.go_on()
             }
-            (Phase::OpeningFraming, Some(it)) if it.framing.is_open() => self.ask_status(0),
+            (Phase::OpeningFraming, Some(it)) if it.framing.is_open() => {
+                if state.step_began < Moment::NEVER {
+                    self.io
+                        .outbox
+                        .push(Output::Measured(self.game.hello, state.step_began));
+                }
+                self.ask_status(0)
+            }
             (Phase::AwaitingServer, _) if state.has_heard => self.enter(),
             _ => Ok(()),
         }
@@ -152,12 +205,20 @@ impl Turn<'_> {
         steps: &[MessageId],
         from: usize,
     ) -> Result<Option<usize>, Failure> {
+        self.state.next_try = Moment::NEVER;
         if from == 0 && !steps.is_empty() {
             self.reach(phase);
         }
         for (place, &step) in steps.iter().enumerate().skip(from) {
+            let message = self.game.message(step);
+            if !self.takes_step(message.only) {
+                continue;
+            }
             self.send(step, 0)?;
-            if self.game.message(step).reply.is_some() {
+            if message.reply.is_some() {
+                if self.game.stack.transport.properties().reliability == Reliability::Never {
+                    self.state.next_try = self.io.now + RESEND;
+                }
                 return Ok(Some(place));
             }
         }
@@ -225,6 +286,10 @@ impl Turn<'_> {
     }
 
     fn log_in(&mut self, from: usize) -> Result<(), Failure> {
+        // A login may wait long, as for a match, and a server drops a bot that is silent meanwhile.
+        if from == 0 && self.game.uses.heartbeat.is_some() {
+            self.state.next_heartbeat = self.io.now + self.game.heartbeat_interval;
+        }
         let awaited = self.run_steps("login", self.state.login_steps(self.game), from)?;
         self.state.phase = awaited.map_or(Phase::AwaitingServer, Phase::Login);
         self.go_on()
@@ -233,31 +298,16 @@ impl Turn<'_> {
     fn enter(&mut self) -> Result<(), Failure> {
         let state = &mut *self.state;
         (state.phase, state.has_joined) = (Phase::Playing, true);
-        if self.game.uses.heartbeat.is_some() {
-            state.next_heartbeat = self.io.now + self.game.heartbeat_interval;
+        let held = std::mem::take(&mut state.held);
+        // With a second connection, the bot is in only once that one is.
+        if self.game.second.is_none() {
+            state.join_by = Moment::NEVER;
+            self.io
+                .outbox
+                .push(Output::Placed(self.io.values.pose, Placement::Spawn));
         }
-        self.io
-            .outbox
-            .push(Output::Placed(self.io.values.pose, Placement::Spawn));
-        (std::mem::take(&mut state.held).iter()).try_for_each(|act| self.perform(act))
-    }
-
-    /// Counts the steps under way as lost, which are timed from a moment and not as questions.
-    pub(super) fn lose_steps(&mut self, failure: &Failure) {
-        let (state, outbox) = (&*self.state, &mut *self.io.outbox);
-        match state.phase {
-            _ if failure.is_final => return,
-            Phase::Fetching(place)
-                if self.game.web_steps[place..].iter().any(|it| it.is_auth()) =>
-            {
-                outbox.lose(Metric::AUTH, failure)
-            }
-            Phase::Exchanging(_) => outbox.lose(Metric::HANDSHAKE, failure),
-            _ => {}
-        }
-        if state.connection.is_some() && !state.has_heard {
-            outbox.lose(Metric::CONNECT, failure);
-        }
+        self.start_watching();
+        held.iter().try_for_each(|act| self.perform(act))
     }
 
     /// Goes on after the awaited step's reply has passed its checks.

@@ -1,8 +1,8 @@
 //! From a compiled message to the transport.
 
 use super::state::{Awaited, Turn};
-use crate::model::{Failure, Output};
-use crate::protocol::described::flow::game::{MessageId, Outgoing};
+use crate::model::{Failure, Moment, Output};
+use crate::protocol::described::flow::game::{MessageId, Outgoing, Pairing};
 use crate::protocol::described::framing::Message;
 use crate::protocol::described::scratch::Scratch;
 use crate::protocol::described::stack::Direction;
@@ -10,29 +10,51 @@ use crate::protocol::described::transport::Delivery;
 
 impl Turn<'_> {
     /// `rpc` is that of the server's own request, for an answer; a request takes a new one.
-    pub(super) fn send(&mut self, id: MessageId, mut rpc: u32) -> Result<(), Failure> {
+    pub(super) fn send(&mut self, id: MessageId, rpc: u32) -> Result<(), Failure> {
         let (game, now) = (self.game, self.io.now);
-        let template = game.message(id);
-        if let Some(outgoing) = &template.outgoing {
-            if template.reply.is_some() {
-                let count = self.state.requests.next_ticket().wrapping_sub(1);
-                rpc = (count.checked_rem(game.stack.framing.most_rpc())).map_or(0, |rpc| rpc + 1);
+        let (outgoing, reply) = (&game.message(id).outgoing, &game.message(id).reply);
+        let Some(reply) = reply else {
+            self.io.values.rpc = rpc;
+            return outgoing
+                .iter()
+                .try_for_each(|it| self.fill_and_transmit(it, rpc));
+        };
+        let count = self.state.requests.next_ticket();
+        let rpc;
+        (rpc, self.io.values.rpc) = match reply.pairing {
+            Pairing::Rpc | Pairing::RpcAlone => {
+                [count.wrapping_sub(1) % game.stack.framing.most_rpc() + 1; 2].into()
             }
-            self.fill_and_transmit(outgoing, rpc)?;
+            Pairing::Order | Pairing::Content(_) => (0, count),
+        };
+        let content = match &reply.pairing {
+            Pairing::Content(conditions) => Some(conditions.evaluated(self.io.values)?.into()),
+            _ => None,
+        };
+        outgoing
+            .iter()
+            .try_for_each(|it| self.fill_and_transmit(it, rpc))?;
+        let (requests, kept_for) = (
+            &mut self.state.requests,
+            game.probe_timeout.max(game.join_timeout) * 2,
+        );
+        // Only one that is known by its turn must stay for as long as its reply may come.
+        let is_stale =
+            |old: &Awaited| (old.rpc != 0 || old.content.is_some()) && now - old.asked > kept_for;
+        requests.give_up(|old| is_stale(old) || (rpc != 0 && old.rpc == rpc));
+        let awaited = Awaited {
+            message: id,
+            rpc,
+            asked: now,
+            content,
+        };
+        if reply.is_in_join {
+            requests.ask_within(reply.metric, game.join_timeout, awaited, self.io.outbox);
+        } else {
+            requests.ask(Some(reply.metric), awaited, self.io.outbox);
         }
-        if let Some(reply) = &template.reply {
-            let kept_for = game.probe_timeout.max(game.join_timeout) * 2;
-            let requests = &mut self.state.requests;
-            requests.give_up(|old| old.rpc != 0 && (old.rpc == rpc || now - old.asked > kept_for));
-            requests.ask(
-                Some(reply.metric),
-                Awaited {
-                    message: id,
-                    rpc,
-                    asked: now,
-                },
-                self.io.outbox,
-            );
+        if let Some(place) = game.paired_in_order.iter().position(|&it| it == id) {
+            self.state.in_play |= 1 << (place % 64);
         }
         Ok(())
     }
@@ -84,6 +106,8 @@ impl Turn<'_> {
         if let Some(goodbye) = self.game.uses.goodbye.filter(|_| self.state.is_playing()) {
             let _ = self.send(goodbye, 0);
         }
+        self.stop_watching();
+        (self.state.next_heartbeat, self.state.in_play) = (Moment::NEVER, 0);
         if let Some(connection) = self.state.connection.take() {
             connection.close(&mut self.io);
         }

@@ -1,4 +1,4 @@
-//! What a bot in the world sends: moves, probes, its script's steps and heartbeats.
+//! What a bot in the world sends: moves, probes and its script's steps.
 
 use super::joining::bad_address;
 use super::state::Turn;
@@ -12,10 +12,11 @@ const MOST_HELD_ACTS: usize = 1024;
 
 impl Turn<'_> {
     pub(super) fn act(&mut self, intent: Intent<'_>) -> Result<(), Failure> {
-        if let Some(pose) = intent.pose.filter(|_| self.state.is_playing()) {
-            self.io.values.pose = *pose;
-            self.io.values.tick += 1;
-            self.try_to_send(self.game.uses.movement, 0)?;
+        if intent.pose.is_some()
+            && self.state.is_playing()
+            && self.try_to_send(self.game.uses.movement, 0)?
+        {
+            self.note_move();
         }
         intent.acts.iter().try_for_each(|act| self.perform(act))
     }
@@ -59,7 +60,7 @@ impl Turn<'_> {
         let text = Text::parse(template, &self.game.variables).map_err(bad_address)?;
         let address = Address::parse(
             &text.evaluate(self.io.values)?.to_string(),
-            self.target.port,
+            self.run.target.port,
         );
         let address = address.map_err(bad_address)?;
         self.close();
@@ -67,19 +68,8 @@ impl Turn<'_> {
         self.io.outbox.push(Output::Disconnect(self.state.link));
         self.io.outbox.push(Output::Suspended);
         self.state.link = Link(self.state.link.0 ^ 1);
+        self.state.join_by = self.io.now + self.game.join_timeout;
         self.connect(address);
-        Ok(())
-    }
-
-    pub(super) fn wake(&mut self) -> Result<(), Failure> {
-        let Some(connection) = &mut self.state.connection else {
-            return Ok(());
-        };
-        connection.wake(&mut self.io)?;
-        if self.state.next_heartbeat <= self.io.now {
-            self.state.next_heartbeat = self.io.now + self.game.heartbeat_interval;
-            self.try_to_send(self.game.uses.heartbeat, 0)?;
-        }
         Ok(())
     }
 }

@@ -113,6 +113,10 @@ impl Turn<'_> {
         });
         let meaning = match (known, decoded) {
             _ if stack.is_exchange(&message.key) => "key exchange".to_owned(),
+            (Some(known), Some(Ok(_))) if json.is_null() && !message.payload.is_empty() => {
+                format!("{}, which has no fields in <table>.commands", known.name)
+            }
+            (Some(known), Some(Ok(_))) if json.is_null() => known.name.to_string(),
             (Some(known), Some(Ok(_))) => format!("{} {json}", known.name),
             (Some(known), _) => format!("not a valid {}", known.name),
             (None, _) => "not in <table>.commands".to_owned(),
@@ -124,6 +128,11 @@ impl Turn<'_> {
             '>'
         } else {
             '<'
+        };
+        let header = if header.is_empty() && message.rpc > 0 {
+            format!(" rpc={}", message.rpc)
+        } else {
+            header
         };
         let separator = if header.is_empty() { "" } else { ";" };
         self.trace_text(&format!("{arrow} {meaning}{separator}{header}"));

@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
-pub use steps::{Choice, MessageSettings, PushSettings, WebSettings};
+pub use steps::{Choice, MessageSettings, PartySettings, PushSettings, Role, WebSettings};
+use steps::{RelaySettings, no_fields};
 
 use crate::profile::Time;
 
@@ -17,7 +18,10 @@ pub struct Settings {
     pub server_list: Option<WebSettings>,
     /// The web request for a token.
     pub auth: Option<WebSettings>,
-    /// A PEM file, or PEM text, with a private authority that the web requests trust.
+    /// More web requests, in order, after those two.
+    #[serde(default)]
+    pub web: Vec<WebSettings>,
+    /// A PEM file, or PEM text, with a private authority that web requests and TLS trust.
     #[serde(skip_serializing)]
     pub authority: Option<String>,
 
@@ -39,7 +43,7 @@ pub struct Settings {
     pub action: Option<MessageSettings>,
     /// Sent for a script's `chat` and `command` steps, with the line as `{text}`.
     pub chat: Option<MessageSettings>,
-    /// Sent at each `heartbeat_interval`.
+    /// Sent at each `heartbeat_interval`, from the start of the login.
     pub heartbeat: Option<MessageSettings>,
     /// The time between heartbeats.
     #[serde(default = "usual_heartbeat_interval")]
@@ -52,6 +56,18 @@ pub struct Settings {
     /// What to do when the server sends a certain message.
     #[serde(default)]
     pub on: Vec<PushSettings>,
+    /// For `relay`: how the server tells a bot where the others are.
+    pub relay: Option<RelaySettings>,
+    /// For `update_gap`: the type of a message that never stops coming, or `false`. Unless set,
+    /// that of `relay`, while it is due.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub updates: Option<String>,
+    /// Puts the bots into parties, as for a room that one makes and the others join.
+    pub party: Option<PartySettings>,
+    /// A second connection, opened after this one's login: `protocol`, `address` and that protocol's keys.
+    #[serde(skip_serializing)]
+    #[expect(dead_code, reason = "its node is read as a table of its own")]
+    pub second: Option<serde_json::Map<String, serde_json::Value>>,
 }
 
 fn usual_heartbeat_interval() -> Time {
@@ -64,7 +80,7 @@ fn without_fields<S: Serializer>(
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(steps.iter().map(|step| MessageSettings {
-        fields: serde_json::Map::new(),
+        fields: no_fields(),
         ..step.clone()
     }))
 }

@@ -5,8 +5,9 @@ pub mod built_in;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::entry::{StackSettings, entry};
+use super::entry::entry;
 use super::layers::{Layers, Under};
+use super::table::StackSettings;
 use crate::model::Catalog;
 use crate::profile::{Node, Origin, Problem};
 use crate::protocol::described::flow::Game;
@@ -23,7 +24,7 @@ pub const ENTRY: Entry = entry::<Kcp>();
 /// A game on KCP. Without `proto` or `payload`, the keys are laid over those for the built-in server, and
 /// `false` in place of a step leaves that step out.
 #[derive(Serialize, JsonSchema)]
-struct Kcp {
+pub(super) struct Kcp {
     #[serde(flatten)]
     transport: kcp::Settings,
     #[serde(flatten)]

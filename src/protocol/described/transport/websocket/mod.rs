@@ -60,9 +60,10 @@ impl Settings {
             .is_some_and(|url| !url.to_lowercase().starts_with("ws:"));
         let is_text = self.frames.map_or(is_text, |frames| frames == Frames::Text);
         Ok(Box::new(Config {
-            url: node
-                .get("url")
-                .map(|url| UrlText::read(url, "ws", variables))
+            url: self
+                .url
+                .as_ref()
+                .map(|url| UrlText::read(&node.at("url"), url, "ws", variables))
                 .transpose()?,
             headers: self.headers.iter().map(header).collect::<Result<_, _>>()?,
             opcode: if is_text { frame::TEXT } else { frame::BINARY },

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ActionTimes, Distribution, Key, Stall};
+use super::{ActionTimes, Distribution, Key, Stall, Traffic};
 
 /// Intervals come in order of `start`, cut at each whole second and at each stage boundary.
 ///
@@ -37,6 +37,9 @@ pub struct Interval {
     /// Only the counters that are not zero.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub counters: BTreeMap<Key, u64>,
+    /// Runs of format 1 have none.
+    #[serde(default, skip_serializing_if = "Traffic::is_empty")]
+    pub traffic: Traffic,
     /// Readings that are not added up over time, such as `generator_cpu_percent`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub gauges: BTreeMap<Key, f64>,
@@ -65,6 +68,7 @@ impl Interval {
 
     /// Adds the latencies and counters of another part of the same second.
     pub fn add_outcomes(&mut self, other: &Self) {
+        self.traffic.add(&other.traffic);
         self.actions.add(&other.actions);
         for (key, distribution) in &other.latencies {
             self.latencies

@@ -26,6 +26,7 @@ mod statistic;
 mod template;
 mod text;
 mod time;
+mod traffic;
 mod web;
 
 pub use address::Address;
@@ -54,4 +55,5 @@ pub use statistic::Statistic;
 pub use template::{Piece, Template};
 pub use text::{decode, printable};
 pub use time::Moment;
+pub use traffic::{Direction, Traffic, TrafficCounter, Volume};
 pub use web::{WebRequest, WebResponse};

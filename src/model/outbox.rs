@@ -1,6 +1,6 @@
 //! Where a session puts its outputs. A worker has one, so a bot keeps no queue of its own.
 
-use super::{Counter, Failure, Link, Metric, Output};
+use super::{Counter, Direction, Failure, Link, Metric, Output, TrafficCounter, Volume};
 
 #[derive(Default)]
 pub struct Outbox {
@@ -11,6 +11,8 @@ pub struct Outbox {
     pub is_timed: bool,
     /// Whether anyone reads `Output::Traced`.
     pub tracing: bool,
+    /// Boxed, because the outbox is moved for each input.
+    pub traffic: Option<Box<TrafficCounter>>,
 }
 
 impl Outbox {
@@ -21,6 +23,20 @@ impl Outbox {
 
     pub fn count(&mut self, counter: Counter, amount: u64) {
         self.push(Output::Counted(counter, amount));
+    }
+
+    /// Counts a packet or message of so many bytes under its kind; see `TrafficCounter::add`.
+    #[inline]
+    pub fn count_kind(
+        &mut self,
+        direction: Direction,
+        number: u64,
+        bytes: usize,
+        name: impl FnOnce() -> String,
+    ) {
+        if let Some(traffic) = &mut self.traffic {
+            traffic.add(direction, number, Volume::one(bytes), name);
+        }
     }
 
     /// Counts a failed step as lost, unless it failed because this machine ran out of something.

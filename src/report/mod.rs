@@ -21,6 +21,7 @@ mod tests;
 pub mod text;
 mod thresholds;
 mod time_series;
+mod traffic;
 mod trend;
 mod verdict;
 

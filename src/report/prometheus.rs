@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
 
-use crate::model::{Interval, Key, Statistic};
+use crate::model::{Direction, Interval, Key, Statistic};
 use crate::store::Contents;
 
 const BUCKETS_MS: [f64; 18] = [
@@ -125,6 +125,17 @@ pub fn exposition(run: &Contents, latest: &Interval) -> String {
             ],
             whole.counter(key),
         );
+    }
+
+    page.family(
+        "traffic_bytes_total",
+        "counter",
+        "Bytes by kind of packet or message.",
+    );
+    for (direction, word) in [(Direction::In, "in"), (Direction::Out, "out")] {
+        for (kind, volume) in whole.traffic.kinds(direction) {
+            page.sample(&[("direction", word), ("kind", kind)], volume.bytes);
+        }
     }
 
     let stalled_s = whole

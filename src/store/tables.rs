@@ -8,7 +8,7 @@ use super::csv_writer::CsvWriter;
 use super::messages::Messages;
 use super::timeline::Timeline;
 use super::{Error, Manifest, Reader, Stages, Totals, decimal, spreadsheet_safe};
-use crate::model::{ErrorCount, Interval, printable};
+use crate::model::{Direction, ErrorCount, Interval, printable};
 use crate::profile::thresholds::{Figure, Names, Statistic, WHOLE_RUN};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -122,6 +122,7 @@ pub fn rebuild_tables(
     stages.push((WHOLE_RUN, &contents.whole));
     write_latencies(folder, &names, &stages)?;
     write_throughput(folder, &names, &stages)?;
+    write_traffic(folder, &stages)?;
     write_errors(folder, &contents.errors)?;
     write_stalls(folder, &contents.stages)?;
     Ok(contents)
@@ -177,6 +178,22 @@ fn write_throughput(folder: &Path, names: &Names, stages: &[(&str, &Totals)]) ->
                 totals.counter(counter).to_string(),
                 decimal(totals.figure(&Figure::PerSecond(counter.clone()))),
             ])?;
+        }
+    }
+    sheet.finish()
+}
+
+fn write_traffic(folder: &Path, stages: &[(&str, &Totals)]) -> Result<(), Error> {
+    let mut sheet = sheet(folder, "traffic.csv", "stage,direction,kind,count,bytes")?;
+    for (stage, totals) in stages {
+        for (direction, word) in [(Direction::In, "in"), (Direction::Out, "out")] {
+            for (kind, volume) in totals.traffic_by_kind(direction) {
+                let text = [stage, word, &printable(kind)].map(spreadsheet_safe);
+                sheet.row(
+                    text.into_iter()
+                        .chain([volume.count, volume.bytes].map(|it| it.to_string())),
+                )?;
+            }
         }
     }
     sheet.finish()

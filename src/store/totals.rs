@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::Manifest;
-use crate::model::{Accumulator, Distribution, ErrorCount, Failure, Interval, Key, Stall, rank};
+use crate::model::{
+    Accumulator, Direction, Distribution, ErrorCount, Failure, Interval, Key, Stall, Traffic,
+    Volume, rank,
+};
 use crate::profile::thresholds::{Figure, StallFigure, Statistic};
 
 #[derive(Clone, Debug, Default)]
@@ -15,6 +18,7 @@ pub struct Totals {
     pub most_wanted: u64,
     pub latencies: BTreeMap<Key, Accumulator>,
     pub counters: BTreeMap<Key, u64>,
+    pub traffic: Traffic,
     /// Every reading.
     pub gauges: BTreeMap<Key, Vec<f64>>,
     pub stalls: Vec<Stall>,
@@ -35,6 +39,7 @@ impl Totals {
                 .add(distribution);
         }
         self.count(&interval.counters);
+        self.traffic.add(&interval.traffic);
         self.stalls.extend(&interval.stalls);
         let shortage = || (interval.errors.iter()).find(|it| it.kind == Failure::OWN_LIMIT);
         self.shortage = self.shortage.take().or_else(|| shortage().cloned());
@@ -55,6 +60,7 @@ impl Totals {
                 .add(&sum.distribution());
         }
         self.count(&other.counters);
+        self.traffic.add(&other.traffic);
         self.stalls.extend(&other.stalls);
         self.shortage = self.shortage.take().or_else(|| other.shortage.clone());
         for (name, readings) in &other.gauges {
@@ -74,6 +80,25 @@ impl Totals {
 
     pub fn counter(&self, name: &str) -> u64 {
         self.counters.get(name).copied().unwrap_or(0)
+    }
+
+    /// The most bytes first. The bytes that belong to no kind, such as a transport's headers and
+    /// acknowledgements, are one more, so that all add up to the byte counter.
+    pub fn traffic_by_kind(&self, direction: Direction) -> Vec<(&str, Volume)> {
+        let all = self.counter(if direction == Direction::In {
+            "bytes_received"
+        } else {
+            "bytes_sent"
+        });
+        let mut kinds = Vec::from_iter(self.traffic.kinds(direction));
+        let bytes = kinds
+            .iter()
+            .fold(all, |rest, it| rest.saturating_sub(it.1.bytes));
+        if bytes > 0 && !self.traffic.is_empty() {
+            kinds.push(("(overhead)", Volume { count: 0, bytes }));
+        }
+        kinds.sort_by_key(|it| std::cmp::Reverse(it.1.bytes));
+        kinds
     }
 
     /// What a mishap is a share of: a counter, or else the bots.

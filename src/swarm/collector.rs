@@ -76,6 +76,7 @@ fn combine(config: &RunConfig, slices: Vec<Slice>) -> Vec<Interval> {
     let (mut carried, mut errors) = (BTreeMap::new(), BTreeMap::new());
     for slice in slices {
         main.actions.add(&slice.actions);
+        main.traffic.add(&slice.traffic);
         main.bots_wanted += slice.wanted.bots;
         main.bots_online += slice.online.bots;
         main.time_wanted += slice.wanted.time;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::RunConfig;
-use crate::model::{ActionTimes, Counter, ErrorCount, Failure, Metric, Moment, Samples};
+use crate::model::{ActionTimes, Counter, ErrorCount, Failure, Metric, Moment, Samples, Traffic};
 
 /// Different messages that a worker keeps in one second; the rest are counted together.
 const MOST_ERRORS: usize = 64;
@@ -44,6 +44,8 @@ pub struct Slice {
     /// By the stage in which the question was asked, the group and the metric's index.
     pub latencies: BTreeMap<(usize, usize, usize), Samples>,
     pub actions: ActionTimes,
+    /// The worker adds it, from its outbox.
+    pub traffic: Traffic,
     /// The hint and the count, by phase, kind and message.
     pub errors: BTreeMap<(&'static str, &'static str, String), (String, u64)>,
 }

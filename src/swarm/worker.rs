@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::driver::WorkerContext;
-use super::recorder::Recorder;
+use super::recorder::{Recorder, Slice};
 use super::slot::BotSlot;
 use super::timers::Timers;
 use super::{BackgroundTasks, Halt, Message, Partition, RunConfig};
@@ -56,6 +56,7 @@ impl<'a> Worker<'a> {
                 freezes: Default::default(),
                 outbox: Outbox {
                     tracing: config.traced,
+                    traffic: Some(Box::default()),
                     ..Outbox::default()
                 },
                 tick_output: Default::default(),
@@ -97,7 +98,7 @@ impl<'a> Worker<'a> {
             driver.finish(&mut self.context, now);
         }
         let last = self.context.recorder.cut(now);
-        (self.context.post)(Message::Slice(last));
+        self.post(last);
         let patience = now
             + halt
                 .grace()
@@ -169,10 +170,16 @@ impl<'a> Worker<'a> {
         }
     }
 
+    fn post(&mut self, mut slice: Slice) {
+        let counter = self.context.outbox.traffic.as_mut();
+        slice.traffic = counter.map(|it| it.take()).unwrap_or_default();
+        (self.context.post)(Message::Slice(slice));
+    }
+
     fn cut_until(&mut self, limit: Moment) {
         while self.context.recorder.next_cut() <= limit {
             let slice = self.context.recorder.cut(self.context.recorder.next_cut());
-            (self.context.post)(Message::Slice(slice));
+            self.post(slice);
         }
     }
 
@@ -187,7 +194,7 @@ impl<'a> Worker<'a> {
             self.context.record_lateness(group, (due, due), now, 0);
         }
         let slice = self.context.recorder.end(at);
-        (self.context.post)(Message::Slice(slice));
+        self.post(slice);
         self.is_over = true;
         self.slots.iter_mut().for_each(BotSlot::stop);
     }

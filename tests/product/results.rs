@@ -71,7 +71,7 @@ fn pages_work_offline_in_light_and_dark_and_on_a_phone_and_text_stays_text() {
     folder.execute("trend --out trend").exits(0);
     for (page, verdict, charts) in [
         ("results/a", "Failed: ", 11),
-        ("both", "Unsure: ", 14),
+        ("both", "Same: ", 14),
         ("trend", "No build", 2),
     ] {
         let path = folder.path(page).join("report.html");

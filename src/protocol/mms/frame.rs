@@ -5,6 +5,7 @@ use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
 use smallvec::SmallVec;
 
 use super::cipher::Encryptor;
+use crate::model::{Direction, Outbox, TrafficCounter};
 
 /// The ids, which say how the data is protected.
 pub const PLAIN: u8 = 1;
@@ -38,6 +39,12 @@ pub const fn decoded_length(name: &str, data_length: usize) -> usize {
     name.len() + data_length + 2
 }
 
+/// Counts a frame of so many bytes on the wire under its message's name.
+pub fn count(outbox: &mut Outbox, direction: Direction, name: &[u8], bytes: usize) {
+    let spelled = || String::from_utf8_lossy(name).into_owned();
+    outbox.count_kind(direction, TrafficCounter::number_of(name), bytes, spelled);
+}
+
 /// Appends a frame, whose data is encrypted first if there is an encryptor.
 pub fn write(wire: &mut Vec<u8>, id: u8, name: &str, data: &[u8], cipher: Option<&mut Encryptor>) {
     let mut message = Bytes::new();
@@ -60,6 +67,11 @@ pub struct Deframer {
 }
 
 impl Deframer {
+    /// The bytes of an incomplete frame that it holds.
+    pub fn held(&self) -> usize {
+        self.partial.len()
+    }
+
     pub fn is_inside_frame(&self) -> bool {
         !self.partial.is_empty()
     }

@@ -92,6 +92,7 @@ impl Comparison {
             "base": side(&self.base),
             "new": side(&self.new),
             "warnings": self.warnings(),
+            "findings": Vec::from_iter(self.findings().into_iter().map(|it| it.text)),
             "rows": self.rows.iter().map(object).collect::<Value>(),
         })
     }

@@ -6,11 +6,12 @@ use super::{Comparison, Design, Row, Verdict};
 use crate::model::printable;
 use crate::profile::thresholds::{Figure, StallFigure, Statistic, Unit};
 use crate::report::about::about;
-use crate::report::document::{Document, Tone};
+use crate::report::document::{Document, Finding, Tone};
 use crate::report::outline::Outline;
 use crate::report::text::{Table, amount, counted, number};
 
-use crate::store::Outcome;
+use crate::report::traffic;
+use crate::store::{Outcome, Totals};
 
 /// Past this many, the terminal leaves out rows that are `same`.
 const MOST_ROWS: usize = 24;
@@ -259,7 +260,22 @@ Verdict::Unsure => self.doubt_told(),
         rows
     }
 
+    fn at_full_load(&self) -> [Vec<Totals>; 2] {
+        [&self.base, &self.new].map(|runs| runs.iter().map(Outline::at_full_load).collect())
+    }
+
+    /// Under another load, other traffic is no news.
+    pub(super) fn findings(&self) -> Vec<Finding> {
+        let [base, new] = self.at_full_load();
+        if self.is_not_comparable() {
+            Vec::new()
+        } else {
+            traffic::growth(&base, &new)
+        }
+    }
+
     pub fn document(&self) -> Document {
+        let [base, new] = self.at_full_load();
         let side = |runs| {
             format!(
                 "{} ({})",
@@ -280,6 +296,11 @@ Verdict::Unsure => self.doubt_told(),
             about: about(&Vec::from_iter(
                 self.base.iter().chain(&self.new).map(|run| &run.manifest),
             )),
+            findings: self.findings(),
+            breakdowns: traffic::breakdowns(
+                &[&base.iter().collect(), &new.iter().collect()],
+                "at full load",
+            ),
             ..Document::default()
         }
     }
@@ -292,13 +313,15 @@ Verdict::Unsure => self.doubt_told(),
             0 => String::new(),
             more => format!("and {more} more, none of them worse, with --format csv\n"),
         };
+        let document = self.document();
+        let findings = document.plain_findings();
         let Document {
             heading,
             facts,
             verdict,
             ..
-        } = self.document();
+        } = document;
         let (facts, table) = (facts.join("\n"), Self::table(rows).plain());
-        format!("{heading}\n\n{table}{rest}\n{facts}\n\n{verdict}\n")
+        format!("{heading}\n{findings}\n{table}{rest}\n{facts}\n\n{verdict}\n")
     }
 }

@@ -9,7 +9,7 @@ use serde_json::json;
 use tempfile::{TempDir, tempdir};
 
 use super::*;
-use crate::model::{ErrorCount, Interval};
+use crate::model::{Direction, ErrorCount, Interval, Volume};
 use crate::report::report;
 use crate::store::tests::{manifest, second, write};
 use crate::store::{Reader, Writer};
@@ -287,4 +287,21 @@ fn only_a_merge_that_was_abandoned_gives_way_to_the_next() {
     let left = report(&desk.at("sum")).unwrap().manifest;
     assert_eq!(left.status, Status::Interrupted);
     assert!(is_cleared("sum"));
+}
+
+#[test]
+fn traffic_by_kind_adds_up_over_shards_and_to_the_byte_counter() {
+    let desk = Desk::with(&[], 2);
+    for (index, kind) in [(0, "=chunk"), (1, "move")] {
+        let mut interval = second(0);
+        interval.count(&"bytes_received".into(), 100);
+        for (kind, bytes) in [("move", 60), (kind, 35)] {
+            (interval.traffic).add_kind(Direction::In, &kind.into(), Volume::one(bytes));
+        }
+        write(&desk.at(&index.to_string()), shard(index, 2), [interval]);
+    }
+    desk.merge("0 1", false).unwrap();
+    let table = fs::read_to_string(desk.at("out/traffic.csv")).unwrap();
+    let rows = "all,in,move,3,155\nall,in,'=chunk,1,35\nall,in,(overhead),0,10\n";
+    assert!(table.ends_with(rows), "{table}");
 }

@@ -2,17 +2,18 @@
 
 use maud::{Markup, html};
 
-use crate::report::document::Breakdown;
+use super::chart::line_marks;
+use crate::report::document::{Breakdown, Finding};
 use crate::report::text::number;
 
-pub fn bars(breakdown: &Breakdown) -> Markup {
+pub fn bars(breakdown: &Breakdown, findings: &[Finding]) -> Markup {
     let all = breakdown.rows.iter().flat_map(|(_, values)| values);
     let most = all.copied().fold(f64::MIN_POSITIVE, f64::max);
     html! {
         figure {
             figcaption { h2 { (breakdown.title) } " " span { (breakdown.unit) } }
             dl.bars { @for (name, values) in &breakdown.rows {
-                dt { (name) }
+                dt { (name) (line_marks(name, findings)) }
                 dd { @for (side, &value) in values.iter().enumerate() {
                     div {
                         i class={ "ink colour" (side) } style=(format!("--share:{:.3}", value / most)) {}

@@ -55,6 +55,16 @@ fn labels(class: &str, axis: Axis) -> Markup {
     }
 }
 
+/// The numbers of the findings that are about the line or bar of this name.
+pub fn line_marks(name: &str, findings: &[Finding]) -> Markup {
+    let mark = Mark::Line(name.to_owned());
+    html! {
+        @for (finding, number) in findings.iter().zip(1..) {
+            @if finding.marks.contains(&mark) { " " em.number-mark { (number) } }
+        }
+    }
+}
+
 impl Chart {
     /// `None` if there is nothing to see: no value, or only zeros over time.
     pub fn html(&self, findings: &[Finding]) -> Option<Markup> {
@@ -85,16 +95,6 @@ impl Chart {
                 .zip(1..)
                 .map(|(it, number)| (number, self.spans(it, x_axis))),
         );
-        let numbers_of = |line: &Line| {
-            let mark = Mark::Line(line.name.clone());
-            Vec::from_iter(
-                findings
-                    .iter()
-                    .zip(1..)
-                    .filter(|(it, _)| it.marks.contains(&mark))
-                    .map(|it| it.1),
-            )
-        };
         Some(html! {
             figure data-hover=(hover) data-seconds=[is_over_time.then_some(x_axis.end)] tabindex="0" {
                 figcaption {
@@ -128,7 +128,7 @@ impl Chart {
                     li {
                         i class={ "ink colour" (colour) " dash" (line.dash) } {}
                         (line.name)
-                        @for number in numbers_of(line) { " " em.number-mark { (number) } }
+                        (line_marks(&line.name, findings))
                         " " b {}
                     }
                 } }

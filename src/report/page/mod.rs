@@ -65,7 +65,7 @@ pub fn page(document: &Document, charts: &[Chart], tables_first: usize) -> Strin
                     p #zoom hidden { "Drag across a time chart to zoom them all, and double-click to go back." }
                     div.charts {
                         @for chart in charts.iter().filter_map(|it| it.html(&document.findings)) { (chart) }
-                        @for breakdown in document.breakdowns.iter().filter(|it| !it.rows.is_empty()) { (bars::bars(breakdown)) }
+                        @for breakdown in document.breakdowns.iter().filter(|it| !it.rows.is_empty()) { (bars::bars(breakdown, &document.findings)) }
                     }
                     @for (title, rows) in below { (table(title, rows)) }
                     footer { "tickswarm " (env!("CARGO_PKG_VERSION")) }

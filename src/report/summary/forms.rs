@@ -9,6 +9,7 @@ use crate::report::about::about;
 use crate::report::document::Document;
 use crate::report::junit::{Case, State};
 use crate::report::text::{Table, number};
+use crate::report::traffic;
 use crate::store::{ErrorRow, Status};
 
 /// With these, the longest summary is about 45 lines, and a usual one 20.
@@ -67,6 +68,7 @@ impl Summary<'_> {
             ],
             about: about(&[manifest]),
             findings: self.findings.clone(),
+            breakdowns: traffic::breakdowns(&[self.shown().0], self.shown().1),
             ..Document::default()
         }
     }

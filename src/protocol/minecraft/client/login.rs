@@ -128,7 +128,7 @@ impl Handler<'_> {
                 settings.secret(),
             );
         }
-        self.writer.packets_sent += 1;
+        let start = self.writer.outbox.wire.len();
         self.writer
             .outbox
             .write(self.writer.connection.link, |wire| {
@@ -137,6 +137,7 @@ impl Handler<'_> {
                 }
                 greeting::handshake(wire, release.number(), &host, port, purpose);
             });
+        self.writer.count_sent(Serverbound::SetProtocol, start);
     }
 
     pub fn on_login(&mut self, packet: Clientbound, mut fields: Fields<'_>) -> Result<(), Fault> {

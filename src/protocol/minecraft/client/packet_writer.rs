@@ -1,7 +1,7 @@
 //! A bot's connection, and the means to send on it while one input is handled.
 
 use super::factory::Shared;
-use crate::model::{Counter, Link, Moment, Outbox};
+use crate::model::{Counter, Direction, Link, Moment, Outbox};
 use crate::protocol::minecraft::dialect::Dialect;
 use crate::protocol::minecraft::ids::{Packet, Serverbound, State};
 use crate::protocol::minecraft::wire::Codec;
@@ -41,9 +41,18 @@ impl PacketWriter<'_> {
         };
         self.outbox
             .trace(|| describe("->", *state, id, Some(packet)));
+        let start = self.outbox.wire.len();
         self.outbox.write(*link, |wire| codec.write(wire, id, fill));
-        self.packets_sent += 1;
+        self.count_sent(packet, start);
         true
+    }
+
+    /// Counts the packet that has just been written to the outbox's wire, from `start` on.
+    #[inline]
+    pub fn count_sent(&mut self, packet: Serverbound, start: usize) {
+        let (bytes, name) = (self.outbox.wire.len() - start, || packet.name().to_owned());
+        (self.outbox).count_kind(Direction::Out, packet.index().into(), bytes, name);
+        self.packets_sent += 1;
     }
 
     /// Sends a packet whose fields are these bytes.

@@ -2,9 +2,9 @@
 
 use super::packet_writer::describe;
 use super::{Handler, Outcome, relay, screen};
-use crate::model::{Counter, Failure, Moment};
+use crate::model::{Counter, Direction, Failure, Moment, Volume};
 use crate::protocol::minecraft::dialect::Dialect;
-use crate::protocol::minecraft::ids::{Clientbound, State};
+use crate::protocol::minecraft::ids::{Clientbound, Packet, State};
 use crate::protocol::minecraft::refusal;
 use crate::protocol::minecraft::wire::{Fields, Incoming, Malformed};
 
@@ -69,43 +69,53 @@ impl Handler<'_> {
                 return Ok(());
             }
             let (player, outbox) = (&mut *self.player, &mut *self.writer.outbox);
-            let (may_watch, mut ignored) = (relay::may_watch(&mut player.relay.watched()), 0);
+            let may_watch = relay::may_watch(&mut player.relay.watched());
             let may_ignore = state == State::Play && !outbox.tracing;
             let ignores = |id: u8, start: &dyn Fn() -> Option<[u8; 3]>| {
-                let is_ignored =
-                    (dialect.received.packet(State::Play, id.into())).is_none_or(|packet| {
-                        is_entity_move(packet)
-                            && !features.entities
-                            && may_watch
-                                .as_ref()
-                                .is_none_or(|may| start().is_some_and(|start| !may(start)))
-                    });
-                ignored += u64::from(is_ignored);
-                is_ignored
+                (dialect.received.packet(State::Play, id.into())).is_none_or(|packet| {
+                    is_entity_move(packet)
+                        && !features.entities
+                        && may_watch
+                            .as_ref()
+                            .is_none_or(|may| start().is_some_and(|start| !may(start)))
+                })
             };
             let ignores = may_ignore.then_some(ignores);
-            let wanted =
-                self.writer
-                    .connection
-                    .codec
-                    .skim_and_read(incoming, ignores, |id, head| {
-                        let packet = dialect.received.packet(state, id);
-                        counts.packets += 1;
-                        outbox.trace(|| describe("<-", state, id, packet));
-                        match packet {
-                            _ if state == State::Login => true,
-                            Some(packet) => {
-                                counts.chunks += chunks_in(packet, head, dialect).unwrap_or(0);
-                                player.is_packet_routed = player
-                                    .wants(shared, packet, head, arrived)
-                                    || outbox.tracing && screen::is_text(packet);
-                                player.is_packet_routed
-                                    || features.reads(packet, player.verbs.is_some())
-                            }
-                            None => false,
+            let (mut traffic, packets) = (outbox.traffic.take(), &mut counts.packets);
+            let count = |id, volume: Volume| {
+                *packets += volume.count;
+                if let Some(traffic) = &mut traffic {
+                    let packet = dialect.received.packet(state, id);
+                    let name = || packet.map_or("unknown", Packet::name).to_owned();
+                    traffic.add(
+                        Direction::In,
+                        packet.map_or(u8::MAX, Packet::index).into(),
+                        volume,
+                        name,
+                    );
+                }
+            };
+            let wanted = self.writer.connection.codec.skim_and_read(
+                incoming,
+                ignores,
+                |id, head| {
+                    let packet = dialect.received.packet(state, id);
+                    outbox.trace(|| describe("<-", state, id, packet));
+                    match packet {
+                        _ if state == State::Login => true,
+                        Some(packet) => {
+                            counts.chunks += chunks_in(packet, head, dialect).unwrap_or(0);
+                            player.is_packet_routed = player.wants(shared, packet, head, arrived)
+                                || outbox.tracing && screen::is_text(packet);
+                            player.is_packet_routed
+                                || features.reads(packet, player.verbs.is_some())
                         }
-                    });
-            counts.packets += ignored;
+                        None => false,
+                    }
+                },
+                count,
+            );
+            outbox.traffic = traffic;
             let Some((id, fields)) = wanted? else {
                 return Ok(());
             };

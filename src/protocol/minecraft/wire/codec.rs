@@ -10,6 +10,7 @@ use std::ops::Range;
 use super::cipher::{Cipher, Glimpse};
 use super::compression::{HEAD_BYTES, deflate, inflate, inflate_head};
 use super::{Fields, Malformed, Put};
+use crate::model::Volume;
 
 /// How much of a frame always yields a packet's head: deflate's code tables take up to 290 bytes.
 const FRONT_BYTES: usize = 400;
@@ -172,18 +173,26 @@ impl Codec {
         incoming: &'a mut Incoming<'_>,
         wants: impl FnMut(i32, Fields<'_>) -> bool,
     ) -> Result<Option<(i32, Fields<'a>)>, Malformed> {
-        self.skim_and_read(incoming, None::<fn(u8, &dyn Fn() -> _) -> _>, wants)
+        self.skim_and_read(
+            incoming,
+            None::<fn(u8, &dyn Fn() -> _) -> _>,
+            wants,
+            |_, _| {},
+        )
     }
 
     /// Like `read`, but a short packet may first be shown to `ignores`: its id, and a way to see the
     /// first three bytes of its fields. If that is enough to drop it, `wants` is not asked. Most of
     /// a busy server's packets are such, and no more of them is decrypted.
+    ///
+    /// `count` is told of every frame once, by its id; of a run of like frames, together.
     #[inline]
     pub fn skim_and_read<'a>(
         &mut self,
         incoming: &'a mut Incoming<'_>,
         mut ignores: Option<impl FnMut(u8, &dyn Fn() -> Option<Glimpse>) -> bool>,
         mut wants: impl FnMut(i32, Fields<'_>) -> bool,
+        mut count: impl FnMut(i32, Volume),
     ) -> Result<Option<(i32, Fields<'a>)>, Malformed> {
         let content = loop {
             if self.skipping > 0 {
@@ -195,8 +204,12 @@ impl Codec {
             {
                 let unread = &incoming.bytes[incoming.position..];
                 let ignored = match &self.cipher {
-                    Some(cipher) => self.skim(|at| cipher.glimpse(unread, at), ignores),
-                    None => self.skim(|at| unread.get(at..)?.first_chunk().copied(), ignores),
+                    Some(cipher) => self.skim(|at| cipher.glimpse(unread, at), ignores, &mut count),
+                    None => self.skim(
+                        |at| unread.get(at..)?.first_chunk().copied(),
+                        ignores,
+                        &mut count,
+                    ),
                 };
                 self.skipping += incoming.skip(ignored, &mut self.cipher);
             }
@@ -211,7 +224,7 @@ impl Codec {
                 let mut judge = |bytes: usize| {
                     let end = content.end.min(content.start + bytes);
                     let front = &incoming.peek(end, &mut self.cipher)[content.start..];
-                    self.is_wanted(front, &mut wants)
+                    self.is_wanted(front, content.end, &mut wants, &mut count)
                 };
                 if judge(USUAL_FRONT_BYTES).or_else(|_| judge(FRONT_BYTES))? {
                     incoming.peek(content.end, &mut self.cipher);
@@ -220,7 +233,7 @@ impl Codec {
                     break &incoming.bytes[start..][content];
                 }
                 incoming.skip(content.end, &mut self.cipher);
-            } else if let Some(content) = self.gather(incoming, &mut wants)? {
+            } else if let Some(content) = self.gather(incoming, &mut wants, &mut count)? {
                 incoming.assembled = take(&mut self.partial);
                 break &incoming.assembled[content];
             }
@@ -241,6 +254,7 @@ impl Codec {
         &self,
         glimpse: impl Fn(usize) -> Option<Glimpse>,
         ignores: &mut impl FnMut(u8, &dyn Fn() -> Option<Glimpse>) -> bool,
+        count: &mut impl FnMut(i32, Volume),
     ) -> usize {
         let fields_start = 2 + usize::from(self.threshold.is_some());
         let header = |at| match (self.threshold, glimpse(at)?) {
@@ -249,16 +263,24 @@ impl Codec {
             _ => None,
         };
         let (mut ignored, mut next) = (0, header(0));
-        while let Some((length, _)) = next {
+        while let Some((length, id)) = next {
             // While frames are of one length, the processor can guess where the next one starts, and
             // need not wait for this one's to be decrypted. The hint keeps the compiler from undoing that.
             let stride = std::hint::black_box(1 + usize::from(length));
-            while let Some((_, id)) = next.filter(|&(same, _)| same == length) {
-                if !ignores(id, &|| glimpse(ignored + fields_start)) {
-                    return ignored;
-                }
-                ignored += stride;
+            let mut frames = 0;
+            while next == Some((length, id)) && ignores(id, &|| glimpse(ignored + fields_start)) {
+                (ignored, frames) = (ignored + stride, frames + 1);
                 next = header(ignored);
+            }
+            count(
+                id.into(),
+                Volume {
+                    count: frames,
+                    bytes: frames * stride as u64,
+                },
+            );
+            if next == Some((length, id)) {
+                break;
             }
         }
         ignored
@@ -270,6 +292,7 @@ impl Codec {
         &mut self,
         incoming: &mut Incoming<'_>,
         wants: &mut impl FnMut(i32, Fields<'_>) -> bool,
+        count: &mut impl FnMut(i32, Volume),
     ) -> Result<Option<Range<usize>>, Malformed> {
         let content = content(&self.partial)?;
         let goal = match &content {
@@ -283,7 +306,9 @@ impl Codec {
         let Some(content) = content.filter(|_| self.partial.len() == goal) else {
             return Ok(None);
         };
-        if !self.partial_is_wanted && !self.is_wanted(&self.partial[content.start..], wants)? {
+        if !self.partial_is_wanted
+            && !self.is_wanted(&self.partial[content.start..], content.end, wants, count)?
+        {
             self.skipping = content.end - goal;
             self.partial = Vec::new();
             return Ok(None);
@@ -302,7 +327,9 @@ impl Codec {
     fn is_wanted(
         &self,
         front: &[u8],
+        frame_bytes: usize,
         wants: &mut impl FnMut(i32, Fields<'_>) -> bool,
+        count: &mut impl FnMut(i32, Volume),
     ) -> Result<bool, Malformed> {
         let mut fields = Fields(front);
         let head;
@@ -311,7 +338,9 @@ impl Codec {
             head = inflate_head(fields.0, length)?;
             fields = Fields(&head[..length]);
         }
-        Ok(wants(fields.varint()?, fields))
+        let id = fields.varint()?;
+        count(id, Volume::one(frame_bytes));
+        Ok(wants(id, fields))
     }
 }
 

@@ -20,8 +20,8 @@ use super::settings::FLOOD_REMEDY;
 use super::text;
 use super::{FRAMES_A_SECOND, Mms};
 use crate::model::{
-    Act, Address, Counter, Failure, Identity, Input, Intent, Link, Moment, Outbox, Output,
-    Placement, Point, Probe, Session, Steer,
+    Act, Address, Counter, Direction, Failure, Identity, Input, Intent, Link, Moment, Outbox,
+    Output, Placement, Point, Probe, Session, Steer,
 };
 use crate::protocol::common::relay::{Channel, Checksum};
 use chat::HeldChat;
@@ -206,12 +206,15 @@ impl MmsSession {
     fn receive(&mut self, arrived: Moment, mut bytes: &[u8], outbox: &mut Outbox) -> Outcome {
         self.silent_ticks = 0;
         let mut scratch = Bytes::new();
+        let mut unread = self.deframer.held() + bytes.len();
         while !bytes.is_empty()
             && let Some(frame) =
                 (self.deframer.next(&mut bytes, &mut scratch)).map_err(unreadable)?
         {
             outbox.count(Counter::PACKETS_RECEIVED, 1);
             let Frame { id, name, data } = frame;
+            frame::count(outbox, Direction::In, name, unread - bytes.len());
+            unread = bytes.len();
             let is_readable = id != frame::AES || self.inbound.decrypt(name, data);
             outbox.trace(|| describe('<', id, name, data));
             match id {

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{GAME, MmsSession, describe};
-use crate::model::{Counter, Failure, Moment, Outbox, Output};
+use crate::model::{Counter, Direction, Failure, Moment, Outbox, Output};
 use crate::protocol::common::relay::Checksum;
 use crate::protocol::mms::cipher::Encryptor;
 use crate::protocol::mms::frame::{self, Bytes};
@@ -140,8 +140,15 @@ impl MmsSession {
         outbox: &mut Outbox,
     ) {
         let cipher = self.outbound.cipher.as_mut().filter(|_| id == frame::AES);
+        let start = outbox.wire.len();
         outbox.write(GAME, |wire| frame::write(wire, id, name, data, cipher));
         outbox.count(Counter::PACKETS_SENT, 1);
+        frame::count(
+            outbox,
+            Direction::Out,
+            name.as_bytes(),
+            outbox.wire.len() - start,
+        );
         outbox.trace(|| describe('>', id, name.as_bytes(), data));
         self.positions
             .spend(frame::decoded_length(name, data.len()));

@@ -1,8 +1,10 @@
 //! Whole profiles through the real engine.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::*;
+use crate::model::Direction;
 use crate::practice::mms::MmsServer;
 use crate::practice::{Faults, Faulty};
 use crate::simulation::{Results, Simulation};
@@ -35,6 +37,16 @@ fn a_known_delay_shows_in_every_metric_and_a_timed_script_step() {
         results.total("chats_received"),
         6 * results.total("chats_sent")
     );
+    let totals = results.totals("all");
+    for (direction, counter) in [
+        (Direction::In, "bytes_received"),
+        (Direction::Out, "bytes_sent"),
+    ] {
+        let kinds = BTreeMap::from_iter(totals.traffic.kinds(direction));
+        let share =
+            kinds.values().map(|it| it.bytes).sum::<u64>() as f64 / totals.counter(counter) as f64;
+        assert!(share == 1.0 && kinds["RES"].count > 0, "{share} {kinds:?}");
+    }
     assert_eq!((results.total("rekeys"), results.errors().len()), (0, 0));
 }
 

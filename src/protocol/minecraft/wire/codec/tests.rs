@@ -58,7 +58,7 @@ fn wanted_packets_arrive_whole_however_the_stream_is_cut() {
                     id % 2 == 1
                 };
                 while let Some((id, fields)) = reader
-                    .skim_and_read(&mut incoming, Some(&mut ignores), &mut wants)
+                    .skim_and_read(&mut incoming, Some(&mut ignores), &mut wants, |_, _| {})
                     .unwrap()
                 {
                     taken.push((id, fields.0.to_vec()));

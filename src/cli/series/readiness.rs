@@ -20,6 +20,9 @@ use crate::swarm::{Note, SwarmEvent};
 
 /// For the server to see the trial bot leave.
 const SETTLING: Duration = Duration::from_millis(500);
+/// The trial bot stays until it has its ground, or for this long. Cuberite never lets go of a player
+/// who leaves before the ground is there, nor of that player's name.
+const LONGEST_STAY: Duration = Duration::from_secs(2);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 /// Past the usual connection throttle of 3 or 4 seconds, which each try would renew.
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -83,9 +86,20 @@ fn try_out(prepared: &Prepared, flags: &Flags) -> Result<Result<(), Failure>, St
     let last = flags.share().of(scenario.plan.bots()).last().unwrap_or(0);
     let identity = config.identity;
     config.identity = Box::new(move |_| identity(last));
-    target.run_trial(config, |event| match event {
-        SwarmEvent::Note(_, _, Note::Timed(Metric::JOIN, _) | Note::Ready) => Some(Ok(())),
-        SwarmEvent::Note(_, _, Note::Ended(_, failure)) => Some(Err(failure)),
-        _ => None,
+    let mut joined = None::<Instant>;
+    target.run_trial(config, |event| {
+        match event {
+            SwarmEvent::Note(_, _, Note::Timed(Metric::JOIN, _) | Note::Ready) => {
+                joined = joined.or(Some(Instant::now()))
+            }
+            SwarmEvent::Note(_, _, Note::Timed(Metric::CHUNK_WAIT, _)) => return Some(Ok(())),
+            SwarmEvent::Note(_, _, Note::Ended(_, failure)) => {
+                return Some(joined.map(drop).ok_or(failure));
+            }
+            _ => {}
+        }
+        joined
+            .filter(|at| at.elapsed() >= LONGEST_STAY)
+            .map(|_| Ok(()))
     })
 }

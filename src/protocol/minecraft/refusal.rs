@@ -30,7 +30,9 @@ const AT_ANY_TIME: &[Cause] = &[
         kind: "kicked",
         phrases: "flying is not enabled, floating too long, for flying",
         is_shown: BY_PHRASE_ONLY,
-        hint: |_| "Set movement.terrain = true, or allow-flight=true in server.properties.".into(),
+        hint: |_| {
+            "Set allow-flight=true in server.properties. Bots float where they do not know the ground, as when movement.terrain is off.".into()
+        },
     },
     Cause {
         kind: "kicked",

@@ -9,6 +9,7 @@ pub struct Proxy {
 /// What to set, each with its file.
 pub struct Remedies {
     pub online_mode: &'static str,
+    pub takes_another_session_server: bool,
     pub throttle: &'static str,
     pub player_limit: &'static str,
     pub secure_profile: &'static str,
@@ -18,6 +19,7 @@ pub struct Remedies {
 /// For a server that names no proxy. It may still be one, under another name.
 pub const UNNAMED: Remedies = Remedies {
     online_mode: "online-mode=false in server.properties, or in the proxy's settings if this is one",
+    takes_another_session_server: true,
     throttle: "connection-throttle: -1 in bukkit.yml, login-ratelimit = 0 in velocity.toml, or \
         connection_throttle: -1 for BungeeCord",
     player_limit: "max-players in server.properties",
@@ -30,6 +32,7 @@ const PROXIES: &[Proxy] = &[
         names: &["BungeeCord", "Waterfall"],
         settings: Remedies {
             online_mode: "online_mode: false in BungeeCord's config.yml",
+            takes_another_session_server: false,
             throttle: "connection_throttle: -1 in BungeeCord's config.yml",
             player_limit: "player_limit in BungeeCord's config.yml, and each backend's max-players",
             secure_profile: "enforce_secure_profile: false in BungeeCord's config.yml, and \
@@ -42,6 +45,7 @@ const PROXIES: &[Proxy] = &[
         names: &["Velocity"],
         settings: Remedies {
             online_mode: "online-mode = false in velocity.toml",
+            takes_another_session_server: true,
             throttle: "login-ratelimit = 0 in velocity.toml",
             player_limit: "each backend's max-players",
             secure_profile: "force-key-authentication = false in velocity.toml, and \
@@ -54,6 +58,7 @@ const PROXIES: &[Proxy] = &[
         names: &["Gate "],
         settings: Remedies {
             online_mode: "onlineMode: false in Gate's config.yml",
+            takes_another_session_server: true,
             throttle: "enabled: false under quota.logins and quota.connections in Gate's config.yml",
             player_limit: "each backend's max-players",
             secure_profile: "forceKeyAuthentication: false in Gate's config.yml, and \

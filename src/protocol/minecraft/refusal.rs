@@ -219,10 +219,15 @@ impl Evidence {
     }
 
     fn online_mode(&self) -> String {
+        let settings = self.settings();
+        let or_else = if settings.takes_another_session_server {
+            "; or point both it and minecraft.session_server at `tickswarm serve session`"
+        } else {
+            ""
+        };
         format!(
-            "The server is in online mode. Set {}; or point both it and minecraft.session_server \
-             at `tickswarm serve session`.",
-            self.settings().online_mode
+            "The server is in online mode. Set {}{or_else}.",
+            settings.online_mode
         )
     }
 
@@ -440,7 +445,11 @@ mod tests {
             authenticating.kicked("Nein".into()),
             authenticating.broke_off(closed.clone(), true),
         ] {
-            assert!(failure.hint.contains("online_mode: false"));
+            assert!(
+                failure
+                    .hint
+                    .ends_with("online_mode: false in BungeeCord's config.yml.")
+            );
         }
         assert_eq!(
             behind("Paper").broke_off(closed.clone(), false).kind,

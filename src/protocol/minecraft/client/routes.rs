@@ -94,7 +94,8 @@ routes! { |handler, player, shared, packet, fields, arrived|
     Transfer => handler.transfer(fields)?,
     ServerData if shared.dialect.secure_chat_flag_in == Some(packet) =>
         handler.writer.shared.server.note_secure_chat(fields.0),
-    CustomPayload if fields.bytes() == Ok(shared.dialect.brand_channel.as_bytes()) =>
+    // A name may leave the namespace out, as Cuberite does.
+    CustomPayload if matches!(fields.string(), Ok("MC|Brand" | "minecraft:brand" | "brand")) =>
         handler.read_brand(fields),
     Disconnect | KickDisconnect => {
         let reason = text::read(&mut fields, handler.writer.dialect.text_is_nbt)?;

@@ -4,10 +4,10 @@ use super::*;
 
 /// The ticks in milliseconds that come of updates, each after a gap in milliseconds and with a gain.
 fn ticks(brand: &str, updates: &[(u64, i64)]) -> Vec<u128> {
-    let (mut bot, mut age) = (standing("1.12.2"), 1000);
+    let (mut bot, mut age) = (standing("1.14.4"), 1000);
     bot.receive(
         Clientbound::CustomPayload,
-        Vec::new().string("MC|Brand").string(brand),
+        Vec::new().string("brand").string(brand),
     );
     for &(gap, gain) in [(0, 0)].iter().chain(updates) {
         bot.pass(Duration::from_millis(gap));

@@ -59,7 +59,7 @@ pub struct Found {
     pub value: Value,
     /// False for a Protobuf field that was left out, and so has its default.
     pub is_set: bool,
-    /// The name of an enum's value.
+    /// How it is shown, where that differs: the name of an enum's value.
     pub label: Option<String>,
 }
 

@@ -18,6 +18,9 @@ const RESULTS: ResultRules = ResultRules {
         Mishap::new("moves_held", "a move never left KCP's window")
             .per("moves_sent")
             .warn(1.0, MOVES_HELD),
+        Mishap::new("retransmissions", "a bot sent a segment of KCP again")
+            .per("messages_sent")
+            .warn(20.0, RESENDING),
     ],
     places: &[
         "proto",
@@ -30,6 +33,7 @@ const RESULTS: ResultRules = ResultRules {
     switches: &["aes_key"],
     ..ResultRules::NONE
 };
+const RESENDING: &str = "That is load beyond what was asked for, as real clients would cause it: the link loses datagrams, or the server acknowledges late. Check that kcp.arq holds the settings of the game's client";
 const MOVES_HELD: &str = "So the server got less load than was asked for: its acknowledgements were too slow for the settings in kcp.arq";
 
 pub const fn entry<S: StackSettings>() -> Entry {

@@ -297,3 +297,88 @@ fn random_and_cut_payloads_do_no_harm() {
     }
     assert!(found > 1000 && refused > 1000, "{found} {refused}");
 }
+
+fn message_of(source: &[u8], name: &str) -> MessageDescriptor {
+    schema(source).unwrap().get_message_by_name(name).unwrap()
+}
+
+/// The expected bytes are those of `protoc --encode`, version 35.
+#[test]
+fn schemas_that_protoc_takes_give_its_bytes() {
+    let edition = br#"/* a; */ edition = "2024";
+        option features.field_presence = IMPLICIT;
+        export message M {
+          reserved old, older;
+          local enum E { option features.enum_type = CLOSED; ONE = 1; }
+          int32 a = 1; int32 b = 2 [features.field_presence = EXPLICIT, default = 5];
+          repeated int32 c = 3; repeated int32 d = 4 [features.repeated_field_encoding = EXPANDED];
+          M e = 5 [features.message_encoding = DELIMITED];
+          oneof f { int32 g = 6; } map<string, string> h = 7;
+        }"#;
+    let extended = b"package p; message M { optional int32 a = 1; extensions 10 to max; }
+        extend M { optional string b = 10; }
+        message In { extend M { optional In cmd = 11; } optional int32 x = 1; }
+        message Out { extend M { optional Out cmd = 12; } }";
+    for (source, name, fields, bytes) in [
+        (
+            &edition[..],
+            "M",
+            "a=0\nb=0\nc=[1,2]\nd=[1,2]\ne.a=1\ng=0\nh.k='v'",
+            "10001a020102200120022b08012c30003a060a016b120176",
+        ),
+        (
+            extended,
+            "p.M",
+            "a=0\nb='x'\nIn_cmd.x=1",
+            "08005201785a020801",
+        ),
+        (
+            b"// \xb5\xc7\nsyntax = 'proto3'; message M { int32 roleid = 1; int32 role_id = 2; }",
+            "M",
+            "roleid=0\nrole_id=2",
+            "1002",
+        ),
+        (
+            b"message M { optional int32 role_id = 1; optional int32 roleId = 2; }",
+            "M",
+            "role_id=1\nroleId=2",
+            "08011002",
+        ),
+        (
+            b"message M { repeated group G = 1 { optional int32 a = 2; } }",
+            "M",
+            "g=[{a=1}]",
+            "0b10010c",
+        ),
+    ] {
+        let message = message_of(source, name);
+        let wire = encode(&message, fields).unwrap();
+        assert_eq!(hex::encode(&wire), bytes);
+        assert!(
+            Protobuf(message)
+                .decode(&wire)
+                .unwrap()
+                .to_json()
+                .as_object()
+                .is_some_and(|it| !it.is_empty())
+        );
+    }
+}
+
+#[test]
+fn a_proto2_string_that_is_not_utf8_is_read_and_goes_back_as_it_came() {
+    let codec = Protobuf(message_of(
+        b"message M { optional string a = 1; optional string b = 2; }",
+        "M",
+    ));
+    let document = codec.decode(b"\x0a\x02\xb5\xc7\x12\x02ok").unwrap();
+    let [odd, plain] = ["a", "b"].map(|name| document.find(&Path::new(name)).unwrap().value);
+    assert_eq!(plain, "ok".into());
+    let ((variables, mut values), mut wire) = (bot(), Vec::new());
+    values.set(variables.find("kept").unwrap(), odd);
+    let encoder = codec
+        .compile(&table("a = '{kept}'"), &Scope::new(&variables))
+        .unwrap();
+    encoder.encode(&values, &mut wire).unwrap();
+    assert_eq!(wire, b"\x0a\x02\xb5\xc7");
+}

@@ -250,3 +250,26 @@ fn random_and_cut_datagrams_do_no_harm() {
     }
     assert!(read > 1000 && refused > 100, "{read} {refused}");
 }
+
+/// How often one segment goes out in 5 s of silence, once the round trip is known to be short.
+#[test]
+fn each_library_resends_by_its_own_rule() {
+    use crate::protocol::described::transport::kcp::arq::{Arq, Tuning};
+    let transmissions = [false, true].map(|resends_as_kcp_go| {
+        let tuning = Tuning {
+            resends_as_kcp_go,
+            ..Tuning::FAST
+        };
+        let [mut ours, mut theirs] = [(); 2].map(|()| Arq::new(NOW, 7, tuning));
+        ours.send(b"first", false).unwrap();
+        ours.flush(NOW, |datagram| _ = theirs.input(NOW, datagram));
+        theirs.flush(NOW, |datagram| _ = ours.input(NOW, datagram));
+        ours.send(b"second", false).unwrap();
+        let mut count = 0;
+        (0..5000)
+            .step_by(5)
+            .for_each(|ms| _ = ours.flush(Moment::from_millis(ms), |_| count += 1));
+        count
+    });
+    assert_eq!(transmissions, [11, 25]);
+}

@@ -3,9 +3,11 @@
 use prost::Message;
 use prost_reflect::{
     DynamicMessage, FieldDescriptor, Kind, MapKey, MessageDescriptor, ReflectMessage,
-    SerializeOptions, Value as Proto,
+    Value as Proto,
 };
+use serde_json::Value as Json;
 
+use super::lowering::is_text;
 use crate::profile::suggestion;
 use crate::protocol::described::codec::{Document, Found, Path};
 use crate::protocol::described::template::Value;
@@ -67,13 +69,9 @@ pub fn kind_at(message: &MessageDescriptor, path: &Path) -> Result<Kind, String>
 impl Document for DynamicMessage {
     fn find(&self, path: &Path) -> Option<Found> {
         visit(self, &path.0, |item, field, is_set| {
-            let choice = item
-                .as_enum_number()
-                .and_then(|number| item_kind(field).as_enum()?.get_value(number));
             Some(Found {
-                value: plain(item)?,
                 is_set,
-                label: choice.map(|it| it.name().to_owned()),
+                ..found(item, field)?
             })
         })
     }
@@ -90,12 +88,59 @@ impl Document for DynamicMessage {
         keys.unwrap_or_default()
     }
 
-    fn to_json(&self) -> serde_json::Value {
-        let options = SerializeOptions::new()
-            .use_proto_field_name(true)
-            .stringify_64_bit_integers(false);
-        let json = self.serialize_with_options(serde_json::value::Serializer, &options);
-        json.unwrap_or_else(|_| self.to_string().into())
+    fn to_json(&self) -> Json {
+        self.fields()
+            .map(|(field, value)| (field.name().to_owned(), to_json(value, &field)))
+            .collect()
+    }
+}
+
+fn found(item: &Proto, field: &FieldDescriptor) -> Option<Found> {
+    let own = field
+        .kind()
+        .as_message()
+        .filter(|_| field.is_map())
+        .map(|it| it.map_entry_value_field());
+    let text = item
+        .as_bytes()
+        .filter(|_| is_text(own.as_ref().unwrap_or(field)));
+    let choice = item
+        .as_enum_number()
+        .and_then(|number| item_kind(field).as_enum()?.get_value(number));
+    // A string that is not UTF-8 stays bytes, so that it can be sent back as it came.
+    let (value, label) = match text.map(|bytes| (str::from_utf8(bytes), bytes)) {
+        Some((Ok(text), _)) => (text.into(), None),
+        Some((Err(_), bytes)) => (
+            plain(item)?,
+            Some(String::from_utf8_lossy(bytes).into_owned()),
+        ),
+        None => (plain(item)?, choice.map(|it| it.name().to_owned())),
+    };
+    Some(Found {
+        value,
+        is_set: true,
+        label,
+    })
+}
+
+fn to_json(value: &Proto, field: &FieldDescriptor) -> Json {
+    let name = |key: &MapKey| plain(&key.clone().into()).map_or(String::new(), |it| it.to_string());
+    match value {
+        Proto::Message(message) => message.to_json(),
+        Proto::List(items) => items.iter().map(|it| to_json(it, field)).collect(),
+        Proto::Map(entries) => entries
+            .iter()
+            .map(|(key, it)| (name(key), to_json(it, field)))
+            .collect(),
+        // By way of its shortest text, so that 0.1 stays 0.1.
+        Proto::F32(real) => real.to_string().parse::<f64>().ok().into(),
+        _ => found(value, field).map_or(Json::Null, |found| match found.value {
+            Value::Text(_) | Value::Bytes(_) => found.to_string().into(),
+            _ => found
+                .to_string()
+                .parse()
+                .unwrap_or(found.to_string().into()),
+        }),
     }
 }
 

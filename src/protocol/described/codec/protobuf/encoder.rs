@@ -4,7 +4,7 @@ use prost::encoding::{WireType, encode_key, encode_varint};
 use prost_reflect::{Cardinality, FieldDescriptor, Kind, MessageDescriptor};
 
 use super::document::find_field;
-use super::scalar;
+use super::{lowering, scalar};
 use crate::profile::{self, Node, Problem};
 use crate::protocol::described::codec::{Encoder, Scope};
 use crate::protocol::described::template::{Text, Variable};
@@ -73,9 +73,6 @@ fn add_field(
     scope: &Scope<'_>,
 ) -> Result<(), Problem> {
     match field.kind() {
-        _ if field.is_group() => {
-            return Err(node.problem("is a group, which cannot be sent; leave it out"));
-        }
         Kind::Message(entry) if field.is_map() => {
             if !matches!(node.value, profile::Value::Table(_)) {
                 return Err(node.problem("is a map, and needs a table"));
@@ -148,7 +145,7 @@ fn add_value(
         _ => key(field, scalar::wire_type(&kind)),
     };
     // A game's own library leaves out a default value, which is always nothing but zero bytes.
-    let omits_zero = place == Place::Alone && !field.supports_presence();
+    let omits_zero = place == Place::Alone && lowering::omits_zero(field);
     let wraps = text.uses(Variable::NowMs);
     encoder.add_value((node, field.full_name()), text, move |value, wire| {
         let start = wire.len();
@@ -162,6 +159,11 @@ fn add_value(
 }
 
 fn add_delimited(encoder: &mut Encoder, field: &FieldDescriptor, content: Encoder) {
+    if field.is_group() {
+        encoder.add_constant(&key(field, WireType::StartGroup));
+        encoder.append(content);
+        return encoder.add_constant(&key(field, WireType::EndGroup));
+    }
     encoder.add_constant(&key(field, WireType::LengthDelimited));
     encoder.add_prefixed(content, |length, wire| encode_varint(length as u64, wire));
 }

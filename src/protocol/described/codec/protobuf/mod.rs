@@ -1,7 +1,9 @@
 //! Protobuf payloads, from the game's own `.proto` files.
 
 mod document;
+mod editions;
 mod encoder;
+mod lowering;
 mod scalar;
 pub mod schema;
 pub mod seeker;

@@ -74,7 +74,11 @@ pub fn put(kind: &Kind, value: &Value, wraps: bool, wire: &mut Vec<u8>) -> Resul
             Value::Text(text) => delimited(text.as_bytes(), wire),
             _ => delimited(value.to_string().as_bytes(), wire),
         },
-        Kind::Bytes => delimited(&value.bytes().ok_or("is not valid hex or Base64")?, wire),
+        Kind::Bytes => match value {
+            Value::Text(text) if !text.contains(':') => delimited(text.as_bytes(), wire),
+            Value::Bytes(bytes) => delimited(bytes, wire),
+            _ => delimited(&value.bytes().ok_or("is not valid hex or Base64")?, wire),
+        },
         Kind::Message(message) => match value {
             Value::Bytes(captured) => delimited(captured, wire),
             _ => {

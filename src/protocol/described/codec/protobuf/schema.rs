@@ -6,7 +6,8 @@ use prost_reflect::{DescriptorPool, MessageDescriptor};
 use protox::Compiler;
 use protox::file::{ChainFileResolver, File, FileResolver, GoogleFileResolver};
 
-use crate::profile::{Node, Problem, read_text, suggestion};
+use super::{editions, lowering};
+use crate::profile::{Node, Problem, SAVE_AS_UTF8, read_text, suggestion};
 
 const MOST_MEBIBYTES: u64 = 16;
 
@@ -19,10 +20,18 @@ impl FileResolver for Folders {
         let path = paths
             .find(|path| path.is_file())
             .ok_or_else(|| protox::Error::file_not_found(name))?;
-        File::from_source(
-            name,
-            &read_text(&path, MOST_MEBIBYTES).map_err(protox::Error::new)?,
-        )
+        let source = read_text(&path, MOST_MEBIBYTES).map_err(protox::Error::new)?;
+        if source.contains('\0') {
+            return Err(protox::Error::new(format!(
+                "{}: {SAVE_AS_UTF8}",
+                path.display()
+            )));
+        }
+        let rewritten = editions::as_proto2(&source);
+        let parsed = File::from_source(name, rewritten.as_ref().unwrap_or(&source))?;
+        let mut file = parsed.file_descriptor_proto().clone();
+        lowering::lower(&mut file, rewritten.is_some());
+        Ok(File::from_file_descriptor_proto(file))
     }
 }
 
@@ -93,7 +102,7 @@ pub fn read_files(files: &Node, import_paths: &Node) -> Result<DescriptorPool, P
             }
         })?;
     }
-    Ok(compiler.descriptor_pool())
+    lowering::finish(&compiler.descriptor_pool()).map_err(|cause| files.problem(cause))
 }
 
 /// Whether `name` is this full name, or its end.

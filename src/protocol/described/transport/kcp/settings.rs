@@ -13,8 +13,6 @@ use crate::model::{Catalog, Counter, Failure, Metric};
 use crate::profile::{Node, Problem, Secret, Time, check_range};
 use crate::protocol::described::template::{Text, Value, Values, Variables};
 
-/// kcp2k reads no more than this of a datagram, unless its server is set to.
-const KCP2K_MTU: u16 = 1200;
 /// Odd, so that stepping by it meets every `conv` once before any comes again.
 const CONV_STRIDE: u32 = 0x9e37_79b9;
 
@@ -43,15 +41,15 @@ struct ArqSettings {
     /// 1 turns congestion control off.
     #[schemars(with = "Option<serde_json::Value>")]
     nc: Option<String>,
-    /// The most segments in flight; 32 unless set.
+    /// The most segments in flight; 32 unless set (kcp2k: 4096).
     send_window: Option<u16>,
-    /// The most segments held for the bot; 128 unless set.
+    /// The most segments held for the bot; 128 unless set (kcp-go: 32; kcp2k: 4096).
     receive_window: Option<u16>,
     /// The largest datagram in bytes, wrapping included; 1400 unless set (kcp2k: 1200).
     mtu: Option<u16>,
     /// Treats KCP as a stream of bytes, which the header's `length` cuts into messages.
     stream: bool,
-    /// The link is dead once a segment has been sent this often; 20 unless set.
+    /// The link is dead once a segment has been sent this often; 20 unless set (kcp-go: never; kcp2k: 40).
     dead_link: Option<u16>,
 }
 
@@ -102,10 +100,25 @@ fn level(table: &Node, key: &str, written: Option<&str>, most: u8) -> Result<Opt
 impl ArqSettings {
     fn tuning(&self, node: &Node, wrapping: &Wrapping) -> Result<Tuning, Problem> {
         let usual = Tuning::from(self.mode);
-        let mtu = self.mtu.unwrap_or(match wrapping {
-            Wrapping::Kcp2k => KCP2K_MTU,
-            _ => usual.mtu as u16,
-        });
+        let usual = match wrapping {
+            Wrapping::Plain => usual,
+            // Its sessions never look at whether the link is dead.
+            Wrapping::KcpGo(_) => Tuning {
+                receive_window: 32,
+                dead_link: u16::MAX,
+                resends_as_kcp_go: true,
+                ..usual
+            },
+            // As Mirror sets it.
+            Wrapping::Kcp2k => Tuning {
+                mtu: 1200,
+                send_window: 4096,
+                receive_window: 4096,
+                dead_link: 40,
+                ..usual
+            },
+        };
+        let mtu = self.mtu.unwrap_or(usual.mtu as u16);
         check_range(node, "mtu", mtu, 100..=65_000)?;
         let no_congestion = level(node, "nc", self.nc.as_deref(), 1)?;
         let tuning = Tuning {
@@ -118,11 +131,12 @@ impl ArqSettings {
             mtu: usize::from(mtu) - wrapping.overhead_bytes(),
             stream: self.stream,
             dead_link: self.dead_link.unwrap_or(usual.dead_link),
+            resends_as_kcp_go: usual.resends_as_kcp_go,
         };
         check_range(node, "interval", tuning.interval_ms, 1..=5000)?;
         check_range(node, "send_window", tuning.send_window, 1..=32_768)?;
         check_range(node, "receive_window", tuning.receive_window, 1..=32_768)?;
-        check_range(node, "dead_link", tuning.dead_link, 2..=10_000)?;
+        check_range(node, "dead_link", self.dead_link.unwrap_or(2), 2..=10_000)?;
         Ok(tuning)
     }
 }

@@ -61,6 +61,8 @@ pub struct Tuning {
     pub mtu: usize,
     pub stream: bool,
     pub dead_link: u16,
+    /// kcp-go backs off by a fixed step, and resends at the first sign of a loss, but once only.
+    pub resends_as_kcp_go: bool,
 }
 
 impl Tuning {
@@ -74,6 +76,7 @@ impl Tuning {
         mtu: 1400,
         stream: false,
         dead_link: 20,
+        resends_as_kcp_go: false,
     };
 
     /// What the reference does until it is told otherwise.

@@ -43,8 +43,9 @@ impl RoundTrip {
     /// The next timeout of a segment whose last one ran out.
     pub fn backed_off(&self, timeout_ms: u32, tuning: &Tuning) -> u32 {
         timeout_ms.saturating_add(match tuning.nodelay {
+            0 if tuning.resends_as_kcp_go => self.timeout_ms,
             0 => timeout_ms.max(self.timeout_ms),
-            1 => timeout_ms / 2,
+            1 if !tuning.resends_as_kcp_go => timeout_ms / 2,
             _ => self.timeout_ms / 2,
         })
     }

@@ -24,10 +24,17 @@ struct Outgoing {
     marks: u16,
     fragments_left: u8,
     acknowledged: bool,
+    /// Whether it has been resent early since its last timeout.
+    was_hurried: bool,
 }
 
 impl Outgoing {
-    fn is_overtaken(&self, tuning: &Tuning) -> bool {
+    /// `is_idle` says that the flush has no new segment to send.
+    fn is_overtaken(&self, is_idle: bool, tuning: &Tuning) -> bool {
+        if tuning.resends_as_kcp_go {
+            let is_far_behind = tuning.resend > 0 && self.overtaken >= tuning.resend.into();
+            return !self.was_hurried && (is_far_behind || (is_idle && self.overtaken > 0));
+        }
         tuning.resend > 0
             && self.overtaken >= tuning.resend.into()
             && self.transmissions <= MOST_EARLY_RESENDS
@@ -150,7 +157,7 @@ impl Sender {
         let flight = self.queue.range(..self.in_flight);
         let open = flight.filter(|segment| !segment.acknowledged);
         let times = open.map(|segment| {
-            if segment.is_overtaken(tuning) {
+            if segment.is_overtaken(true, tuning) {
                 now_ms
             } else {
                 segment.resend_at_ms
@@ -168,6 +175,7 @@ impl Sender {
         mut write: impl FnMut(Segment, &[u8]),
     ) -> Flushed {
         let window = self.window(tuning);
+        let is_idle = self.in_flight >= window.min(self.queue.len());
         self.in_flight = self.in_flight.max(window.min(self.queue.len()));
         let mut flushed = Flushed::default();
         let (mut timed_out, mut resent_early) = (false, false);
@@ -180,15 +188,21 @@ impl Sender {
                 continue;
             } else if segment.transmissions == 0 {
                 segment.timeout_ms = self.round_trip.timeout_ms;
-                if tuning.nodelay == 0 {
+                if tuning.nodelay == 0 && !tuning.resends_as_kcp_go {
                     grace_ms = segment.timeout_ms / 8;
                 }
                 flushed.marks += u64::from(segment.marks);
             } else if now_ms >= segment.resend_at_ms {
                 segment.timeout_ms = self.round_trip.backed_off(segment.timeout_ms, tuning);
+                if tuning.resends_as_kcp_go {
+                    (segment.overtaken, segment.was_hurried) = (0, false);
+                }
                 timed_out = true;
-            } else if segment.is_overtaken(tuning) {
-                segment.overtaken = 0;
+            } else if segment.is_overtaken(is_idle, tuning) {
+                if tuning.resends_as_kcp_go {
+                    segment.timeout_ms = self.round_trip.timeout_ms;
+                }
+                (segment.overtaken, segment.was_hurried) = (0, true);
                 resent_early = true;
             } else {
                 continue;

@@ -62,6 +62,15 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
     ("serve session", &[
         ("For a game server on this machine", "serve session --port 25585"),
     ]),
+    ("serve websocket", &[
+        ("With a slow game", "serve websocket --delay 40ms"),
+    ]),
+    ("serve tcp", &[
+        ("With one freeze", "serve tcp --stall-at 10s --stall 6s"),
+    ]),
+    ("serve udp", &[
+        ("On a bad network", "serve udp --loss 2%"),
+    ]),
     ("serve kcp", &[
         ("On a bad network", "serve kcp --loss 2% --delay 40ms"),
     ]),

@@ -12,6 +12,7 @@ use serde_json::{Map, json};
 
 use super::{Exit, Stop, terminal};
 use crate::model::Carrier;
+use crate::practice::rooms::{Rooms, Wire};
 use crate::practice::{Faults, Faulty, Host, Service};
 use crate::profile::{Share, Time};
 
@@ -31,6 +32,12 @@ enum Server {
     Session(session::Arguments),
     /// A game on KCP with a key exchange, and its HTTPS server list and login
     Kcp(kcp::Arguments),
+    /// Rooms of ten players, in JSON over WebSocket
+    Websocket(Game),
+    /// The same rooms, in lines of JSON over TCP
+    Tcp(Game),
+    /// The same rooms, in datagrams of JSON
+    Udp(Game),
 }
 
 pub fn execute(arguments: Arguments) -> Result<Exit, Stop> {
@@ -39,6 +46,9 @@ pub fn execute(arguments: Arguments) -> Result<Exit, Stop> {
         Server::Mms(arguments) => mms::execute(&arguments),
         Server::Session(arguments) => session::execute(arguments),
         Server::Kcp(arguments) => kcp::execute(arguments),
+        Server::Websocket(game) => game.serve_rooms(Wire::WebSocket),
+        Server::Tcp(game) => game.serve_rooms(Wire::Lines),
+        Server::Udp(game) => game.serve_rooms(Wire::Datagrams),
     }
 }
 
@@ -101,6 +111,16 @@ impl Game {
         }
         let port = self.listening.port.unwrap_or(default_port);
         Host::bind(carrier, port).map_err(|error| cannot_listen(port, &error))
+    }
+
+    fn serve_rooms(&self, wire: Wire) -> Result<Exit, Stop> {
+        const PORT: u16 = 7777;
+        let carrier = if wire == Wire::Datagrams {
+            Carrier::Datagrams
+        } else {
+            Carrier::Stream
+        };
+        self.run(self.bind(carrier, PORT)?, Rooms::new(wire), &[])
     }
 
     /// Announces the server, then serves with the faults asked for until the process ends.

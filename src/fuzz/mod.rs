@@ -3,6 +3,7 @@
 //! An input is a few bytes that choose the setting, and then parts with a mark between them. A mark
 //! survives insertions and splices, which a length in front of each part would not.
 
+mod described;
 mod kcp;
 mod minecraft;
 mod mms;
@@ -24,6 +25,7 @@ pub struct Target {
     seeds: fn() -> Vec<Vec<u8>>,
 }
 
+pub use described::DESCRIBED;
 pub use kcp::KCP;
 pub use minecraft::MINECRAFT;
 pub use mms::MMS;

@@ -30,6 +30,11 @@ fn minecraft() {
 }
 
 #[test]
+fn described() {
+    exercise(&DESCRIBED, 1000);
+}
+
+#[test]
 fn kcp() {
     exercise(&KCP, 300);
 }

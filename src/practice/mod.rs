@@ -5,6 +5,7 @@ mod host;
 pub mod kcp;
 pub mod minecraft;
 pub mod mms;
+pub mod rooms;
 mod service;
 pub mod session;
 pub mod web;

@@ -1,5 +1,6 @@
 //! Holds the source to the table of layers in `docs/architecture.md`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::support::repository;
@@ -100,4 +101,181 @@ fn nothing_imports_the_command_line_not_even_a_test() {
 fn a_breach_is_found() {
     let code = "use crate::model::A; use crate::net::B; use crate::{cli}; Instant::now()";
     assert_eq!(breaches("bot", "model", code), ["net", "", "Instant"]);
+}
+
+/// Each may import those before it, and `scratch`.
+const DESCRIBED_LAYERS: [&str; 8] = [
+    "template",
+    "codec",
+    "cipher",
+    "transport",
+    "framing",
+    "stack",
+    "flow",
+    "protocols",
+];
+
+type Module = Vec<String>;
+
+/// The paths in a `use` tree, such as `a::{b, c::d}`.
+fn use_paths(prefix: &str, tree: &str) -> Vec<String> {
+    let Some((start, inner)) = tree.split_once('{') else {
+        return vec![format!(
+            "{prefix}{}",
+            tree.split(" as ").next().unwrap().trim()
+        )];
+    };
+    let mut depth = 0;
+    let items = inner.trim_end().strip_suffix('}').unwrap().split(|c| {
+        depth += i32::from(c == '{') - i32::from(c == '}');
+        c == ',' && depth == 0
+    });
+    let prefix = format!("{prefix}{}", start.trim());
+    items
+        .filter(|it| !it.trim().is_empty())
+        .flat_map(|it| use_paths(&prefix, it))
+        .collect()
+}
+
+/// What a module names in its `use` lines, from the crate's root.
+fn imports(module: &Module, code: &str) -> Vec<Module> {
+    let statements = code.split(';').filter_map(|it| {
+        it.rsplit_once("use ")
+            .filter(|(before, _)| !before.ends_with(char::is_alphabetic))
+    });
+    let paths = statements
+        .filter(|(_, tree)| !tree.contains(['"', '(', '=']))
+        .flat_map(|(_, tree)| use_paths("", tree));
+    let absolute = |path: String| {
+        path.split("::").fold(module.clone(), |mut whole, name| {
+            match name {
+                "crate" => whole.clear(),
+                "super" => _ = whole.pop(),
+                "self" => {}
+                _ => whole.push(name.to_owned()),
+            }
+            whole
+        })
+    };
+    paths.map(absolute).collect()
+}
+
+/// For each file, those that define what it imports. A folder's `mod.rs` only passes names on.
+fn import_graph(files: &[(Module, String)]) -> BTreeMap<Module, BTreeSet<Module>> {
+    let named = BTreeMap::from_iter(
+        files
+            .iter()
+            .map(|(module, code)| (module, imports(module, code))),
+    );
+    let home = |path: &Module| {
+        let mut path = path.clone();
+        for _ in 0..8 {
+            let length = (0..=path.len()).rfind(|&it| named.contains_key(&path[..it].to_vec()))?;
+            let module = path[..length].to_vec();
+            let is_ours = |it: &&Module| {
+                it.len() > 1
+                    && (length + 1..it.len())
+                        .chain([it.len() - 1])
+                        .any(|end| end != length && named.contains_key(&it[..end].to_vec()))
+            };
+            match named[&module]
+                .iter()
+                .filter(is_ours)
+                .find(|it| it.last() == path.get(length) && **it != path)
+            {
+                Some(source) => path = source.clone(),
+                None => return Some(module),
+            }
+        }
+        None
+    };
+    let edges = |(module, paths): (&&Module, &Vec<Module>)| {
+        (module.to_vec(), paths.iter().filter_map(home).collect())
+    };
+    named.iter().map(edges).collect()
+}
+
+fn crate_graph() -> BTreeMap<Module, BTreeSet<Module>> {
+    let root = repository("src");
+    let module = |path: PathBuf| {
+        let path = path.strip_prefix(&root).unwrap().with_extension("");
+        let names = path.iter().map(|it| it.to_str().unwrap().to_owned());
+        Vec::from_iter(names.filter(|it| it != "mod" && it != "lib"))
+    };
+    import_graph(&Vec::from_iter(
+        sources(&root)
+            .into_iter()
+            .map(|(path, code)| (module(path), code)),
+    ))
+}
+
+/// The files that can be reached from themselves. A folder's own files may use its `mod.rs`, and it them.
+fn in_circles(mut graph: BTreeMap<Module, BTreeSet<Module>>) -> Vec<String> {
+    for (module, others) in &mut graph {
+        others.retain(|other| !other.starts_with(module) && !module.starts_with(other));
+    }
+    let is_in_circle = |start: &&Module| {
+        let (mut seen, mut open) = (BTreeSet::new(), vec![*start]);
+        while let Some(module) = open.pop() {
+            open.extend(graph[module].iter().filter(|&it| seen.insert(it)));
+        }
+        seen.contains(start)
+    };
+    graph
+        .keys()
+        .filter(is_in_circle)
+        .map(|it| it.join("/"))
+        .collect()
+}
+
+#[test]
+fn no_files_import_each_other_in_a_circle() {
+    assert_eq!(in_circles(crate_graph()), [""; 0]);
+}
+
+#[test]
+fn a_circle_is_found_through_a_name_that_is_passed_on() {
+    let files = [
+        ("a", "pub use one::One;\nuse two::Two;"),
+        ("a/one", "use super::{Two, x::{y}};"),
+        ("a/two", "use crate::b::B;"),
+        ("b", "use crate::a::One;"),
+        ("c", "use crate::b::B;"),
+    ];
+    let files = files.map(|(name, code)| {
+        (
+            name.split('/').map(str::to_owned).collect(),
+            code.to_owned(),
+        )
+    });
+    assert_eq!(in_circles(import_graph(&files)), ["a/one", "a/two", "b"]);
+}
+
+#[test]
+fn each_layer_of_described_games_imports_only_those_under_it() {
+    let layer = |module: &Module| {
+        let name = module.get(2).filter(|_| module[1] == "described")?;
+        DESCRIBED_LAYERS.iter().position(|it| it == name)
+    };
+    let graph = crate_graph();
+    assert_eq!(
+        BTreeSet::from_iter(graph.keys().filter_map(layer)).len(),
+        DESCRIBED_LAYERS.len()
+    );
+    for (module, others) in graph.iter().filter(|(it, _)| layer(it).is_some()) {
+        for other in others.iter().filter(|it| layer(it).is_some()) {
+            assert!(
+                layer(other) <= layer(module),
+                "{module:?} imports {other:?}"
+            );
+            // The flow knows the layers' traits, and none of their kinds.
+            let is_trait =
+                other.len() == 3 || ["document", "encoder", "inbox", "key"].contains(&&*other[3]);
+            let is_kind = (1..=4).contains(&layer(other).unwrap()) && !is_trait;
+            assert!(
+                module[2] != "flow" || !is_kind,
+                "{module:?} imports {other:?}"
+            );
+        }
+    }
 }

@@ -137,3 +137,10 @@ impl Below<'_, '_> {
         self.transport.send(frame, delivery, self.io)
     }
 }
+
+/// The server's bytes do not fit the framing.
+pub fn mismatch(cause: String) -> Failure {
+    Failure::new("bad_header", cause).with_hint(
+        "Check <table>.header, with its `control` for frames that are shorter (on KCP, also arq.stream); `tickswarm check --trace` shows the bytes.",
+    )
+}

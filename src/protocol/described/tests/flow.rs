@@ -2,9 +2,10 @@
 
 use serde_json::json;
 
-use super::room::{Room, Wire};
+use super::room::Room;
 use super::{counts, errors, run};
 use crate::model::WebResponse;
+use crate::practice::rooms::{Rooms, Wire};
 use crate::simulation::{Simulation, scenario};
 
 const ENVELOPE: &str = "envelope = { type = 't', rpc = 'id', body = 'd' }";
@@ -353,5 +354,31 @@ fn a_mistake_names_its_key_and_its_remedy() {
             refusal.as_ref().is_some_and(|text| text.contains(words)),
             "{lines:?}: {refusal:?}"
         );
+    }
+}
+
+#[test]
+fn the_shipped_profiles_measure_everything_on_their_practice_servers() {
+    for (name, wire) in [
+        ("websocket-smoke", Wire::WebSocket),
+        ("tcp-smoke", Wire::Lines),
+        ("udp-smoke", Wire::Datagrams),
+    ] {
+        let text = std::fs::read_to_string(format!(
+            "{}/profiles/{name}.toml",
+            env!("CARGO_MANIFEST_DIR")
+        ))
+        .unwrap();
+        let results = run(
+            text.replace("bots = 50", "bots = 12").replace("8s", "2s"),
+            &mut Rooms::new(wire),
+        );
+        assert_eq!(errors(&results), [""; 0]);
+        for metric in ["ping", "action", "relay", "update_gap"] {
+            assert!(
+                matches!(counts(&results, metric), (20.., 0)),
+                "{name} {metric}"
+            );
+        }
     }
 }

@@ -5,23 +5,14 @@ use std::collections::BTreeMap;
 use serde_json::{Value as Json, json};
 
 use crate::model::Moment;
+use crate::practice::rooms::link::{Link, Wire};
 use crate::practice::{Event, Peer, Replies, Service};
-use crate::protocol::described::transport::websocket::upgrade::accept_for;
 
 const TICK_MS: u64 = 50;
 
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Wire {
-    #[default]
-    Lines,
-    Datagrams,
-    WebSocket,
-}
-
 #[derive(Default)]
 pub struct Player {
-    unread: Vec<u8>,
-    is_upgraded: bool,
+    link: Link,
     is_in: bool,
     at: Option<Json>,
 }
@@ -56,44 +47,7 @@ impl Room {
     }
 
     fn send(&self, peer: Peer, message: &Json, replies: &mut Replies) {
-        let text = message.to_string();
-        replies.send(peer, |wire| {
-            if self.wire == Wire::WebSocket {
-                wire.extend([0x81, 126]);
-                wire.extend((text.len() as u16).to_be_bytes());
-            }
-            wire.extend(text.as_bytes());
-            wire.extend((self.wire == Wire::Lines).then_some(b'\n'));
-        });
-    }
-
-    /// The next whole message, which is empty for a frame that holds none.
-    fn cut(&mut self, peer: Peer, replies: &mut Replies) -> Option<Vec<u8>> {
-        let player = self.players.get_mut(&peer)?;
-        let unread = &mut player.unread;
-        match self.wire {
-            Wire::Datagrams => Some(std::mem::take(unread)).filter(|it| !it.is_empty()),
-            Wire::Lines => Some(
-                unread
-                    .drain(..=unread.iter().position(|&it| it == b'\n')?)
-                    .collect(),
-            ),
-            Wire::WebSocket if !player.is_upgraded => {
-                replies.send(peer, |wire| wire.extend(consent(unread)));
-                unread.clear();
-                player.is_upgraded = true;
-                None
-            }
-            Wire::WebSocket => {
-                let length = usize::from(unread.get(1)? & 0x7f);
-                let frame = Vec::from_iter(unread.drain(..6 + length));
-                Some(
-                    (0..length)
-                        .map(|place| frame[6 + place] ^ frame[2 + place % 4])
-                        .collect(),
-                )
-            }
-        }
+        replies.send(peer, |wire| self.wire.write(&message.to_string(), wire));
     }
 
     fn tick(&mut self, now_ms: u64, replies: &mut Replies) {
@@ -135,19 +89,6 @@ impl Room {
     }
 }
 
-/// A server's reply to an upgrade.
-pub fn consent(request: &[u8]) -> Vec<u8> {
-    let request = String::from_utf8_lossy(request);
-    let key = request
-        .lines()
-        .find_map(|line| line.strip_prefix("Sec-WebSocket-Key: "));
-    format!(
-        "HTTP/1.1 101 OK\r\nsec-websocket-accept: {}\r\n\r\n",
-        accept_for(key.unwrap())
-    )
-    .into()
-}
-
 impl Service for Room {
     fn handle(&mut self, now: Moment, event: Event<'_>, replies: &mut Replies) {
         let now_ms = now.as_millis();
@@ -159,8 +100,13 @@ impl Service for Room {
                 self.tick(now_ms, replies);
             }
             Event::Received(peer, bytes) => {
-                self.players.entry(peer).or_default().unread.extend(&*bytes);
-                while let Some(bytes) = self.cut(peer, replies) {
+                let link = &mut self.players.entry(peer).or_default().link;
+                for bytes in link
+                    .read(self.wire, bytes, |it| {
+                        replies.send(peer, |wire| wire.extend(it))
+                    })
+                    .unwrap()
+                {
                     let Ok(message) = serde_json::from_slice::<Json>(&bytes) else {
                         continue;
                     };

@@ -7,8 +7,8 @@ use crate::protocol::described::cipher::Event;
 use crate::protocol::described::codec::Document;
 use crate::protocol::described::flow::checks::Captures;
 
-use crate::protocol::described::framing::Message;
-use crate::protocol::described::framing::header::layout::mismatch;
+use crate::protocol::described::framing::{Message, mismatch};
+
 use crate::protocol::described::scratch::Scratch;
 use crate::protocol::described::stack::{Direction, MessageType};
 use crate::protocol::described::template::Variable;

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use crate::model::Failure;
 use crate::profile::suggestion;
 use crate::protocol::described::cipher::Cipher;
+use crate::protocol::described::framing::mismatch;
 use crate::protocol::described::transport::MOST_MESSAGE_BYTES;
 
 pub const DEFAULT_FIELDS: [&str; 7] = [
@@ -439,11 +440,4 @@ impl Layout {
         }
         (layout.bytes(), text)
     }
-}
-
-/// The server's bytes do not fit the layout.
-pub fn mismatch(cause: String) -> Failure {
-    Failure::new("bad_header", cause).with_hint(
-        "Check <table>.header, with its `control` for frames that are shorter (on KCP, also arq.stream); `tickswarm check --trace` shows the bytes.",
-    )
 }

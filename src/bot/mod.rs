@@ -2,6 +2,7 @@
 
 mod plan;
 mod player;
+mod role;
 mod schedule;
 mod script;
 mod steering;
@@ -10,6 +11,7 @@ pub mod walker;
 mod wall_follower;
 
 pub use plan::{Plan, Visit};
-pub use player::{Player, Role};
+pub use player::Player;
+pub use role::Role;
 pub use script::Script;
 pub use tick_output::{LATE, TickOutput};

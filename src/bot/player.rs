@@ -3,58 +3,25 @@
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use super::TickOutput;
 use super::schedule::Schedule;
-use super::script::{Body, Script, ScriptRunner};
+use super::script::{Body, ScriptRunner};
 use super::steering::{Steering, distance};
 use super::walker::{Step, Stride, Walker};
+use super::{Role, TickOutput};
 use crate::model::{
     Act, Counter, Ground, Identity, Moment, Output, Placement, Point, Pose, Probe, Progress, Steer,
     Ticket, derive_seed,
 };
-use crate::profile::{Group, Movement};
 
 /// Successive multiples of this fill a period evenly, for any number of bots and any shard.
 const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
-/// From this many bots on, their ticks cover every phase of the server's, so a probe can share a
-/// tick's write and still not lock to it.
-const BOTS_THAT_COVER_A_TICK: u64 = 100;
 /// A teleport that goes further than this takes the bot to a new place; a shorter one is a wall.
 const RELOCATION_BLOCKS: f64 = 16.0;
 /// How long after a join a lobby may still send the bot on, and after a step a queue may.
 const JOIN_EFFECTS: Duration = Duration::from_secs(5);
 const STEP_EFFECTS: Duration = Duration::from_secs(30);
-
-/// What all bots of a group do.
-pub struct Role {
-    pub(super) movement: Movement,
-    pub(super) tick: Duration,
-    probe_period: Option<Duration>,
-    probes_share_ticks: bool,
-    pub script: Arc<Script>,
-    /// For `check`, in which bots try each step of their scripts at once: how many groups it has.
-    pub trial_groups: Option<usize>,
-    /// Where the first bot of a crowd stood.
-    pub(super) crowd_centre: OnceLock<Point>,
-}
-
-impl Role {
-    pub fn new(group: &Group, script: Arc<Script>, bots: u64) -> Self {
-        let (tick_rate, probe_rate) = (group.movement.tick_rate, group.probes.rate);
-        Self {
-            movement: group.movement.clone(),
-            tick: Duration::from_secs_f64(1.0 / tick_rate),
-            probe_period: Duration::try_from_secs_f64(1.0 / probe_rate).ok(),
-            probes_share_ticks: bots >= BOTS_THAT_COVER_A_TICK && probe_rate * 4.0 <= tick_rate,
-            script,
-            trial_groups: None,
-            crowd_centre: OnceLock::new(),
-        }
-    }
-}
 
 pub struct Player {
     bot: u64,

@@ -5,6 +5,7 @@
 mod address;
 mod catalog;
 mod distribution;
+mod events;
 mod failure;
 mod ground;
 mod identity;
@@ -32,6 +33,7 @@ mod web;
 pub use address::Address;
 pub use catalog::{Catalog, Counter, Metric};
 pub use distribution::{Accumulator, Distribution, MOST_BUCKETS, Samples, rank};
+pub use events::{Carrier, Computed, Input, Job, Link, Output, Placement};
 pub use failure::Failure;
 pub use ground::{Block, Column, Ground};
 pub use identity::Identity;
@@ -46,9 +48,7 @@ pub use result_rules::{Mishap, ResultRules};
 pub use secrets::Secrets;
 pub use seed::derive_seed;
 pub use server::ServerFacts;
-pub use session::{
-    Carrier, Computed, Input, Job, Link, Output, Placement, Session, SessionFactory,
-};
+pub use session::{Session, SessionFactory};
 pub use shared::Shared;
 pub use stall::{ActionTimes, Stall};
 pub use statistic::Statistic;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::Error;
-use super::folders::draft_of;
+use super::replace::draft_of;
 use crate::model::printable;
 
 /// Text that a spreadsheet shows rather than runs.

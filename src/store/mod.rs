@@ -11,6 +11,7 @@ mod machine;
 mod manifest;
 mod messages;
 mod reader;
+mod replace;
 
 mod stalls;
 mod sum;
@@ -24,11 +25,12 @@ mod writer;
 pub use csv_writer::{decimal, json_number, spreadsheet_safe};
 
 pub use error::Error;
-pub use folders::{check_free, check_no_run, find_builds, find_runs, fresh_folder, replace_file};
+pub use folders::{check_free, check_no_run, find_builds, find_runs, fresh_folder};
 pub use manifest::{
     Judgement, Manifest, Merged, Outcome, Shard, Stage, Status, ThresholdOutcome, names_of,
 };
 pub use reader::Reader;
+pub use replace::replace_file;
 
 pub use stalls::StallFinder;
 pub use sum::{remove_unfinished_sum, write_sum};

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use super::recorder::Slice;
 use crate::bot::{Plan, Role};
-use crate::model::{Catalog, Failure, Identity, Metric, Moment, ServerFacts, SessionFactory};
+use crate::model::{Catalog, Identity, SessionFactory};
 use crate::profile::{Load, Network};
 
 /// One group of bots.
@@ -66,26 +65,6 @@ pub struct RunConfig {
     /// Whether each step is sent back as a `Note`, and whether each packet is too.
     pub observed: bool,
     pub traced: bool,
-}
-
-pub enum Message {
-    Slice(Slice),
-    /// With the bot's number.
-    Note(u64, Moment, Note),
-}
-
-/// One step of one bot, for `check` and for a survey.
-pub enum Note {
-    Reached(&'static str),
-    Timed(Metric, Duration),
-    Lost(Metric),
-    Ready,
-    ScriptEnded,
-    Erred(Failure),
-    /// With the phase.
-    Ended(&'static str, Failure),
-    Described(Box<ServerFacts>),
-    Traced(String),
 }
 
 /// Ends a run before its plan does.

@@ -6,6 +6,7 @@ mod config;
 mod driver;
 mod generator_gauges;
 mod launch;
+mod message;
 mod poll_gaps;
 mod recorder;
 mod slot;
@@ -16,7 +17,8 @@ mod worker;
 
 pub use background::{BackgroundTasks, Done, Outcome, Sender, Task, ThreadPools, yield_to_workers};
 pub use collector::Collector;
-pub use config::{GroupConfig, Halt, Message, Note, Partition, RunConfig};
+pub use config::{GroupConfig, Halt, Partition, RunConfig};
 pub use generator_gauges::{GaugeSource, GeneratorGauges};
 pub use launch::{Swarm, SwarmEvent};
+pub use message::{Message, Note};
 pub use worker::Worker;

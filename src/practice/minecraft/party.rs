@@ -3,7 +3,7 @@
 
 use super::packets::{self, play};
 use super::player::Player;
-use crate::model::{Point, Pose};
+use crate::model::Point;
 use crate::protocol::minecraft::ids::Clientbound;
 use crate::protocol::minecraft::uuid;
 use crate::protocol::minecraft::wire::Put;
@@ -13,10 +13,6 @@ const PLAYER_ENTITY: i32 = 128;
 const STEPS_A_BLOCK: f64 = 4096.0;
 
 pub type Party = [Option<Player>; PARTY_SIZE];
-
-/// A pose as the others have been told it.
-#[derive(Clone, Copy)]
-pub struct Shown(Pose);
 
 fn steps(Point { x, y, z }: Point) -> [i64; 3] {
     [x, y, z].map(|part| (part * STEPS_A_BLOCK).round() as i64)
@@ -39,7 +35,7 @@ pub fn broadcast(party: &mut Party, but: Option<usize>, frames: &[u8]) {
 
 fn write_arrival(player: &Player, frames: &mut Vec<u8>) {
     const ADD_PLAYER: u8 = 1;
-    let Some(Shown(pose)) = player.shown else {
+    let Some(pose) = player.shown else {
         return;
     };
     let (name, yaw) = (&player.info.name, angle(pose.yaw));
@@ -70,7 +66,7 @@ pub fn announce_join(party: &mut Party, index: usize) {
     }
     if let Some(newcomer) = &mut party[index] {
         newcomer.outbox.raw(&others);
-        newcomer.shown = Some(Shown(newcomer.pose));
+        newcomer.shown = Some(newcomer.pose);
         write_arrival(newcomer, &mut arrival);
     }
     broadcast(party, Some(index), &arrival);
@@ -102,7 +98,7 @@ pub fn chat(party: &mut Party, line: &str) {
 /// As in the game, a step is relative unless it is too long or the ground flag has changed.
 fn write_move(player: &mut Player, frames: &mut Vec<u8>) {
     let pose = player.pose;
-    let Some(Shown(shown)) = player.shown.as_mut().filter(|shown| shown.0 != pose) else {
+    let Some(shown) = player.shown.as_mut().filter(|shown| **shown != pose) else {
         return;
     };
     let (from, to) = (steps(shown.position), steps(pose.position));

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::land::Land;
 use super::login::ClientInfo;
 use super::packets::{self, OVERWORLD, play};
-use super::party::Shown;
+
 use super::plugin_state::PluginState;
 use super::rules::{self, MOST_FLOATING_TICKS, Verdict};
 use super::view::View;
@@ -25,7 +25,7 @@ pub struct Player {
     pub info: ClientInfo,
     pub pose: Pose,
     /// What the others know of the pose. `None` until the player's first tick.
-    pub shown: Option<Shown>,
+    pub shown: Option<Pose>,
     pub view: View,
     /// Frames that leave when the tick ends, not yet encrypted.
     pub outbox: Vec<u8>,

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::Settings;
+use super::candidates::usual_figures;
 use super::comparability::redefined_metrics;
-use super::figures::usual_figures;
 
 use crate::profile::thresholds::Figure;
 use crate::report::time_series::Grid;

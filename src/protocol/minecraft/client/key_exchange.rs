@@ -6,9 +6,8 @@ use rsa::pkcs8::DecodePublicKey;
 use serde_json::json;
 use sha1::{Digest, Sha1};
 
-use super::login::Cipher;
 use super::{Handler, Outcome};
-use crate::model::{Computed, Failure, Metric, Output, WebRequest, WebResponse};
+use crate::model::{Computed, Failure, Metric, Moment, Output, WebRequest, WebResponse};
 use crate::protocol::minecraft::ids::Serverbound;
 use crate::protocol::minecraft::refusal;
 use crate::protocol::minecraft::wire::{Fields, Malformed, Put};
@@ -45,6 +44,25 @@ fn signed_hex(mut digest: [u8; 20]) -> String {
     let digits = hex::encode(digest);
     let sign = if is_negative { "-" } else { "" };
     format!("{sign}{}", digits.trim_start_matches('0'))
+}
+
+#[derive(Default)]
+pub enum Cipher {
+    #[default]
+    NotAsked,
+    /// RSA is at work on another thread.
+    Sealing {
+        authenticates: bool,
+    },
+    Authenticating {
+        since: Moment,
+        sealed: Box<Sealed>,
+    },
+    /// The server has the key, and its next packet will show that it uses it.
+    Sent {
+        authenticates: bool,
+    },
+    InForce,
 }
 
 impl Handler<'_> {

@@ -1,7 +1,7 @@
 //! From an open connection to the server's word that the login succeeded.
 
 use super::Handler;
-use super::key_exchange::Sealed;
+use super::key_exchange::Cipher;
 use super::receive::Fault;
 use crate::model::{Address, Carrier, Metric, Moment, Output};
 use crate::protocol::minecraft::dialect::LoginStart;
@@ -21,25 +21,6 @@ pub struct Progress {
     awaits_forwarding: bool,
     pub opened: Moment,
     pub cipher: Cipher,
-}
-
-#[derive(Default)]
-pub enum Cipher {
-    #[default]
-    NotAsked,
-    /// RSA is at work on another thread.
-    Sealing {
-        authenticates: bool,
-    },
-    Authenticating {
-        since: Moment,
-        sealed: Box<Sealed>,
-    },
-    /// The server has the key, and its next packet will show that it uses it.
-    Sent {
-        authenticates: bool,
-    },
-    InForce,
 }
 
 impl Handler<'_> {

@@ -78,7 +78,9 @@ impl Seeker for FieldSeeker {
         };
         let mut value = found.map_or(&[][..], |(_, value)| value);
         Some(Key::Number(match kind {
-            Kind::String => return Some(Key::of_text(str::from_utf8(value).ok()?.into())),
+            Kind::String | Kind::Bytes => {
+                return Some(Key::of_text(str::from_utf8(value).ok()?.into()));
+            }
             _ if value.is_empty() => 0,
             Kind::Fixed32 => u32::from_le_bytes(value.try_into().ok()?).into(),
             Kind::Sfixed32 => i32::from_le_bytes(value.try_into().ok()?).into(),

@@ -98,6 +98,27 @@ fn nothing_imports_the_command_line_not_even_a_test() {
 }
 
 #[test]
+fn only_serve_knows_a_protocol_by_name_in_the_layers_above() {
+    for part in ["cli", "control", "scenario", "report", "monitor"] {
+        for (path, code) in sources(&repository("src").join(part)) {
+            // The examples in --help include those of `serve`.
+            let is_exempt = |it: &std::ffi::OsStr| {
+                ["serve", "serve.rs", "examples.rs"]
+                    .iter()
+                    .any(|name| it == *name)
+            };
+            let is_exempt = path
+                .strip_prefix(repository("src"))
+                .unwrap()
+                .iter()
+                .any(is_exempt);
+            let named = ["minecraft", "kcp", "mms"].map(|name| code.to_lowercase().contains(name));
+            assert!(is_exempt || named == [false; 3], "in {path:?}");
+        }
+    }
+}
+
+#[test]
 fn a_breach_is_found() {
     let code = "use crate::model::A; use crate::net::B; use crate::{cli}; Instant::now()";
     assert_eq!(breaches("bot", "model", code), ["net", "", "Instant"]);

@@ -121,6 +121,17 @@ fn the_server_gets_every_move_heartbeat_pong_and_goodbye() {
         "a pong repeats the server's rpc"
     );
     assert_eq!(heard.len() as u64, results.total("messages_sent"));
+    let totals = results.totals("all");
+    let sent = totals.traffic_by_kind(crate::model::Direction::Out);
+    let moves = sent.iter().find(|(_, volume)| volume.count == count(15));
+    assert!(
+        moves.is_some_and(|(kind, _)| kind.contains("Move")),
+        "{sent:?}"
+    );
+    assert_eq!(
+        sent.iter().map(|it| it.1.bytes).sum::<u64>(),
+        results.total("bytes_sent")
+    );
     assert_eq!(
         (counts(&results, "action"), counts(&results, "ping")),
         ((count(18), 0), (count(16), 0))

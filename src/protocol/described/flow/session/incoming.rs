@@ -85,7 +85,7 @@ impl Turn<'_> {
         let (size, message) =
             read.inspect_err(|_| self.trace_bytes("a message that cannot be read", unread))?;
         if let Some(message) = message {
-            self.io.outbox.count(self.game.messages_received, 1);
+            self.count_message(Direction::Received, &message.key, size);
             self.trace_message(Direction::Received, &message, &unread[..size]);
             self.interpret(&message)?;
         }

@@ -1,9 +1,9 @@
 //! From a compiled message to the transport.
 
 use super::state::{Awaited, Turn};
-use crate::model::{Failure, Moment, Output};
+use crate::model::{self, Failure, Moment, Output, TrafficCounter};
 use crate::protocol::described::flow::game::{MessageId, Outgoing, Pairing};
-use crate::protocol::described::framing::Message;
+use crate::protocol::described::framing::{Key, Message};
 use crate::protocol::described::scratch::Scratch;
 use crate::protocol::described::stack::Direction;
 use crate::protocol::described::transport::Delivery;
@@ -97,8 +97,27 @@ impl Turn<'_> {
         framing.write(message, &mut frame, &mut below)?;
         self.trace_message(Direction::Sent, message, &frame);
         self.layers().1.send(&frame, delivery)?;
-        self.io.outbox.count(self.game.messages_sent, 1);
+        self.count_message(Direction::Sent, &message.key, frame.len());
         Ok(())
+    }
+
+    pub(super) fn count_message(&mut self, direction: Direction, key: &Key<'_>, bytes: usize) {
+        let (counter, way) = match direction {
+            Direction::Received => (self.game.messages_received, model::Direction::In),
+            Direction::Sent => (self.game.messages_sent, model::Direction::Out),
+        };
+        let number = match key {
+            Key::Number(number) => *number as u64,
+            Key::Name(name) => TrafficCounter::number_of(name.as_bytes()),
+        };
+        let stack = &self.game.stack;
+        let name = || match stack.types.get(key, direction, &*stack.framing) {
+            Some(known) if !known.name.is_empty() => known.name.to_string(),
+            _ if *key == Key::Name("".into()) => "(no type)".to_owned(),
+            _ => key.to_string(),
+        };
+        self.io.outbox.count(counter, 1);
+        self.io.outbox.count_kind(way, number, bytes, name);
     }
 
     /// Says goodbye once; nobody stays to resend it, or to hear that it could not be sent.

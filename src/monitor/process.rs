@@ -13,6 +13,9 @@ use crate::profile::server::{CPU, MEMORY, ProcessSource};
 /// Children are looked for this often, since that means reading every process of the machine.
 const SEARCH_EVERY: Duration = Duration::from_secs(10);
 
+/// What each process has used so far, by its id and start time.
+type CpuMillis = HashMap<(Pid, u64), u64>;
+
 pub struct ProcessScraper {
     source: ProcessSource,
     /// Made at the first look.
@@ -20,8 +23,7 @@ pub struct ProcessScraper {
     /// The named process first. A start script does no work itself, so its descendants count too.
     family: Vec<Pid>,
     searched_at: Instant,
-    /// When each process had used how many milliseconds of CPU, by its id and start time.
-    last: Option<(Instant, HashMap<(Pid, u64), u64>)>,
+    last: Option<(Instant, CpuMillis)>,
 }
 
 impl ProcessScraper {
@@ -110,7 +112,7 @@ impl ProcessScraper {
         let used = living
             .iter()
             .map(|it| ((it.pid(), it.start_time()), it.accumulated_cpu_time()));
-        let used: HashMap<_, _> = used.collect();
+        let used: CpuMillis = used.collect();
         if let Some((then, before)) = self.last.take() {
             let growth = used
                 .iter()

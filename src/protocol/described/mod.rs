@@ -7,8 +7,8 @@
 //! | `template` | A bot's variables, and the texts that they fill |
 //! | `codec` | Fields to a payload, and back |
 //! | `cipher` | A key exchange, and the protection of payloads |
-//! | `transport` | Bytes or datagrams to whole messages |
-//! | `framing` | A message to its type, request id and payload |
+//! | `transport` | Carries whole messages, or a stream |
+//! | `framing` | A stream to messages, and a message to its type, request id and payload |
 //! | `stack` | One of each, joined |
 //! | `flow` | Steps, rules, captures and the session, on any stack |
 //! | `protocols` | Each value of `protocol`: its table, and the stack that it makes |

@@ -22,6 +22,10 @@ pub struct Arguments {
     server: Server,
 }
 
+pub fn has_server_for(protocol: &str) -> bool {
+    Server::has_subcommand(protocol)
+}
+
 #[derive(Subcommand)]
 enum Server {
     /// A Minecraft 1.21.1 server with hills and a tick loop of known cost

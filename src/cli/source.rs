@@ -5,7 +5,7 @@ use std::process::{Child, Command, Stdio};
 
 use serde::Deserialize;
 
-use super::{Exit, Stop};
+use super::{Exit, Stop, serve};
 use crate::profile::{Override, Problem, Profile};
 use crate::protocol;
 
@@ -77,6 +77,11 @@ struct Announcement {
 impl Practice {
     /// Also gives the keys that a run against it needs.
     fn start(profile: &Profile) -> Result<(Self, Vec<Override>), Stop> {
+        let name = &profile.settings.protocol;
+        if !serve::has_server_for(name) {
+            let remedy = format!("`{name}` has no practice server; give the address of your own");
+            return Err(profile.root.at("target").problem(remedy).into());
+        }
         let cannot =
             |error| Exit::Untestable.because(format!("the practice server did not start: {error}"));
         let mut command = Command::new(std::env::current_exe().map_err(cannot)?);

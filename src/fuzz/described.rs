@@ -4,7 +4,7 @@
 use std::cell::LazyCell;
 
 use super::visit::{FakePeer, FuzzedBot, PartKind, reads, scenario, serve};
-use super::{Target, repository, seed};
+use super::{Target, frameworks, repository, seed};
 use crate::model::Moment;
 use crate::practice::rooms::link::consent;
 use crate::practice::rooms::{Rooms, Wire};
@@ -116,7 +116,13 @@ impl FakePeer for Peer {
     }
 }
 
+/// The first byte of an input that is for a framework.
+const FRAMEWORK: u8 = 0xf0;
+
 fn run(input: &[u8]) -> bool {
+    if let Some(rest) = input.strip_prefix(&[FRAMEWORK]) {
+        return frameworks::run(rest);
+    }
     let Some((&[setting, switches, read_bytes], parts)) = input.split_first_chunk() else {
         return false;
     };
@@ -172,5 +178,10 @@ fn seeds() -> Vec<Vec<u8>> {
         &[upgrade, play.clone()].concat(),
     ));
     seeds.push(seed(&[GAMES.len() as u8 + 1, 0, 0], &play));
+    seeds.extend(
+        frameworks::seeds()
+            .iter()
+            .map(|it| [&[FRAMEWORK], &it[..]].concat()),
+    );
     seeds
 }

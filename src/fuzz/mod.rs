@@ -4,6 +4,7 @@
 //! survives insertions and splices, which a length in front of each part would not.
 
 mod described;
+mod frameworks;
 mod kcp;
 mod minecraft;
 mod mms;

@@ -14,7 +14,15 @@ use crate::model::Template;
 use crate::model::secrets::{self, HIDDEN, is_distinctive, sounds_secret};
 
 /// Tables whose keys are the fields of a game's own messages.
-const FIELD_TABLES: [&str; 6] = ["fields", "options", "expect", "errors", "when", "where"];
+const FIELD_TABLES: [&str; 7] = [
+    "fields",
+    "options",
+    "handshake",
+    "expect",
+    "errors",
+    "when",
+    "where",
+];
 
 /// Text that never reaches results or logs. `env:NAME` takes it from the environment.
 #[derive(Clone, Default, PartialEq, Eq)]

@@ -20,6 +20,9 @@ pub const ALL: &[Entry] = &[
     described::protocols::tcp::ENTRY,
     described::protocols::udp::ENTRY,
     described::protocols::websocket::ENTRY,
+    described::protocols::colyseus::ENTRY,
+    described::protocols::pomelo::ENTRY,
+    described::protocols::socketio::ENTRY,
     mms::ENTRY,
 ];
 

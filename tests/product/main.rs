@@ -7,6 +7,7 @@ mod capacity;
 mod check;
 mod described;
 mod faults;
+mod frameworks;
 mod kcp;
 mod layers;
 mod live;

@@ -14,6 +14,11 @@ fn every_shipped_profile_is_listed_printed_and_runs() {
         let folder = Folder::new();
         let text = folder.execute(&format!("profiles {name}")).exits(0).stdout;
         folder.write("mine.toml", &text);
+        // These have no practice server, and `frameworks` runs them against real ones.
+        if text.contains("target = \"localhost") {
+            folder.execute("run mine.toml --dry-run").exits(0);
+            continue;
+        }
         let small = if text.contains("\"minecraft\"") {
             "--set minecraft.view_distance=2"
         } else {

@@ -184,7 +184,14 @@ fn describe(document: &dyn Document, path: &Path) -> String {
     }
 }
 
-pub struct Captures(Vec<(Variable, Path)>);
+struct Capture {
+    variable: Variable,
+    path: Path,
+    /// Whether the document may lack it, which leaves the variable as it was.
+    is_optional: bool,
+}
+
+pub struct Captures(Vec<Capture>);
 
 impl Captures {
     pub fn read(node: &Node, shape: Shape<'_>, variables: &Variables) -> Result<Self, Problem> {
@@ -195,21 +202,24 @@ impl Captures {
             if matches!(variable, Variable::NowMs | Variable::NowSeconds) {
                 return Err(node.problem("is the bot's own clock; choose another name"));
             }
-            Ok((variable, path(node, shape)?))
+            let written = node.read::<String>()?;
+            let optional = written.strip_suffix('?');
+            Ok(Capture {
+                variable,
+                path: path(node, optional.unwrap_or(&written), shape)?,
+                is_optional: optional.is_some(),
+            })
         });
         captures.collect::<Result<_, _>>().map(Self)
     }
 
     pub fn variables(&self) -> impl Iterator<Item = Variable> {
-        self.0.iter().map(|(variable, _)| *variable)
+        self.0.iter().map(|it| it.variable)
     }
 
     pub fn secret_paths(&self, variables: &Variables) -> impl Iterator<Item = &Path> {
-        let secrets = self
-            .0
-            .iter()
-            .filter(|(variable, _)| variables.is_secret(*variable));
-        secrets.map(|(_, path)| path)
+        let secrets = self.0.iter().filter(|it| variables.is_secret(it.variable));
+        secrets.map(|it| &it.path)
     }
 
     /// `subject` names the document in an error.
@@ -219,9 +229,14 @@ impl Captures {
         document: &dyn Document,
         values: &mut Values,
     ) -> Result<(), Failure> {
-        for (variable, path) in &self.0 {
+        for Capture {
+            variable,
+            path,
+            is_optional,
+        } in &self.0
+        {
             let found = document.find(path);
-            if !found.is_some_and(|found| values.set(*variable, found.value)) {
+            if !found.map_or(*is_optional, |found| values.set(*variable, found.value)) {
                 let failure = Failure::new("bad_reply", format!("{subject} has no usable {path}"));
                 return Err(failure.with_hint("Check the paths in this step's `capture`."));
             }
@@ -230,8 +245,8 @@ impl Captures {
     }
 }
 
-fn path(node: &Node, shape: Shape<'_>) -> Result<Path, Problem> {
-    let path = Path::new(&node.read::<String>()?);
+fn path(node: &Node, written: &str, shape: Shape<'_>) -> Result<Path, Problem> {
+    let path = Path::new(written);
     if path.wildcard().is_some() {
         return Err(node.problem("needs one field; pick from the list by number"));
     }
@@ -261,7 +276,7 @@ impl Checks {
             errors: errors.collect::<Result<_, Problem>>()?,
             reason: step
                 .get("reason")
-                .map(|node| path(node, shape))
+                .map(|node| path(node, &node.read::<String>()?, shape))
                 .transpose()?,
             captures: Captures::read(&step.at("capture"), shape, variables)?,
         })

@@ -1,9 +1,14 @@
 //! From a transport's message to its type, its request id and its payload.
 
+pub mod colyseus;
 pub mod envelope;
 pub mod header;
 pub mod plain;
+pub mod pomelo;
+mod schema_cache;
+pub mod socketio;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::cipher::Cipher;
@@ -11,6 +16,11 @@ pub use super::codec::Key;
 use super::codec::{Codec, Document};
 use super::transport::{Delivery, Io, Transport};
 use crate::model::{Failure, Moment};
+
+/// The type of a framework's reply, which has none on the wire.
+const REPLY_KEY: Key<'static> = Key::Name(Cow::Borrowed("$reply"));
+/// JavaScript shifts bits as signed numbers of 32.
+const MOST_FRAMEWORK_RPC: u32 = i32::MAX as u32;
 
 /// One connection's framing, with whatever handshake and heartbeat a framework has of its own.
 ///
@@ -81,6 +91,11 @@ pub trait FramingConfig: Send + Sync {
     /// The largest request id; 0 if there is none, so that replies are matched in order.
     fn most_rpc(&self) -> u32;
 
+    /// If not, only `reply = true` makes a request, and a reply that is named is a push.
+    fn has_typed_replies(&self) -> bool {
+        true
+    }
+
     /// The largest `Kind::Number`.
     fn most_kind(&self) -> u32 {
         0
@@ -109,6 +124,8 @@ pub enum Kind {
     Notice,
     Request,
     Reply,
+    /// A reply that the framing marks as a failure.
+    Error,
     /// As the profile gives it for one message that is sent.
     Number(u32),
     /// The framing cannot tell a reply from a push.

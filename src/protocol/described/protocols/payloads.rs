@@ -37,7 +37,7 @@ pub struct Settings {
     pub payload: Option<Format>,
     /// How every payload is compressed, if it is.
     pub compress: Option<Compressor>,
-    /// The game's `.proto` files, from the profile's folder.
+    /// The game's `.proto` files, from the profile's folder; or the text of one.
     #[serde(default, skip_serializing)]
     pub proto: Vec<String>,
     /// Folders that the files' imports start from, before the files' own folders.
@@ -90,6 +90,7 @@ impl Settings {
         built_in: Option<&'static str>,
     ) -> Result<Payloads, Problem> {
         let pool = match node.get("proto") {
+            Some(text) if self.proto.concat().contains('{') => Some(schema::read_inline(text)?),
             Some(files) => Some(schema::read_files(files, &node.at("import_paths"))?),
             None => built_in
                 .filter(|_| self.payload.is_none())

@@ -7,8 +7,13 @@ pub use connection::Connection;
 pub use types::{Direction, MessageType, Types};
 
 use super::cipher::Exchange;
+use super::codec::Codec;
+use super::codec::json::JsonCodec;
 use super::framing::{FramingConfig, Key};
 use super::transport::TransportConfig;
+
+/// That of a web request's `fields`, whatever the game's payloads are.
+pub const WEB_CODEC: &dyn Codec = &JsonCodec;
 
 pub struct Stack {
     pub transport: Box<dyn TransportConfig>,

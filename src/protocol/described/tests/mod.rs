@@ -2,6 +2,7 @@
 
 mod faults;
 mod flow;
+mod frameworks;
 mod lossy;
 mod payloads;
 mod profiles;

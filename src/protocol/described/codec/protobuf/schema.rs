@@ -35,19 +35,28 @@ impl FileResolver for Folders {
     }
 }
 
-struct Source(&'static str);
+struct Source(String);
 
 impl FileResolver for Source {
     fn open_file(&self, name: &str) -> Result<File, protox::Error> {
-        File::from_source(name, self.0)
+        File::from_source(name, &self.0)
     }
 }
 
 /// Reads a schema that is part of the program.
 pub fn read_source(source: &'static str) -> DescriptorPool {
-    let mut compiler = Compiler::with_file_resolver(Source(source));
+    let mut compiler = Compiler::with_file_resolver(Source(source.to_owned()));
     let opened = compiler.open_file("built_in.proto");
     opened.expect("the schema is valid").descriptor_pool()
+}
+
+/// Reads a schema that is written in the profile. It can have no imports.
+pub fn read_inline(node: &Node) -> Result<DescriptorPool, Problem> {
+    let mut compiler = Compiler::with_file_resolver(Source(node.read()?));
+    let opened = compiler
+        .open_file("proto")
+        .map_err(|error| node.problem(format!("{error:?}")))?;
+    Ok(opened.descriptor_pool())
 }
 
 fn existing(node: &Node) -> Result<PathBuf, Problem> {

@@ -153,7 +153,7 @@ impl Compiler<'_> {
             };
         };
         let is_any = written.read() == Ok(true);
-        let has_rpc = node.get("type").is_some() && self.stack.framing.most_rpc() > 0;
+        let has_rpc = self.is_request(node) && self.stack.framing.most_rpc() > 0;
         if is_any && !has_rpc {
             return Err(written.problem("`true` needs a request with an id: an `rpc` in the header or the envelope. Otherwise name the reply's type"));
         }
@@ -199,6 +199,13 @@ impl Compiler<'_> {
         }))
     }
 
+    /// Whether a message goes out as one that awaits a reply.
+    fn is_request(&self, node: &Node) -> bool {
+        let is_awaited =
+            |reply: &Node| self.stack.framing.has_typed_replies() || reply.read() == Ok(true);
+        node.get("type").is_some() && node.get("reply").is_some_and(is_awaited)
+    }
+
     fn outgoing(
         &self,
         settings: &MessageSettings,
@@ -215,7 +222,7 @@ impl Compiler<'_> {
                 .map_err(|rule| node.at("unreliable").problem(rule))?;
         }
         let has_rpc =
-            purpose == Purpose::Answer || (settings.reply.is_some() && settings.content.is_none());
+            purpose == Purpose::Answer || (self.is_request(node) && settings.content.is_none());
         let scope = Scope {
             has_rpc,
             ..Scope::new(self.variables)

@@ -10,9 +10,10 @@ use serde_json::Value as Json;
 use crate::model::{Failure, Metric, WebRequest, WebResponse};
 use crate::profile::{Node, Problem};
 use crate::protocol::common::json_body;
-use crate::protocol::described::codec::{Path, json_at};
+use crate::protocol::described::codec::{Encoder, Path, Scope, json_at};
 use crate::protocol::described::flow::checks::{Checks, Conditions};
 use crate::protocol::described::flow::settings::{Choice, Role, WebSettings};
+use crate::protocol::described::stack::WEB_CODEC;
 use crate::protocol::described::template::url::{UrlText, in_form};
 use crate::protocol::described::template::{Text, Values, Variable, Variables};
 
@@ -33,6 +34,7 @@ pub struct WebCall {
     pub url: UrlText,
     headers: Vec<(String, Text)>,
     body: Text,
+    fields: Option<Encoder>,
     escape: fn(&mut String, &str),
     listing: Option<Listing>,
     pub checks: Checks,
@@ -55,6 +57,17 @@ impl WebCall {
             Text::parse(text, variables).map_err(|cause| node.problem(cause))
         };
         let body = settings.body.as_ref().map_or("", |body| body.reveal());
+        let fields = settings
+            .fields
+            .as_ref()
+            .map(|_| WEB_CODEC.compile(&node.at("fields"), &Scope::new(variables)))
+            .transpose()?;
+        if fields.is_some() && !body.is_empty() {
+            return Err(node
+                .at("fields")
+                .problem("takes the place of `body`; remove one"));
+        }
+        let has_body = fields.is_some() || !body.is_empty();
         let mut headers: Vec<(&str, &str)> = settings
             .headers
             .iter()
@@ -65,10 +78,10 @@ impl WebCall {
             .find(|(name, _)| name.eq_ignore_ascii_case("content-type"));
         let content_type = match declared {
             Some(&(_, value)) => value,
-            None if body.starts_with(['{', '[']) => "application/json",
+            None if fields.is_some() || body.starts_with(['{', '[']) => "application/json",
             None => "application/x-www-form-urlencoded",
         };
-        if declared.is_none() && !body.is_empty() {
+        if declared.is_none() && has_body {
             headers.push(("content-type", content_type));
         }
         let headers = headers
@@ -79,7 +92,7 @@ impl WebCall {
             return Err(key.problem("needs `list`, the path of the list in the reply"));
         }
         let filter = Conditions::read(&node.at("where"), None, variables)?;
-        let usual_method = if body.is_empty() { "GET" } else { "POST" };
+        let usual_method = if has_body { "POST" } else { "GET" };
         let pattern = settings.pattern.as_deref().map(Regex::new).transpose();
         Ok(Self {
             name,
@@ -95,6 +108,7 @@ impl WebCall {
             url: UrlText::read(&node.at("url"), &settings.url, "http", variables)?,
             headers: headers.collect::<Result<_, Problem>>()?,
             body: text(node.at("body"), body)?,
+            fields,
             escape: match content_type.to_lowercase() {
                 name if name.contains("json") => in_json,
                 name if name.contains("urlencoded") => in_form,
@@ -152,10 +166,14 @@ impl WebCall {
             .headers
             .iter()
             .map(|(name, text)| Ok((name.clone(), text.render(values, String::push_str)?)));
+        let mut body = self.body.render(values, self.escape)?.into_bytes();
+        if let Some(fields) = &self.fields {
+            fields.encode(values, &mut body)?;
+        }
         Ok(WebRequest {
             method: self.method.clone(),
             headers: headers.collect::<Result<_, Failure>>()?,
-            body: self.body.render(values, self.escape)?.into_bytes(),
+            body,
             private_authority,
             ..WebRequest::get(self.url.render(values)?, timeout)
         })

@@ -82,8 +82,11 @@ impl Turn<'_> {
             ))),
             Err(failure) => Err(failure),
         };
-        let (size, message) =
-            read.inspect_err(|_| self.trace_bytes("a message that cannot be read", unread))?;
+        let (size, message) = read.inspect_err(|failure| {
+            if !["kicked", "join_refused", "closed"].contains(&failure.kind) {
+                self.trace_bytes("a message that cannot be read", unread);
+            }
+        })?;
         if let Some(message) = message {
             self.count_message(Direction::Received, &message.key, size);
             self.trace_message(Direction::Received, &message, &unread[..size]);

@@ -36,7 +36,7 @@ impl Turn<'_> {
             |rule: &Rule| rule.message_type.key == message.key && rule.answer.is_some();
         let may_be_reply = || match message.kind {
             Kind::Unknown => !game.rules.iter().any(is_request),
-            kind => kind == Kind::Reply,
+            kind => matches!(kind, Kind::Reply | Kind::Error),
         };
         let is_answered = |Request { about, .. }: &Request<Awaited>| {
             let reply = game.reply(about.message);
@@ -160,7 +160,21 @@ impl Turn<'_> {
                 format!("{other} came in place of {name}"),
             ));
         }
-        let document = self.decode(message, &reply.message_type)?;
+        let document = self.decode(message, &reply.message_type);
+        if message.kind == Kind::Error {
+            let words = match document {
+                Ok(document) => {
+                    reply.checks.named_error(name, &*document, self.io.values)?;
+                    document.to_json().to_string()
+                }
+                Err(_) => String::from_utf8_lossy(message.payload).into_owned(),
+            };
+            return Err(Failure::new(
+                "error_reply",
+                format!("{name} was answered with an error: {words}"),
+            ));
+        }
+        let document = document?;
         reply.checks.judge(name, &*document, self.io.values)?;
         self.capture(&reply.checks.captures, name, &*document)
     }

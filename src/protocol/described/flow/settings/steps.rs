@@ -46,6 +46,9 @@ pub struct WebSettings {
     pub headers: BTreeMap<String, Secret>,
     /// A template of JSON or of a form, in which values are escaped to suit.
     pub body: Option<Secret>,
+    /// In place of `body`: a table that is sent as JSON, as a message's `fields` are.
+    #[serde(skip_serializing)]
+    pub fields: Option<Table>,
     /// For a reply that is not JSON: a regular expression, whose named groups are the reply's fields.
     pub pattern: Option<String>,
     /// The path of a list in the reply to choose one entry from; `""` if the reply is that list.
@@ -64,7 +67,7 @@ pub struct WebSettings {
     pub errors: Table,
     /// The path of the server's own words for an error.
     pub reason: Option<String>,
-    /// Variables to set, each from a path in the reply or in the chosen entry.
+    /// Variables to set, each from a path in the reply or in the chosen entry. A path that ends in `?` may be missing.
     #[serde(default)]
     pub capture: BTreeMap<String, String>,
 }

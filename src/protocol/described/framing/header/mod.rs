@@ -160,7 +160,7 @@ impl Framing for Header {
             kind: match control.map_or(message.kind, |&kind| Kind::Number(kind)) {
                 Kind::Notice | Kind::Unknown => notice,
                 Kind::Request => request,
-                Kind::Reply => reply,
+                Kind::Reply | Kind::Error => reply,
                 Kind::Number(kind) => kind,
             },
             sequence: self.sequence,

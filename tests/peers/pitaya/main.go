@@ -77,7 +77,7 @@ func (room *Room) Cheat(context.Context, *Skill) (*Done, error) {
 func main() {
 	quiet := logrus.New()
 	quiet.Level = logrus.FatalLevel
-	pitaya.SetLogger(logging.NewWithFieldLogger(quiet))
+	pitaya.SetLogger(logging.NewWithLogger(quiet))
 	settings := config.NewDefaultBuilderConfig()
 	settings.PitayaConfig.HearbeatInterval = time.Second
 	builder := pitaya.NewDefaultBuilder(true, "connector", pitaya.Standalone, map[string]string{}, settings)

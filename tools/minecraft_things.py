@@ -14,7 +14,6 @@ name, n an invisible box to click, and a dot for the rest.
 """
 
 import argparse
-from pathlib import Path
 from typing import Any
 
 from minecraft_sources import PINNED, ROOT, Options, finish, load, releases
@@ -44,6 +43,39 @@ LETTERS = {name: letter for letter, names in PLAIN.items() for name in names}
 NAMES = {"custom_name": "C", "item_name": "N"}
 SPECIAL_ENTITIES = {"player": "p", "armor_stand": "l", "text_display": "l", "interaction": "n", "mannequin": "n"}
 MOB_TYPES = {"mob", "animal", "hostile", "passive", "ambient", "water_creature"}
+
+# Each name, in the order of their numbers, with its layout or letter.
+Row = dict[str, str]
+
+# Releases that the package lacks: what takes the place of each name that changes. An empty layout
+# stays as it was. 26.2 is as Minestom has it; 26.3 is from other clients' code, and has not been run.
+SAME = ""
+LATER_COMPONENTS: dict[int, dict[str, Row]] = {
+    776: {
+        "damage_type": {"damage_type": "v"},
+        "damage_resistant": {"damage_resistant": "d"},
+        "instrument": {"instrument": "<!0>"},
+        "provides_trim_material": {"provides_trim_material": "<!0>"},
+        "jukebox_playable": {"jukebox_playable": "<!0>"},
+        "provides_banner_patterns": {"provides_banner_patterns": "d"},
+        "bees": {"bees": SAME, "sulfur_cube_content": "T"},
+    },
+    777: {
+        "swing_animation": {"attack_animation": "(vv)", "interact_animation": "(vv)"},
+        "additional_trade_cost": {"additional_trade_cost": SAME, "block_transformer": "v", "villager_food": "v"},
+        "map_color": {},
+        "pot_decorations": {"pot_decorations": "!"},
+        "break_sound": {"break_sound": SAME}
+        | dict.fromkeys(["compostable", "cooking_fuel", "brewing_fuel", "mob_visibility"], "!"),
+    },
+}
+LATER_ENTITIES: dict[int, dict[str, Row]] = {
+    776: {"strider": {"strider": SAME, "sulfur_cube": "m"}},
+    777: {
+        "creeper": {"creeper": SAME, "cushion": "."},
+        "polar_bear": {"polar_bear": SAME, "poplar_boat": ".", "poplar_chest_boat": "."},
+    },
+}
 
 
 class Notation:
@@ -99,48 +131,53 @@ class Notation:
         return f"<{''.join(map(self.of, layouts))}>"
 
 
-def item_row(number: int, types: dict[str, Any]) -> str:
+def components(number: int, types: dict[str, Any]) -> Row:
     by_name = types["SlotComponent"][1][1]["type"][1]["fields"]
     if number < V1_21_2:
         # minecraft-data has the potion's own name one release too early.
         potion = by_name["potion_contents"][1]
         by_name["potion_contents"] = ["container", [field for field in potion if field["name"] != "customName"]]
     names = types["SlotComponentType"][1]["mappings"].values()
-    return " ".join(NAMES.get(name) or Notation(types).of(by_name.get(name, "?")) for name in names)
+    return {name: NAMES.get(name) or Notation(types).of(by_name.get(name, "?")) for name in names}
 
 
-def entity_row(entities: list[Any], mobs: set[str]) -> str:
-    letters = ["."] * (max(entity["id"] for entity in entities) + 1)
-    for entity in entities:
-        letters[entity["id"]] = SPECIAL_ENTITIES.get(entity["name"], "m" if entity["name"] in mobs else ".")
-    return "".join(letters)
+def item_rows() -> dict[int, Row]:
+    types = {number: load(files["protocol"])["types"] for number, _, files in releases(PINNED, "protocol")}
+    return {number: components(number, known) for number, known in types.items() if "SlotComponent" in known}
 
 
-def entity_rows(data: Path) -> dict[int, str]:
-    lists = {number: load(files["entities"]) for number, _, files in releases(data, "entities") if number >= V1_14}
+def entity_rows() -> dict[int, Row]:
+    lists = {number: load(files["entities"]) for number, _, files in releases(PINNED, "entities") if number >= V1_14}
     # The older lists call nearly everything a mob.
     mobs = {entity["name"] for entity in lists[max(lists)] if entity["type"] in MOB_TYPES} | {"zombie_pigman"}
-    return {number: entity_row(entities, mobs) for number, entities in lists.items()}
+    letters = dict.fromkeys(mobs, "m") | SPECIAL_ENTITIES
+    rows = {}
+    for number, entities in lists.items():
+        names = {entity["id"]: entity["name"] for entity in entities}
+        in_order = [names.get(index, str(index)) for index in range(max(names) + 1)]
+        rows[number] = {name: letters.get(name, ".") for name in in_order}
+    return rows
 
 
-def item_rows(data: Path) -> dict[int, str]:
-    types = {number: load(files["protocol"])["types"] for number, _, files in releases(data, "protocol")}
-    return {number: item_row(number, known) for number, known in types.items() if "SlotComponent" in known}
+def with_later(rows: dict[int, Row], later: dict[int, dict[str, Row]]) -> dict[int, Row]:
+    for number, changes in later.items():
+        if number not in rows:
+            last = rows[max(rows)]
+            replaced = [changes.get(name, {name: layout}) for name, layout in last.items()]
+            rows[number] = {name: layout or last[name] for part in replaced for name, layout in part.items()}
+    return rows
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--check", action="store_true", help="write nothing, and fail if a table is out of date")
-    parser.add_argument("--data", type=Path, metavar="FOLDER", help="add the newer releases of this `data` folder")
-    given = parser.parse_args()
-    for path, read in [(FOLDER / "items.txt", item_rows), (FOLDER / "entities.txt", entity_rows)]:
-        lines = path.read_text(encoding="utf-8").removeprefix(HEADING).splitlines()
-        kept = {int(number): row for number, row in (line.split(" ", 1) for line in lines)}
-        pinned = read(PINNED)
-        added = kept | (read(given.data) if given.data else {})
-        rows = pinned | {number: row for number, row in added.items() if number > max(pinned)}
-        text = HEADING + "".join(f"{number} {row}\n" for number, row in sorted(rows.items()))
-        finish(Options(path, given.check, given.data, None), text)
+    is_check = parser.parse_args().check
+    for file, rows, separator in [
+        ("items.txt", with_later(item_rows(), LATER_COMPONENTS), " "),
+        ("entities.txt", with_later(entity_rows(), LATER_ENTITIES), ""),
+    ]:
+        lines = [f"{number} {separator.join(rows[number].values())}\n" for number in sorted(rows)]
+        finish(Options(FOLDER / file, is_check, None, None), HEADING + "".join(lines))
 
 
 if __name__ == "__main__":

@@ -146,3 +146,18 @@ fn skip_key(fields: &mut Fields<'_>) -> Result<(), Malformed> {
     let (_expiry, _key, _signature) = (fields.i64()?, fields.bytes()?, fields.bytes()?);
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_release_with_numbered_types_has_its_row() {
+        for release in Release::all().filter(|it| it.number() >= V1_14) {
+            assert!(
+                EntityTypes::of(release).0.contains(&b'p'),
+                "{release}: run tools/minecraft_things.py"
+            );
+        }
+    }
+}

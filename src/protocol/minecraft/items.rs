@@ -198,3 +198,44 @@ fn read_with_nbt(fields: &mut Fields<'_>, protocol: i32) -> Result<Option<String
     let name = tree.get("display").and_then(|it| it.get("Name")?.string());
     Ok(Some(text::from_string(&name.unwrap_or_default())))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn name(bytes: &[u8]) -> Result<Box<str>, Malformed> {
+        let release = Release::named("1.21.1").unwrap();
+        let item = Items::of(release).read(&mut Fields(bytes), &Dialect::of(release))?;
+        Ok(item.unwrap().name)
+    }
+
+    #[test]
+    fn every_release_with_components_has_its_row() {
+        for release in Release::all().filter(|it| it.number() >= V1_20_5) {
+            assert!(
+                Items::of(release).0.len() > 50,
+                "{release}: run tools/minecraft_things.py"
+            );
+        }
+    }
+
+    #[test]
+    fn a_name_is_found_after_items_within_the_item_but_not_after_endless_ones() {
+        const BUNDLE_OF_ONE: [u8; 6] = [1, 1, 1, 0, 30, 1];
+        let named = |text| [5, 8, 0, 1, text];
+        let bundle = [
+            &[1, 1, 2, 0, 30, 1, 1, 1, 1, 0][..],
+            &named(b'a'),
+            &named(b'b'),
+        ]
+        .concat();
+        assert_eq!(&*name(&bundle).unwrap(), "b");
+        assert!(
+            name(&BUNDLE_OF_ONE.repeat(100_000))
+                .unwrap_err()
+                .0
+                .contains("nested")
+        );
+        assert_eq!(name(&[1, 1, 1, 0, 127]), Err(UNKNOWN));
+    }
+}

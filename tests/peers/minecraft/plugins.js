@@ -9,6 +9,8 @@ const { ENTITY, has, tell, text } = require('./game')
 const MOB = 300
 const WINDOW = 9
 const STATE = 1234
+// The library knows neither its later components nor its relative moves.
+const V26_3 = 777
 
 const tag = value => {
   if (typeof value === 'string') return nbt.string(value)
@@ -32,7 +34,7 @@ function item (client, name) {
   const profile = { type: 'partial', name: 'head', properties: [{ name: 'textures', value: 'abc' }], skinPatch: {} }
   const components = [
     { type: 'lore', data: [text(client, 'Not this')] },
-    { type: 'profile', data: profile },
+    ...protocolVersion < V26_3 ? [{ type: 'profile', data: profile }] : [],
     { type: 'enchantments', data: { enchantments: [{ id: 1, level: 2 }] } },
     { type: 'custom_name', data: text(client, name) }
   ]
@@ -63,17 +65,19 @@ function nameEntry (client) {
 function serveMob (client) {
   const { protocolVersion, uuid } = client
   const scale = protocolVersion === 47 ? 32 : 1
-  const { zombie, Zombie } = minecraftData(client.version).entitiesByName
+  // Its number is the same in the releases that borrow the library's description of an older one.
+  const { bat, Bat } = minecraftData(client.version).entitiesByName
   const place = { x: 2 * scale, y: 64 * scale, z: 30 * scale, yaw: 0, pitch: 0, headPitch: 0, velocity: { x: 0, y: 0, z: 0 } }
   const spawn = has(client, 'play', 'spawn_entity_living') ? 'spawn_entity_living' : 'spawn_entity'
   const profile = { name: 'other', properties: [{ name: 'textures', value: 'abc' }] }
   const action = protocolVersion < 761 ? 'add_player' : { add_player: true, update_latency: true, update_display_name: true }
   client.write('player_info', { action, data: [0, 1].map(() => ({ uuid, ...profile, player: profile, gamemode: 0, ping: 300, latency: 300 })) })
-  client.write(spawn, { entityId: MOB, entityUUID: uuid, objectUUID: uuid, type: (zombie ?? Zombie).id, objectData: 0, metadata: [], ...place })
+  client.write(spawn, { entityId: MOB, entityUUID: uuid, objectUUID: uuid, type: (bat ?? Bat).id, objectData: 0, metadata: [], ...place })
   client.write('entity_metadata', { entityId: MOB, metadata: [nameEntry(client)] })
   // Only a bot that follows both kinds of move finds it within reach.
-  client.write('entity_teleport', { entityId: MOB, ...place, z: 3 * scale, dx: 0, dy: 0, dz: 0, flags: {} })
-  client.write('rel_entity_move', { entityId: MOB, dX: 0, dY: 0, dZ: protocolVersion === 47 ? -96 : -3 * 4096 })
+  client.write('entity_teleport', { entityId: MOB, ...place, z: protocolVersion < V26_3 ? 3 * scale : 0, dx: 0, dy: 0, dz: 0, flags: {} })
+  const dZ = protocolVersion === 47 ? -96 : -3 * 4096
+  if (protocolVersion < V26_3) client.write('rel_entity_move', { entityId: MOB, dX: 0, dY: 0, dZ })
   const hurt = () => has(client, 'play', 'damage_event')
     ? client.write('damage_event', { entityId: MOB, sourceTypeId: 0, sourceCauseId: ENTITY + 1, sourceDirectId: ENTITY + 1 })
     : client.write('entity_status', { entityId: MOB, entityStatus: 2 })

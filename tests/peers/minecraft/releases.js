@@ -5,6 +5,7 @@
 const minecraftData = require('minecraft-data')
 const { supportedVersions } = require('minecraft-protocol')
 const game = require('./game')
+const plugins = require('./plugins')
 const { listen, print } = require('./strict')
 const unreleased = require('./unreleased')
 
@@ -17,6 +18,7 @@ function serve (client, named) {
   }
   game.spawn(client)
   game.answerProbes(client)
+  plugins.serve(client)
   game.offerPack(client, 'play')
   client.write('keep_alive', { keepAliveId: client.protocolVersion < 340 ? KEEP_ALIVE_ID : BigInt(KEEP_ALIVE_ID) })
   if (game.has(client, 'play', 'ping')) client.write('ping', { id: 5 })
@@ -50,6 +52,7 @@ function serve (client, named) {
       dug: named(/^block_dig$/)[0]?.location,
       digSteps: named(/^block_dig$/).map(packet => packet.status),
       names: [...new Set(named(/./).map(packet => packet.name))],
+      dialog: client.dialog,
       said
     })
   })
@@ -69,9 +72,14 @@ async function main (wanted) {
   if (!wanted.length) return print({ port: 0, releases: releases() })
   const ports = {}
   for (const version of wanted) {
-    const server = await listen({ version: unreleased.describe(version) })
+    const described = unreleased.describe(version)
+    plugins.mendCustomClick(described)
+    const server = await listen({ version: described })
     server.mcversion = { ...server.mcversion, version: unreleased.PROTOCOLS[version] ?? server.mcversion.version }
-    server.on('connection', client => { client.named = game.record(client) })
+    server.on('connection', client => {
+      client.named = game.record(client)
+      plugins.askInDialogs(client, answer => { client.dialog = answer })
+    })
     server.on('playerJoin', client => serve(client, client.named))
     ports[version] = server.port
   }

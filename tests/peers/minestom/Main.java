@@ -15,7 +15,9 @@ import net.minestom.server.instance.InstanceContainer;
  * A Minestom server on 127.0.0.1. It prints JSON lines, the first with its port.
  *
  * <p>Properties: {@code port} (default: any free one), {@code velocity} (a forwarding secret),
- * {@code bungee=true}, and {@code minestom.auth.url}, which turns online mode on.
+ * {@code bungee=true}, and {@code minestom.auth.url}, which turns online mode on. {@code network=true}
+ * serves {@link Network}, whose click handler sleeps for {@code click_ms}, and whose figures the command
+ * {@code counts} prints.
  *
  * <p>It reads commands from its input, and ends with that. {@code sleep MILLIS} holds up one tick,
  * and {@code report} prints what the referee has seen.
@@ -44,6 +46,8 @@ public final class Main {
             event.getPlayer().setRespawnPoint(Hills.spawn(joins.getAndIncrement()));
         });
         Referee referee = new Referee(events);
+        long clickNanos = Duration.ofMillis(Long.getLong("click_ms", 0)).toNanos();
+        Network network = Boolean.getBoolean("network") ? new Network(events, () -> sleep(clickNanos)) : null;
         server.start("127.0.0.1", Integer.getInteger("port", 0));
         System.out.printf("{\"port\": %d}%n", MinecraftServer.getServer().getPort());
 
@@ -54,6 +58,8 @@ public final class Main {
                 MinecraftServer.getSchedulerManager().scheduleNextTick(() -> sleep(nanos));
             } else if (line.equals("report")) {
                 System.out.println(referee.report());
+            } else if (line.equals("counts") && network != null) {
+                System.out.println(network.report());
             }
         }
         System.exit(0);

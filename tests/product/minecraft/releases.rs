@@ -26,17 +26,21 @@ rate = 4
 
 [minecraft]
 view_distance = 7
+dialogs = [{ title = "log in", fields = { word = "é{n}", keep = true } }]
 
 [thresholds]
 online = ">= 0%"
+disconnects = "100%"
 
 [script]
 join = [
     { chat = "héllo", wait_for = "echo héllo" },
-    { dig = true }, { place = true }, { use_item = true }, { swing = true }, { slot = 8 },
+    { dig = true, timeout = 5 }, { place = true, timeout = 5 }, { use_item = true }, { swing = true },
+    { slot = 8, wait_for = "menu: games" }, { click = "survival" }, { close = true, wait_for = "closed" },
+    { interact = "smith", wait_for = "well met" }, { attack = "mob" },
     { sneak = true }, { sneak = false }, { sprint = true }, { sprint = false },
     { command = "tp", wait_for_teleport = true },
-    { wait = 2 },
+    { wait = 1.8 },
     { command = "kick" },
 ]
 "#;
@@ -111,6 +115,14 @@ fn check_release(server: &Server, release: &str, port: &Value) {
     for metric in ["handshake", "action", "tick", pings] {
         timed(&folder, metric, 1.0);
     }
+    for counter in ["blocks_dug", "blocks_placed", "clicks_sent", "hits_landed"] {
+        assert_eq!(folder.total(counter), 1, "{counter}");
+    }
+    let answer = json!({ "id": "gate:go", "from": "gate", "word": "é0", "keep": 1 });
+    assert_eq!(
+        seen["dialog"],
+        if protocol >= 771 { answer } else { Value::Null }
+    );
     let errors = folder.table("out/errors.csv");
     let errors: Vec<_> = (errors.iter())
         .map(|row| (row.text("kind"), row.text("message")))

@@ -26,6 +26,12 @@ fn with_reports((script, table): (&str, &str), file: &str, report: &str) -> Stri
 }
 
 #[test]
+fn the_tables_of_entities_and_items_are_up_to_date() {
+    let script = repository("tools/minecraft_things.py");
+    Finished::of(python(script.to_str().unwrap()).arg("--check")).exits(0);
+}
+
+#[test]
 fn the_games_report_gives_packet_ids_under_our_names() {
     let report = r#"{"handshake": {}, "status": {}, "login": {}, "configuration": {}, "play": {
         "clientbound": {"minecraft:level_chunk_with_light": {"protocol_id": 99}},

@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use super::server_traits::ServerTraits;
+use super::server_traits::{ServerTraits};
+use super::verbs::{Claims};
 use super::{Client, Features};
 use crate::model::{Address, Catalog, Counter, Identity, Metric, Point, Session, SessionFactory};
 use crate::protocol::common::relay::{self, Channel};
@@ -74,6 +75,7 @@ pub struct Shared {
     pub target: Address,
     pub terrain: Option<Arc<Terrain>>,
     pub relay: Channel<Point>,
+    pub claims: Arc<Claims>,
     pub items: Items,
     pub entity_types: EntityTypes,
     /// Pinned by the profile, or else settled by the first answer that any bot gets.
@@ -105,6 +107,7 @@ impl Factory {
     ) -> Self {
         Self(Arc::new(Shared {
             dialect: Dialect::of(release),
+            claims: setup.shared.get(),
             items: Items::of(release),
             entity_types: EntityTypes::of(release),
             statistics_came_late: AtomicBool::new(false),

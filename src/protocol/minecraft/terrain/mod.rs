@@ -41,6 +41,10 @@ impl Terrain {
             cache,
         }
     }
+
+    pub fn block(&self, state: usize) -> Block {
+        self.blocks.block(state)
+    }
 }
 
 /// Stands for a name, so that a bot need not keep the text.

@@ -193,5 +193,8 @@ fn a_block_is_accepted_when_it_shows_and_refused_when_it_is_taken_back_or_never_
             (bot.total("blocks_placed"), bot.total("blocks_refused")),
             (placed, refused)
         );
+        bot.forget();
+        bot.act(step("dig = true"));
+        assert_eq!(bot.packets().contains(&Serverbound::BlockDig), placed == 1);
     }
 }

@@ -6,7 +6,7 @@ use super::features::BlockFigures;
 use super::hands::{MAIN_HAND, NO_ITEM};
 use super::queue::Request;
 use super::{Effect, Features, Handler, if_true};
-use crate::model::{Block, Call, Failure, Ground, Moment, Reports};
+use crate::model::{Block, Call, Failure, Ground, Moment, Progress, Reports};
 use crate::profile::{Node, Problem, Verb};
 use crate::protocol::minecraft::dialect::BlockPlace;
 use crate::protocol::minecraft::ids::{Clientbound, Serverbound};
@@ -56,6 +56,8 @@ pub struct Edits {
     /// Those without a verdict yet. They expire, which bounds them.
     open: Vec<Edit>,
     last_placed: Option<[i32; 3]>,
+    /// The last placement was refused, so the dig that was to undo it would make a hole.
+    has_failed_to_place: bool,
 }
 
 struct Edit {
@@ -110,21 +112,30 @@ impl Handler<'_> {
             )
         });
         let free = columns.into_iter().filter(|column| !busy.contains(column));
-        let mut blocks =
-            free.flat_map(|(x, z)| [0, 1, -1].map(|up| [x, level.saturating_add(up), z]));
+        let blocks = free.flat_map(|(x, z)| [0, 1, -1].map(|up| [x, level.saturating_add(up), z]));
         let is_ground = |&[x, y, z]: &[i32; 3]| match self.block([x, y, z]) {
             // Where the bot knows no terrain, it takes it for level.
             None => true,
             Some(block) => block == Block::Solid && self.block([x, y + 1, z]) == Some(Block::Free),
         };
-        // While every column awaits a verdict the server is slow, and must get the load all the same.
+        let (claims, now) = (&self.writer.shared.claims, self.writer.now);
+        let mut ground = blocks.filter(is_ground).peekable();
+        // Where all of it is taken, or awaits a slow server's verdict, the load goes out all the same.
         let (x, z) = columns[0];
-        blocks
-            .find(is_ground)
-            .or((busy.len() >= 2).then_some([x, level, z]))
+        let nearest = ground
+            .peek()
+            .copied()
+            .or((busy.len() >= 2).then_some([x, level, z]));
+        ground
+            .find(|&[x, _, z]| claims.claim((x, z), now))
+            .or(nearest)
     }
 
     fn edit(&mut self, kind: Kind, call: &Call) {
+        if std::mem::take(&mut self.verbs().blocks.has_failed_to_place) && kind == Kind::Dig {
+            self.report_sent(call);
+            return self.report(call.caller, Progress::Withdrawn);
+        }
         let own = self
             .verbs()
             .blocks
@@ -211,8 +222,13 @@ impl Handler<'_> {
 
     fn block_changed(&mut self, block: [i32; 3], state: usize) {
         const AIR: usize = 0;
-        let is_empty =
-            state == AIR || matches!(self.block(block), Some(Block::Free | Block::Water));
+        let kind = self
+            .writer
+            .shared
+            .terrain
+            .as_ref()
+            .map(|it| it.block(state));
+        let is_empty = state == AIR || matches!(kind, Some(Block::Free | Block::Water));
         let made_by = if is_empty { Kind::Dig } else { Kind::Place };
         if let Some(edit) = self.take_edit(|edit| edit.block == block && edit.kind == made_by) {
             let figures = self.block_figures();
@@ -236,6 +252,7 @@ impl Handler<'_> {
 
     fn refused(&mut self, edit: &Edit) {
         self.writer.count(self.block_figures().refused, 1);
+        self.verbs().blocks.has_failed_to_place |= edit.kind == Kind::Place;
         let verb = if edit.kind == Kind::Dig {
             "dig"
         } else {

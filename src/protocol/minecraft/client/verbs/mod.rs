@@ -2,6 +2,7 @@
 //! `VERBS`.
 
 mod blocks;
+mod claims;
 mod dialogs;
 mod entities;
 mod features;
@@ -19,6 +20,7 @@ use crate::model::{Call, Catalog, Moment};
 use crate::profile::{Node, Problem, Verb};
 use crate::protocol::minecraft::ids::Clientbound;
 use crate::protocol::minecraft::wire::{Fields, Malformed};
+pub use claims::Claims;
 pub use features::Features;
 pub use hands::Hands;
 

@@ -1,0 +1,31 @@
+//! The columns in which bots have just dug or built. If two chose the same block at once, the server
+//! would show each the change, and both would count it as their own.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use crate::model::Moment;
+
+/// By then the other bots have been told of the change, unless the server lags.
+const CLAIMED_FOR: Duration = Duration::from_millis(500);
+
+/// All bots of a process share it.
+#[derive(Default)]
+pub struct Claims(Mutex<HashMap<(i32, i32), Moment>>);
+
+impl Claims {
+    /// False if the column is taken.
+    pub fn claim(&self, column: (i32, i32), now: Moment) -> bool {
+        let mut claims = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if claims.len() == claims.capacity() {
+            claims.retain(|_, until| *until > now);
+        }
+        let until = claims.entry(column).or_default();
+        let is_free = *until <= now;
+        if is_free {
+            *until = now + CLAIMED_FOR;
+        }
+        is_free
+    }
+}

@@ -112,9 +112,10 @@ class Notation:
 
     def container(self, fields: list[Any]) -> str:
         parts: list[str] = []
-        for before, field in zip([{}, *fields], fields, strict=False):
+        for index, field in enumerate(fields):
+            before = fields[index - 1]
             kind, details = field["type"] if isinstance(field["type"], list) else (None, None)
-            if kind == "switch" and details and details["compareTo"] == before.get("name"):
+            if index and kind == "switch" and details and details["compareTo"] == before.get("name"):
                 parts[-1] = self.switch(before["type"], details)
             else:
                 parts.append(self.of(field["type"]))

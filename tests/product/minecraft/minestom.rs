@@ -1,5 +1,7 @@
 //! Minestom, a production server with a real tick loop. `tools/test-servers` runs these.
 
+mod network;
+
 use std::process::Command;
 use std::time::Duration;
 

@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use super::server_traits::{ServerTraits};
-use super::verbs::{Claims};
+use super::server_traits::ServerTraits;
+use super::verbs::Claims;
 use super::{Client, Features};
 use crate::model::{Address, Catalog, Counter, Identity, Metric, Point, Session, SessionFactory};
 use crate::protocol::common::relay::{self, Channel};

@@ -198,3 +198,50 @@ fn a_block_is_accepted_when_it_shows_and_refused_when_it_is_taken_back_or_never_
         assert_eq!(bot.packets().contains(&Serverbound::BlockDig), placed == 1);
     }
 }
+
+#[test]
+fn a_bot_keeps_a_crowd_of_200_named_players_in_under_24_kib_and_finds_one() {
+    let (mut bot, attack) = scripted("1.21.1", "attack = 'player_199'");
+    let ((), mebibytes) = crate::simulation::peak_mebibytes(|| {
+        for id in 100..300 {
+            let (uuid, name) = (id as u128, format!("player_{id}"));
+            bot.receive(
+                PlayerInfo,
+                Vec::new().raw(&[1, 1]).u128(uuid).string(&name).length(0),
+            );
+            bot.receive(
+                SpawnEntity,
+                Vec::new().varint(id).u128(uuid).varint(128).point(SPAWN),
+            );
+            bot.forget();
+        }
+    });
+    assert!(
+        (10.0..24.0).contains(&(mebibytes * 1024.0)),
+        "{} KiB",
+        mebibytes * 1024.0
+    );
+    bot.now += Duration::from_secs(3);
+    bot.act(attack);
+    assert_eq!(bot.sent[0].1, Vec::new().varint(199).raw(&[1, 0]).clone());
+}
+
+#[test]
+fn a_dig_goes_for_a_placement_that_has_no_verdict_yet_and_falls_with_it() {
+    let block: i64 = 2 << 12 | 64;
+    for (states, counts) in [([1, 0], [1, 1, 0]), ([0, 0], [0, 0, 1])] {
+        let (mut bot, place) = scripted("1.21.1", "place = true");
+        bot.act(place);
+        bot.forget();
+        bot.act(step("dig = true"));
+        assert_eq!(bot.sent[0].1[1..9], block.to_be_bytes());
+        for state in states {
+            bot.receive(BlockChange, Vec::new().i64(block).varint(state));
+        }
+        bot.receive(AcknowledgePlayerDigging, &[3]);
+        assert_eq!(
+            ["blocks_placed", "blocks_dug", "blocks_refused"].map(|it| bot.total(it)),
+            counts
+        );
+    }
+}

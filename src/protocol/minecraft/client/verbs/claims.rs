@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use crate::model::Moment;
 
-/// By then the other bots have been told of the change, unless the server lags.
-const CLAIMED_FOR: Duration = Duration::from_millis(500);
+/// By then all bots have read of the change, even from a server that lags.
+const CLAIMED_FOR: Duration = Duration::from_secs(2);
 
 /// All bots of a process share it.
 #[derive(Default)]

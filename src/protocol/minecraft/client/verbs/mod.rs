@@ -4,6 +4,7 @@
 mod blocks;
 mod claims;
 mod dialogs;
+mod edits;
 mod entities;
 mod features;
 mod hands;
@@ -89,7 +90,7 @@ pub struct VerbState {
     dialogs: dialogs::Dialogs,
     entities: tracker::Tracker,
     hits: hits::Hits,
-    blocks: blocks::Edits,
+    blocks: edits::Edits,
 }
 
 impl VerbState {

@@ -47,10 +47,18 @@ impl fmt::Display for Wanted<'_> {
 pub struct Tracker {
     /// In order of id.
     entities: Vec<Entity>,
-    /// In lower case. An NPC may have two: its profile's and its own.
+    /// Custom names and floating texts, in lower case.
     names: Vec<(i32, Box<str>)>,
-    /// Players that the server has listed, newest last, by half of the UUID.
-    listed: VecDeque<(u64, Box<str>)>,
+    /// Newest last.
+    listed: VecDeque<Listed>,
+}
+
+/// A player in the server's list. It is small, since a crowd has one for each bot in each bot.
+struct Listed {
+    uuid_end: u32,
+    entity: Option<i32>,
+    /// In lower case, padded with zeros. The game allows no longer name.
+    name: [u8; 16],
 }
 
 fn squared_distance(a: Point, b: Point) -> f64 {
@@ -84,28 +92,30 @@ impl Tracker {
         self.remove(entity.id);
         if let (Err(index), ..MOST_ENTITIES) = (self.index(entity.id), self.entities.len()) {
             self.entities.insert(index, entity);
-            let listed = self.listed.iter().rfind(|(known, _)| *known == uuid as u64);
-            self.names
-                .extend(listed.map(|(_, name)| (entity.id, name.clone())));
+            if let Some(listed) = self
+                .listed
+                .iter_mut()
+                .rfind(|it| it.uuid_end == uuid as u32)
+            {
+                listed.entity = Some(entity.id);
+            }
         }
     }
 
-    fn list(&mut self, uuid: u128, name: Box<str>) {
+    fn list(&mut self, uuid: u128, name: &str) {
         if self.listed.len() == MOST_LISTED_PLAYERS {
             self.listed.pop_front();
         }
-        self.listed.push_back((uuid as u64, name));
+        self.listed.push_back(Listed {
+            uuid_end: uuid as u32,
+            entity: None,
+            name: std::array::from_fn(|index| name.as_bytes().get(index).copied().unwrap_or(0)),
+        });
     }
 
     fn rename(&mut self, id: i32, name: Box<str>) {
-        let is_player = self
-            .get(id)
-            .is_some_and(|it| matches!(it.kind, Kind::Player | Kind::Npc));
-        let mut own = self.names.iter_mut().filter(|(known, _)| *known == id);
-        match own.nth(is_player.into()) {
-            Some((_, old)) => *old = name,
-            None => self.names.push((id, name)),
-        }
+        self.names.retain(|(known, _)| *known != id);
+        self.names.push((id, name));
     }
 
     pub fn nearest(
@@ -118,8 +128,13 @@ impl Tracker {
             Wanted::Any(kind) => Vec::from_iter(self.entities.iter().filter(|it| it.kind == kind)),
             Wanted::Named(name) => {
                 let name = name.to_lowercase();
-                let named = self.names.iter().filter(|(_, known)| known.contains(&name));
-                let named = named.filter_map(|(id, _)| self.index(*id).ok());
+                let custom = self.names.iter().filter(|(_, known)| known.contains(&name));
+                let listed = (self.listed.iter())
+                    .filter(|it| String::from_utf8_lossy(&it.name).contains(&name));
+                let ids = custom
+                    .map(|it| it.0)
+                    .chain(listed.filter_map(|it| it.entity));
+                let named = ids.filter_map(|id| self.index(id).ok());
                 named
                     .map(|index| self.owner_of(&self.entities[index]))
                     .collect()
@@ -203,7 +218,7 @@ impl Handler<'_> {
                 }
             }
             PlayerInfo => {
-                entities::read_listed(fields, dialect, |uuid, name| tracker.list(uuid, name))?
+                entities::read_listed(fields, dialect, |uuid, name| tracker.list(uuid, &name))?
             }
             EntityStatus => match (fields.i32()?, fields.u8()?) {
                 (id, DIED) => self.entity_gone(id),

@@ -10,6 +10,8 @@ const LEAST_POINTS: usize = 5;
 const LEAST_ANSWERS: f64 = 60.0;
 /// At the top, latency must be this many times that at the bottom, and this much more.
 const LEAST_FACTOR: f64 = 2.0;
+/// In place of that for the time between ticks, which does not vary until they are full.
+const LEAST_FACTOR_OF_TICKS: f64 = 1.25;
 const LEAST_RISE_MS: f64 = 10.0;
 /// How far the knee must lie under the straight line between the ends: as a share of the rise, and
 /// in standard deviations of the curve.
@@ -37,8 +39,13 @@ fn end<'a>(levels: impl Iterator<Item = &'a Level>) -> Option<(f64, f64, Vec<Rea
     None
 }
 
+/// Where answers wait for a tick's work, they slow down steadily, and only the ticks show a bend.
 pub fn find(series: &TimeSeries, headline: &str) -> Option<Finding> {
-    let mut levels = Vec::from_iter(series.by_bots(headline, MEDIAN));
+    bend(series, headline, LEAST_FACTOR).or_else(|| bend(series, "tick", LEAST_FACTOR_OF_TICKS))
+}
+
+fn bend(series: &TimeSeries, metric: &str, factor: f64) -> Option<Finding> {
+    let mut levels = Vec::from_iter(series.by_bots(metric, MEDIAN));
     levels
         .iter_mut()
         .for_each(|(_, readings)| readings.retain(|it| it.millis.is_finite()));
@@ -48,7 +55,7 @@ pub fn find(series: &TimeSeries, headline: &str) -> Option<Finding> {
     // What rises only after the load has come is drift.
     at_top.sort_by_key(|reading| reading.point);
     let on_arrival = median(at_top.iter().take(LEAST_POINTS).map(|it| it.millis));
-    if many <= few || high.min(on_arrival) < (LEAST_FACTOR * low).max(low + LEAST_RISE_MS) {
+    if many <= few || high.min(on_arrival) < (factor * low).max(low + LEAST_RISE_MS) {
         return None;
     }
     let typical =
@@ -58,14 +65,14 @@ pub fn find(series: &TimeSeries, headline: &str) -> Option<Finding> {
     let under_line = |&(bots, value): &(f64, f64)| low + rise * (bots - few) / (many - few) - value;
     let still_flat = curve
         .iter()
-        .filter(|it| it.0 < many && it.1 <= LEAST_FACTOR * low + 1.0);
+        .filter(|it| it.0 < many && it.1 <= factor * low + 1.0);
     let knee = still_flat.max_by(|a, b| under_line(a).total_cmp(&under_line(b)))?;
     let noise = scatter(&Vec::from_iter(
         curve.iter().filter(|it| it.0 <= knee.0).map(|it| it.1),
     ));
     (under_line(knee) >= (LEAST_BEND * rise).max(LEAST_DEVIATIONS * noise)).then(|| Finding {
         text: format!(
-            "Latency bends at about {}: the median `{headline}` is {} with few, {} there, and {} with {many}. \
+            "Latency bends at about {}: the median `{metric}` is {} with few, {} there, and {} with {many}. \
              Likely the server's work stops fitting in its tick there.",
             counted(knee.0 as u64, "bot"),
             millis(low),

@@ -45,14 +45,20 @@ fn moment(seconds: f64) -> Moment {
     Moment::START + Duration::from_secs_f64(seconds)
 }
 
+fn settings() -> Settings {
+    Settings {
+        encrypted: false,
+        flat: true,
+        view_distance: 2,
+        ..Settings::default()
+    }
+}
+
 fn server(tick_cost_ms: u64) -> Planted {
     Planted {
         server: Minecraft::new(Settings {
-            encrypted: false,
-            flat: true,
-            view_distance: 2,
             tick_cost: Duration::from_millis(tick_cost_ms),
-            ..Settings::default()
+            ..settings()
         }),
         delay_s: |_| 0.0,
         tick_at_s: |_| 0.0,
@@ -205,6 +211,23 @@ fn a_bend_is_placed_and_a_straight_rise_has_none() {
             []
         );
     }
+}
+
+#[test]
+fn ticks_that_fill_up_are_a_bend_and_ticks_that_only_grow_are_not() {
+    let costing = |micros| Planted {
+        server: Minecraft::new(Settings {
+            player_cost: Duration::from_micros(micros),
+            ..settings()
+        }),
+        ..server(0)
+    };
+    let finding = only(findings_of(RAMP, 1, costing(2000)), &["Latency bends"]);
+    assert!(
+        (22.0..=28.0).contains(&number_after("at about ", &finding)),
+        "{finding:?}"
+    );
+    assert_eq!(findings_of(RAMP, 1, costing(900)), []);
 }
 
 #[test]

@@ -66,13 +66,13 @@ pub fn line_marks(name: &str, findings: &[Finding]) -> Markup {
 }
 
 impl Chart {
-    /// `None` if there is nothing to see: no value, or only zeros over time.
+    /// `None` if there is nothing to see: no finite value, or only zeros over time.
     pub fn html(&self, findings: &[Finding]) -> Option<Markup> {
         let is_over_time = self.x_scale == Scale::Seconds;
         let all = readings(&self.lines);
         all.iter()
             .flatten()
-            .find(|&&it| it != 0.0 || !is_over_time)?;
+            .find(|&&it| it.is_finite() && (it != 0.0 || !is_over_time))?;
         let x_axis = Axis::around(self.x_scale, &[self.points.iter().map(|it| it.0).collect()]);
         let y_axis = Axis::around(self.y_scale, &all);
         let bots_axis = Axis::around(Scale::Bots, &readings(&self.bots));

@@ -59,8 +59,8 @@ pub fn page(document: &Document, charts: &[Chart], tables_first: usize) -> Strin
                     header class=(tone) { h1 { (document.verdict) } p { (document.heading) } }
                     dl.about { @for (name, value) in &document.about { div { dt { (name) } " " dd { (value) } } } }
                     (findings(&document.findings))
-                    ul.facts { @for fact in &document.facts { li { (fact) } } }
-                    ul.warnings { @for warning in &document.warnings { li { (warning) } } }
+                    ul.facts { @for fact in &document.facts { li { (prose(fact)) } } }
+                    ul.warnings { @for warning in &document.warnings { li { (prose(warning)) } } }
                     @for (title, rows) in above { (table(title, rows)) }
                     p #zoom hidden { "Drag across a time chart to zoom them all, and double-click to go back." }
                     div.charts {
@@ -78,6 +78,15 @@ pub fn page(document: &Document, charts: &[Chart], tables_first: usize) -> Strin
     page.into_string()
 }
 
+/// Our sentences put the names of figures and keys in backticks.
+fn prose(text: &str) -> Markup {
+    html! {
+        @for (place, part) in text.split('`').enumerate() {
+            @if place % 2 == 1 { code { (part) } } @else { (part) }
+        }
+    }
+}
+
 /// Numbered as their marks on the charts are.
 fn findings(findings: &[Finding]) -> Markup {
     html! {
@@ -86,9 +95,7 @@ fn findings(findings: &[Finding]) -> Markup {
             ol.findings { @for (finding, number) in findings.iter().zip(1..) {
                 li {
                     b.number-mark { (number) } " "
-                    @for (place, part) in finding.text.split('`').enumerate() {
-                        @if place % 2 == 1 { code { (part) } } @else { (part) }
-                    }
+                    (prose(&finding.text))
                 }
             } }
         }

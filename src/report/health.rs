@@ -103,6 +103,16 @@ pub fn cautions(manifest: &Manifest, whole: &Totals) -> Vec<String> {
             .into_iter()
             .filter_map(|metric| losses(metric, whole)),
     );
+    let table = &manifest.profile[manifest.profile["protocol"].as_str().unwrap_or_default()];
+    let has_company = whole.most_wanted > 1
+        && whole.distribution("action").asked() + whole.distribution("ping").asked() > 0;
+    if table["relay"].is_object() && has_company && whole.distribution("relay").asked() == 0 {
+        cautions.push(
+            "no bot was ever told of another's move, so `relay` has no samples. Unless the bots stand \
+             still or apart, check the profile's `relay` against `tickswarm check --trace`"
+                .to_owned(),
+        );
+    }
     for mishap in manifest.result_rules().all_mishaps() {
         if let Some((most_percent, remedy)) = mishap.warning
             && whole.figure(&Figure::from(&mishap)) > Some(most_percent)

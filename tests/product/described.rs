@@ -99,6 +99,12 @@ fn the_same_in_messagepack_over_tls_if_the_certificate_is_trusted() {
 }
 
 #[test]
+fn a_relay_that_never_has_a_sample_is_a_warning() {
+    let finished = Folder::new().run(&format!("udp-smoke {BRIEF} --set udp.relay.who=nobody"));
+    finished.exits(0).says("`relay` has no samples");
+}
+
+#[test]
 fn the_guide_works_as_written() {
     let guide = std::fs::read_to_string(repository("docs/described-guide.md")).unwrap();
     let folder = Folder::new();

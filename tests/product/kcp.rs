@@ -131,10 +131,10 @@ fn a_profile_alone_load_tests_a_game_with_another_header_and_schema() {
     assert_timed(&folder, "action", seen["skill"].as_u64().unwrap());
     assert_timed(&folder, "matchmaking", 6);
     assert_timed(&folder, "request_login", 12);
-    // The quick refusals are errors, and no part of any latency.
+    // The quick refusals are errors, and lost.
     assert_eq!(errors(&folder), ["script too_poor 6"]);
     assert_eq!(folder.total("error_replies"), 6);
-    assert!(!folder.read("out/latency.csv").contains("request_buy"));
+    assert_eq!(folder.latency("all", "request_buy").number("lost"), 6.0);
     assert!(
         folder
             .read("out/errors.csv")

@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use crate::model::{Failure, Metric, Moment, Outbox, Output, WebResponse};
+use crate::model::{Failure, Metric, Moment, Outbox, Output, WebResponse, decode};
 
 #[derive(Clone, Copy)]
 pub struct WebStep {
@@ -29,5 +29,5 @@ impl WebStep {
 
 /// Some web frameworks write a byte order mark first.
 pub fn json_body(response: &WebResponse) -> Option<Json> {
-    serde_json::from_str(&encoding_rs::UTF_8.decode(&response.body).0).ok()
+    serde_json::from_str(&decode(&response.body)).ok()
 }

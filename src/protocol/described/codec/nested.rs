@@ -1,5 +1,6 @@
 //! A payload with another inside one of its fields. Paths go on into that one.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value as Json;
@@ -64,30 +65,35 @@ impl Codec for Nested {
     }
 
     fn decode(&self, payload: &[u8]) -> Result<Box<dyn Document>, String> {
-        let (outer, mut inner) = (self.outer.decode(payload)?, Vec::new());
+        let (outer, mut inner) = (self.outer.decode(payload)?, HashMap::new());
         for path in self.path.expand(&*outer) {
             if let Some(bytes) = outer.find(&path).and_then(|it| it.value.bytes()) {
                 let document = self
                     .inner
                     .decode(&bytes)
                     .map_err(|cause| format!("in {path}: {cause}"))?;
-                inner.push((path, document));
+                inner.insert(path.0, document);
             }
         }
-        Ok(Box::new(Documents { outer, inner }))
+        Ok(Box::new(Documents {
+            outer,
+            inner,
+            depth: self.path.0.len(),
+        }))
     }
 }
 
 struct Documents {
     outer: Box<dyn Document>,
-    inner: Vec<(Path, Box<dyn Document>)>,
+    /// By their paths, which all have this depth.
+    inner: HashMap<Vec<String>, Box<dyn Document>>,
+    depth: usize,
 }
 
 impl Documents {
     fn holder(&self, path: &Path) -> Option<(&dyn Document, Path)> {
-        (self.inner.iter()).find_map(|(start, it)| {
-            Some((&**it, Path(path.0.strip_prefix(&start.0[..])?.to_vec())))
-        })
+        let (start, rest) = path.0.split_at_checked(self.depth)?;
+        Some((&**self.inner.get(start)?, Path(rest.to_vec())))
     }
 }
 
@@ -107,7 +113,7 @@ impl Document for Documents {
     fn to_json(&self) -> Json {
         let mut json = self.outer.to_json();
         for (path, inner) in &self.inner {
-            if let Some(field) = json.pointer_mut(&format!("/{}", path.0.join("/"))) {
+            if let Some(field) = json.pointer_mut(&format!("/{}", path.join("/"))) {
                 *field = inner.to_json();
             }
         }

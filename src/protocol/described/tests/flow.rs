@@ -53,7 +53,7 @@ fn each_transport_carries_every_move_and_shows_the_servers_lag_in_relay() {
         assert!((200.0..255.0).contains(&results.millis("all", "relay", 50.0)));
         assert!((49.0..51.0).contains(&results.millis("all", "update_gap", 100.0)));
         assert_eq!(
-            counts(&results, "hello").0,
+            counts(&results, "opening").0,
             if wire == Wire::WebSocket { 4 } else { 0 }
         );
     }

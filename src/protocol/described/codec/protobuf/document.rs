@@ -166,10 +166,19 @@ fn visit<T>(
         whole if rest.is_empty() => whole,
         Proto::List(items) => items.get(rest.split_off_first()?.parse::<usize>().ok()?)?,
         Proto::Map(entries) => {
-            let wanted = Value::from(rest.split_off_first()?.as_str());
-            let is_wanted =
-                |key: &MapKey| plain(&key.clone().into()).is_some_and(|key| key.equals(&wanted));
-            entries.iter().find(|(key, _)| is_wanted(key))?.1
+            let name = rest.split_off_first()?;
+            let (whole, flag) = (
+                || Value::from(&**name).whole(),
+                || Value::from(&**name).flag(),
+            );
+            entries.get(&match entries.keys().next()? {
+                MapKey::Bool(_) => MapKey::Bool(flag()?),
+                MapKey::I32(_) => MapKey::I32(whole()?.try_into().ok()?),
+                MapKey::I64(_) => MapKey::I64(whole()?.try_into().ok()?),
+                MapKey::U32(_) => MapKey::U32(whole()?.try_into().ok()?),
+                MapKey::U64(_) => MapKey::U64(whole()?.try_into().ok()?),
+                MapKey::String(_) => MapKey::String(name.clone()),
+            })?
         }
         single => single,
     };

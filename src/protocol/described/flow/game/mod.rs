@@ -227,7 +227,7 @@ impl Game {
             party: party.transpose()?,
             second: None,
             address: None,
-            hello: catalog.metric("hello"),
+            hello: catalog.metric("opening"),
             rest: Duration::try_from_secs_f64(2.0 / demands.ticks_per_second)
                 .unwrap_or_default()
                 .max(Duration::from_millis(500)),

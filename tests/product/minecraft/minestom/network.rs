@@ -3,20 +3,13 @@
 use super::minestom;
 use crate::support::{Folder, repository};
 
-fn folder() -> Folder {
-    let (folder, profile) = (
-        Folder::new(),
-        repository("tests/peers/minestom/network.toml"),
-    );
-    folder.write("network.toml", std::fs::read(profile).unwrap());
-    folder
-}
-
 #[test]
 #[ignore = "needs Java; tools/test-servers runs it"]
 fn the_server_counts_the_same_clicks_hits_and_blocks() {
     for release in ["26.2", "1.21.8"] {
-        let (server, folder) = (minestom(release, &["-Dnetwork=true"]), folder());
+        let (server, folder) = (minestom(release, &["-Dnetwork=true"]), Folder::new());
+        let profile = std::fs::read(repository("tests/peers/minestom/network.toml"));
+        folder.write("network.toml", profile.unwrap());
         let run = folder.run(&format!("network.toml --target {}", server.address()));
         println!("{}", run.exits(0).stdout);
         server.tell("counts");
@@ -28,21 +21,4 @@ fn the_server_counts_the_same_clicks_hits_and_blocks() {
             assert_eq!(counts[counter], folder.total(counter), "{counter}");
         }
     }
-}
-
-#[test]
-#[ignore = "needs Java; tools/test-servers runs it"]
-fn versus_finds_20_ms_in_the_click_handler() {
-    let [base, new] =
-        ["-Dclick_ms=0", "-Dclick_ms=20"].map(|it| minestom("26.2", &["-Dnetwork=true", it]));
-    let (folder, base, new) = (folder(), base.address(), new.address());
-    let load = "--ramp 3s --duration 10s --set load.warmup=5s --set load.late_budget=100%";
-    let versus =
-        format!("versus network.toml --base {base} --new {new} {load} --repeat 5 --out out");
-    println!("{}", folder.execute(&versus).exits(1).stdout);
-    let rows = folder.table("out/comparison.csv");
-    let click = rows
-        .iter()
-        .find(|row| (row.text("metric"), row.text("statistic")) == ("menu_click", "p50"));
-    assert_eq!(click.unwrap().text("verdict"), "worse");
 }

@@ -245,3 +245,25 @@ fn a_dig_goes_for_a_placement_that_has_no_verdict_yet_and_falls_with_it() {
         );
     }
 }
+
+#[test]
+fn a_target_that_was_already_leaving_is_a_miss_and_one_that_leaves_later_is_not() {
+    for (moves_in_reach, is_withdrawn) in [(0, true), (6, false)] {
+        let (mut bot, attack) = scripted("1.21.1", "attack = 'mob'");
+        let at = |z| point(0.5, 64.0, z);
+        bot.receive(
+            SpawnEntity,
+            Vec::new().varint(5).u128(0).varint(113).point(at(3.0)),
+        );
+        bot.act(attack);
+        for z in std::iter::repeat_n(3.0, moves_in_reach).chain([5.0]) {
+            bot.receive(EntityTeleport, Vec::new().varint(5).point(at(z)));
+        }
+        bot.now += Duration::from_secs(1);
+        bot.input(Input::Timeout);
+        assert_eq!(
+            matches!(bot.events()[..], [.., Event::Withdrawn(..)]),
+            is_withdrawn
+        );
+    }
+}

@@ -4,12 +4,17 @@ use std::time::Duration;
 
 use super::Handler;
 use super::queue::Request;
-use crate::model::{Call, Moment};
+use crate::model::{Call, Moment, Point};
 
 /// A sword's. Before 1.9 there is none, but a faster hit would find its target immune.
 const ATTACK_GAP: Duration = Duration::from_millis(625);
 /// How long a hit may still show after something has come between.
 const EXCUSED_WAIT: Duration = Duration::from_secs(1);
+
+/// Between two middles: past this, the strictest servers take an attack for a miss.
+const MISSING_BLOCKS: f64 = 4.0;
+/// So many moves of the target may have been on their way to the bot as it struck.
+const MOVES_IN_FLIGHT: u8 = 6;
 
 #[derive(Default)]
 pub struct Hits {
@@ -20,7 +25,9 @@ pub struct Hits {
 struct Hit {
     target: i32,
     request: Request,
-    /// When to withdraw it, if the target died or another's hit came first: the game then ignores ours.
+    from: Point,
+    moves_seen: u8,
+    /// When to withdraw it, if the target died or got away, or another's hit came first.
     withdraw_at: Moment,
 }
 
@@ -31,6 +38,20 @@ impl Hits {
             .iter()
             .map(|hit| hit.withdraw_at.min(hit.request.expiry));
         ends.min().unwrap_or(Moment::NEVER)
+    }
+
+    pub fn note_move(&mut self, target: i32, to: Point, now: Moment) {
+        for hit in self
+            .open
+            .iter_mut()
+            .filter(|hit| hit.target == target && hit.moves_seen < MOVES_IN_FLIGHT)
+        {
+            hit.moves_seen += 1;
+            let Point { x, y, z } = hit.from;
+            if (to.x - x).hypot(to.y - y).hypot(to.z - z) > MISSING_BLOCKS {
+                hit.withdraw_at = hit.withdraw_at.min(now + EXCUSED_WAIT);
+            }
+        }
     }
 
     pub fn excuse(&mut self, target: i32, now: Moment) {
@@ -45,11 +66,14 @@ impl Handler<'_> {
         let figures = (self.writer.shared.needs.features.hits).expect("the verb enabled hits");
         self.writer.count(figures.attacks_sent, 1);
         let (request, now) = (self.request(figures.hit, call), self.writer.now);
+        let from = self.player.movement.pose.position;
         let hits = &mut self.verbs().hits;
         hits.next_attack_at = now + ATTACK_GAP;
         hits.open.push(Hit {
             target,
             request,
+            from,
+            moves_seen: 0,
             withdraw_at: Moment::NEVER,
         });
     }

@@ -176,26 +176,26 @@ impl Handler<'_> {
         const HURT: u8 = 2;
         const DIED: u8 = 3;
         const HURT_ANIMATION: u8 = 1;
-        let (dialect, tracker) = (
-            self.writer.dialect,
-            &mut self.player.verbs.get_or_insert_default().entities,
-        );
+        let (dialect, now) = (self.writer.dialect, self.writer.now);
+        let verbs = self.player.verbs.get_or_insert_default();
+        let (tracker, hits) = (&mut verbs.entities, &mut verbs.hits);
         let names_attacker = dialect.release.number() >= V1_19_4;
         match packet {
-            RelEntityMove | EntityMoveLook => {
-                if let Some(entity) = tracker.get(fields.varint()?) {
-                    let at = &mut entity.position;
+            RelEntityMove | EntityMoveLook | EntityTeleport | SyncEntityPosition => {
+                let Some(self::Entity {
+                    id, position: at, ..
+                }) = tracker.get(fields.varint()?)
+                else {
+                    return Ok(());
+                };
+                if matches!(packet, RelEntityMove | EntityMoveLook) {
                     read_steps(fields, dialect, |step| {
                         (at.x, at.y, at.z) = (at.x + step.x, at.y + step.y, at.z + step.z)
                     })?;
+                } else {
+                    read_jumps(packet, fields, dialect, |position| *at = position)?;
                 }
-            }
-            EntityTeleport | SyncEntityPosition => {
-                if let Some(entity) = tracker.get(fields.varint()?) {
-                    read_jumps(packet, fields, dialect, |position| {
-                        entity.position = position
-                    })?;
-                }
+                hits.note_move(*id, *at, now);
             }
             SpawnEntity | SpawnEntityLiving | NamedEntitySpawn => {
                 self.entity_appeared(packet, fields)?

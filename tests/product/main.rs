@@ -11,6 +11,7 @@ mod frameworks;
 mod kcp;
 mod layers;
 mod live;
+mod lua;
 mod minecraft;
 mod mishaps;
 mod mms;

@@ -10,6 +10,7 @@
 //! | `transport` | Carries whole messages, or a stream |
 //! | `framing` | A stream to messages, and a message to its type, request id and payload |
 //! | `stack` | One of each, joined |
+//! | `lua` | A user's functions in place of any of those |
 //! | `flow` | Steps, rules, captures and the session, on any stack |
 //! | `protocols` | Each value of `protocol`: its table, and the stack that it makes |
 //!
@@ -19,6 +20,7 @@ pub mod cipher;
 mod codec;
 mod flow;
 pub mod framing;
+mod lua;
 pub mod protocols;
 mod scratch;
 mod stack;

@@ -212,6 +212,9 @@ impl<'a> Driver<'a> {
             // Only what timers send is batched, since the batch goes out when they have all run.
             context.outbox.is_timed = !matches!(input, Input::Timeout);
             self.session.handle(now, input, &mut context.outbox);
+            if !self.is_online {
+                self.note_own_work(now, context.transport.now());
+            }
             self.apply_outputs(context, arrived);
         }
     }

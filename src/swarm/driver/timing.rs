@@ -10,6 +10,8 @@ use crate::swarm::Note;
 use crate::swarm::poll_gaps::overlap;
 
 const MOST_OWN_WAITS: usize = 16;
+/// Shorter work would only push the waits that matter out of the list.
+const LEAST_OWN_WORK: Duration = Duration::from_micros(500);
 
 pub struct Question {
     metric: Metric,
@@ -221,6 +223,13 @@ impl<'a> Driver<'a> {
         {
             Some(_) => self.lose(context, metric, start),
             None => self.leave_undated(context, metric, start, now),
+        }
+    }
+
+    /// A session's work between two exchanges of a join, as in Lua, is no part of the server's time.
+    pub(super) fn note_own_work(&mut self, from: Moment, until: Moment) {
+        if until - from >= LEAST_OWN_WORK {
+            self.note_own_wait(from, until);
         }
     }
 

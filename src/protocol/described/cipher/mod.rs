@@ -2,20 +2,27 @@
 
 pub mod noise;
 
+use super::codec::Key;
 use super::template::Values;
-use crate::model::{Computed, Failure, Job};
+use crate::model::{Computed, Failure, Job, Moment};
 
 /// One connection's key exchange. It begins after the `status` steps.
 ///
 /// `advance` is called with `Start`, and then with whatever its last `Next` asked for, until `Done`.
 pub trait Exchange {
     fn advance(&mut self, event: Event<'_>, values: &Values) -> Result<Step, Failure>;
+
+    /// When a wait for `Next::Message` or `Next::Pause` ends with `Event::Resumed`.
+    fn deadline(&self) -> Moment {
+        Moment::NEVER
+    }
 }
 
 pub enum Event<'a> {
     Start,
-    /// The payload of the server's message of the exchange.
-    Message(&'a [u8]),
+    /// The type and the payload of the server's message of the exchange.
+    Message(&'a Key<'a>, &'a [u8]),
+    Resumed,
     Computed(Computed),
 }
 
@@ -29,7 +36,11 @@ pub enum Next {
     Message,
     /// Slow work, which runs off the worker. Messages wait meanwhile, since they may need the keys.
     Compute(Job),
-    Done(Box<dyn Cipher>),
+    /// Messages wait as for `Compute`.
+    Pause,
+    /// Sends a payload of this type in the clear, and goes on at once with `Event::Resumed`.
+    Send(Key<'static>, Vec<u8>),
+    Done(Option<Box<dyn Cipher>>),
 }
 
 /// Protects payloads; their headers stay readable. Each payload passes once, in its order on the wire.

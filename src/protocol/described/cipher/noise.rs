@@ -157,7 +157,8 @@ impl Exchange for Noise {
                 let params = self.params.clone();
                 Ok(compute(move || Handshake::initiate(&params, key)))
             }
-            Event::Message(payload) => {
+            Event::Resumed => unreachable!("it has no deadline"),
+            Event::Message(_, payload) => {
                 let handshake = self.awaiting.take().expect("a message was asked for");
                 let payload = payload.to_vec();
                 Ok(compute(move || handshake.advance(&payload)))
@@ -170,7 +171,7 @@ impl Exchange for Noise {
                         self.awaiting = Some(handshake);
                         Next::Message
                     }
-                    Progress::Done(keys) => Next::Done(keys),
+                    Progress::Done(keys) => Next::Done(Some(keys)),
                 };
                 Ok(Step { send: answer, next })
             }

@@ -8,6 +8,8 @@ use crate::protocol::described::template::{Text, Value, Values};
 type Write = Box<dyn Fn(&Value, &mut Vec<u8>) -> Result<(), String> + Send + Sync>;
 type Finish = Box<dyn Fn(&mut Vec<u8>, usize) + Send + Sync>;
 
+type Custom = Box<dyn Fn(&Values, &mut Vec<u8>) -> Result<(), Failure> + Send + Sync>;
+
 enum Step {
     Constant(Vec<u8>),
     Value {
@@ -16,6 +18,7 @@ enum Step {
         name: Box<str>,
     },
     Wrapped(Encoder, Finish),
+    Custom(Custom),
 }
 
 #[derive(Default)]
@@ -46,6 +49,14 @@ impl Encoder {
             self.0.push(Step::Value { text, write, name });
         }
         Ok(())
+    }
+
+    /// For bytes that no other step can write.
+    pub fn add_custom(
+        &mut self,
+        write: impl Fn(&Values, &mut Vec<u8>) -> Result<(), Failure> + Send + Sync + 'static,
+    ) {
+        self.0.push(Step::Custom(Box::new(write)));
     }
 
     pub fn append(&mut self, other: Self) {
@@ -98,6 +109,7 @@ impl Encoder {
                             .with_hint("Check the variable that fills this field in the profile.")
                     })?;
                 }
+                Step::Custom(write) => write(values, wire)?,
                 Step::Wrapped(content, finish) => {
                     let start = wire.len();
                     content.encode(values, wire)?;

@@ -11,7 +11,9 @@ pub mod nested;
 pub mod packed;
 pub mod protobuf;
 
-pub use document::{Document, Found, Path, json_at};
+use std::sync::Arc;
+
+pub use document::{Document, Found, Path, bytes_as_json, json_at};
 pub use encoder::Encoder;
 pub use key::Key;
 
@@ -33,6 +35,11 @@ pub trait Codec: Send + Sync {
     }
 
     fn decode(&self, payload: &[u8]) -> Result<Box<dyn Document>, String>;
+
+    /// For a codec of types that are not listed, if it must know which one it is for.
+    fn for_type(&self, _: &Key<'_>) -> Option<Arc<dyn Codec>> {
+        None
+    }
 
     /// For a format that can be an envelope.
     fn seeker(&self, _: &Path) -> Result<Box<dyn Seeker>, String> {

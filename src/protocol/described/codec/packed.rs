@@ -34,7 +34,7 @@ thread_local! {
 }
 
 impl Compressor {
-    fn pack(self, bytes: &[u8], wire: &mut Vec<u8>) {
+    pub fn pack(self, bytes: &[u8], wire: &mut Vec<u8>) {
         COMPRESSORS.with_borrow_mut(|all| {
             let compress = all[self as usize].get_or_insert_with(|| match self {
                 Self::Gzip => Compress::new_gzip(Compression::fast(), WINDOW_BITS),

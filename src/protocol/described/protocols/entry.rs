@@ -9,6 +9,7 @@ use super::table::{self, StackSettings, Table};
 use crate::model::{Act, Catalog, Failure, Identity, Mishap, ResultRules, SessionFactory};
 use crate::profile::{Node, Problem, suggestion};
 use crate::protocol::described::flow::{self, Factory, Game};
+use crate::protocol::described::lua::{self, Hooks};
 use crate::protocol::described::template::{Text, Variables};
 use crate::protocol::{Demands, Entry, Protocol, Setup};
 
@@ -25,6 +26,7 @@ const RESULTS: ResultRules = ResultRules {
     places: &[
         "proto",
         "import_paths",
+        "lua",
         "authority",
         "url",
         "server_key",
@@ -43,10 +45,7 @@ pub const fn entry<S: StackSettings>() -> Entry {
         service_record: None,
         results: RESULTS,
         read: |written, demands, catalog| {
-            let table = table::read::<S>(written, demands);
-            table
-                .and_then(|table| read(S::NAME, &*table, written, demands, catalog))
-                .map_err(naming(S::NAME))
+            read(S::NAME, table::read::<S>, written, demands, catalog).map_err(naming(S::NAME))
         },
         verbs: flow::VERBS,
         schema: table::schema::<S>,
@@ -60,8 +59,12 @@ fn naming(table: &str) -> impl Fn(Problem) -> Problem {
 fn second_table(
     written: &Node,
     demands: &Demands<'_>,
+    hooks: Hooks,
 ) -> Result<(String, Box<dyn Table>), Problem> {
-    if let Some(key) = written.get("second").or(written.get("party")) {
+    if let Some(key) = ["second", "party", "lua", "lua_secrets"]
+        .into_iter()
+        .find_map(|key| written.get(key))
+    {
         return Err(key.problem("belongs to the first connection"));
     }
     let mut node = written.clone();
@@ -80,21 +83,24 @@ fn second_table(
                 .at("protocol")
                 .problem(format!("needs the second connection's protocol; {advice}"))
         })?;
-    Ok((name, read(&node, demands)?))
+    Ok((name, read(&node, demands, hooks)?))
 }
 
 fn read(
     name: &'static str,
-    table: &dyn Table,
+    read_table: table::ReadTable,
     written: &Node,
     demands: &Demands<'_>,
     catalog: &mut Catalog,
 ) -> Result<Box<dyn Protocol>, Problem> {
+    let lua = lua::File::read(written)?;
+    let table = read_table(written, demands, Hooks::new(lua.as_deref(), false))?;
     let second = written
         .get("second")
-        .map(|it| second_table(it, demands))
+        .map(|it| second_table(it, demands, Hooks::new(lua.as_deref(), true)))
         .transpose()?;
     let mut variables = Variables::new(demands.columns);
+    variables.functions = lua.clone().map(|it| it as _);
     table.declare_variables(&mut variables);
     second
         .iter()
@@ -118,7 +124,11 @@ fn read(
         settings["second"] = table.settings();
         settings["second"]["protocol"] = protocol.into();
     }
+    if let Some(file) = &lua {
+        settings["lua_digest"] = file.digest().into();
+    }
     Ok(Box::new(Described {
+        lua,
         settings,
         warning: table.warning(&game),
         game: game.into(),
@@ -126,6 +136,7 @@ fn read(
 }
 
 struct Described {
+    lua: Option<Arc<lua::File>>,
     settings: Json,
     warning: Option<&'static str>,
     game: Arc<Game>,
@@ -159,6 +170,10 @@ impl Protocol for Described {
     }
 
     fn prepare(&self, setup: &Setup<'_>) -> Result<Arc<dyn SessionFactory>, Failure> {
-        Ok(Arc::new(Factory::new(&self.game, setup)))
+        let inner = Arc::new(Factory::new(&self.game, setup));
+        Ok(match self.lua.clone() {
+            Some(file) => Arc::new(lua::Factory { file, inner }),
+            None => inner,
+        })
     }
 }

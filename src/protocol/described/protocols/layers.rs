@@ -12,6 +12,7 @@ use crate::protocol::described::codec::Path;
 use crate::protocol::described::codec::protobuf::seeker;
 use crate::protocol::described::framing::plain::Plain;
 use crate::protocol::described::framing::{FramingConfig, envelope, header};
+use crate::protocol::described::lua::Hooks;
 use crate::protocol::described::stack::{Protection, Stack, Types};
 use crate::protocol::described::template::{Text, Variables};
 use crate::protocol::described::transport::TransportConfig;
@@ -22,6 +23,8 @@ pub struct Layers {
     payloads: payloads::Settings,
     #[serde(flatten)]
     frames: Frames,
+    #[serde(skip)]
+    pub lua: Hooks,
 }
 
 #[derive(Deserialize, Serialize, JsonSchema)]
@@ -67,6 +70,7 @@ impl Layers {
         Ok(Self {
             payloads: node.read()?,
             frames: node.read()?,
+            lua: Hooks::default(),
         })
     }
 
@@ -85,8 +89,10 @@ impl Layers {
             header, envelope, ..
         } = &self.frames;
         let mut payloads = self.payloads.read(node, Format::Json, under.built_in)?;
-        let is_text = payloads.format == Format::Json && header.is_none();
+        let is_text =
+            payloads.format == Format::Json && header.is_none() && !self.lua.changes_messages();
         let outer: Box<dyn FramingConfig> = match (header, envelope) {
+            _ if let Some(framing) = self.lua.framing() => framing,
             (Some(header), _) => {
                 payloads.byte_order = header.byte_order;
                 Box::new(header.config(&node.at("header"), envelope.is_some())?)
@@ -111,7 +117,7 @@ impl Layers {
             is_text,
         })?;
         let protection = self.frames.protection(node, variables, &*framing)?;
-        if let Some(Protection { key, .. }) = &protection
+        if let Some(Protection { key: Some(key), .. }) = &protection
             && types.listed.contains_key(key)
         {
             let clash = format!(
@@ -209,7 +215,7 @@ impl Frames {
             return Err(written.problem("must be 32 bytes, as hex or Base64"));
         }
         Ok(Some(Protection {
-            key,
+            key: Some(key),
             exchange: Box::new(move || Box::new(Noise::new(params.clone(), server_key.clone()))),
         }))
     }

@@ -6,10 +6,12 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::Value as Json;
 
+use super::layers::Layers;
 use crate::model::Catalog;
-use crate::profile::{Node, Problem};
+use crate::profile::{Node, Origin, Problem};
 use crate::protocol::Demands;
 use crate::protocol::described::flow::{self, Game, Place};
+use crate::protocol::described::lua::{self, Hooks};
 use crate::protocol::described::stack::Stack;
 use crate::protocol::described::template::Variables;
 
@@ -35,6 +37,11 @@ pub trait StackSettings: Serialize + JsonSchema + Sized + 'static {
         catalog: &mut Catalog,
     ) -> Result<Stack, Problem>;
 
+    /// `None` for a protocol whose framing and payloads are its own, and so not for Lua to replace.
+    fn layers(&mut self) -> Option<&mut Layers> {
+        None
+    }
+
     fn warning(&self, _: &Game) -> Option<&'static str> {
         None
     }
@@ -46,6 +53,10 @@ struct Keys<S> {
     stack: S,
     #[serde(flatten)]
     flow: flow::Settings,
+    #[serde(flatten)]
+    lua: lua::Settings,
+    #[serde(skip)]
+    hooks: Hooks,
     #[serde(skip)]
     node: Node,
 }
@@ -81,20 +92,50 @@ pub trait Table {
     fn settings(&self) -> Json;
 }
 
-pub type ReadTable = fn(&Node, &Demands<'_>) -> Result<Box<dyn Table>, Problem>;
+pub type ReadTable = fn(&Node, &Demands<'_>, Hooks) -> Result<Box<dyn Table>, Problem>;
 
 pub fn read<S: StackSettings>(
     written: &Node,
     demands: &Demands<'_>,
+    hooks: Hooks,
 ) -> Result<Box<dyn Table>, Problem> {
-    let node = S::complete(written, demands)?;
+    let mut node = written.clone();
+    // Such a game is not the built-in one, whatever else its table leaves out.
+    if hooks.describes_messages() && written.get("proto").or(written.get("payload")).is_none() {
+        node.set("payload", "json", &Origin::default())?;
+    }
+    let mut node = S::complete(&node, demands)?;
+    for (key, function) in hooks.replaced_keys() {
+        if let Some(clash) = written
+            .get(key)
+            .filter(|it| it.read::<String>().as_deref() != Ok("none"))
+        {
+            return Err(clash.problem(format!(
+                "the Lua file's `{function}` takes its place; remove one of the two"
+            )));
+        }
+        node.take(key);
+    }
     let schema = Keys::<S>::json_schema(&mut SchemaGenerator::default());
     let keys = schema.get("properties").and_then(Json::as_object);
     node.check_keys(&Vec::from_iter(
         keys.into_iter().flatten().map(|(key, _)| key.as_str()),
     ))?;
+    let mut stack = S::read(&node)?;
+    match (stack.layers(), hooks.replaced_keys().next()) {
+        (Some(layers), _) => layers.lua = hooks,
+        (None, Some((_, function))) => {
+            return Err(node.at("lua").problem(format!(
+                "`{function}` cannot be used with {}, which has that layer built in",
+                S::NAME
+            )));
+        }
+        (None, None) => {}
+    }
     Ok(Box::new(Keys {
-        stack: S::read(&node)?,
+        stack,
+        hooks,
+        lua: node.read()?,
         flow: node.read()?,
         node,
     }))
@@ -113,7 +154,9 @@ impl<S: StackSettings> Table for Keys<S> {
         demands: &Demands<'_>,
         catalog: &mut Catalog,
     ) -> Result<Game, Problem> {
-        let stack = self.stack.stack(&self.node, variables, catalog)?;
+        let stack = self
+            .hooks
+            .apply(self.stack.stack(&self.node, variables, catalog)?);
         let place = Place {
             node: &self.node,
             name,

@@ -32,6 +32,10 @@ impl StackSettings for Udp {
         })
     }
 
+    fn layers(&mut self) -> Option<&mut Layers> {
+        Some(&mut self.layers)
+    }
+
     fn stack(&self, node: &Node, variables: &Variables, _: &mut Catalog) -> Result<Stack, Problem> {
         let stack = self.layers.stack(node, Under::default(), variables, |_| {
             Ok(Box::new(udp::Udp))

@@ -35,6 +35,10 @@ impl StackSettings for WebSocket {
         })
     }
 
+    fn layers(&mut self) -> Option<&mut Layers> {
+        Some(&mut self.layers)
+    }
+
     fn stack(&self, node: &Node, variables: &Variables, _: &mut Catalog) -> Result<Stack, Problem> {
         self.layers
             .stack(node, Under::default(), variables, |above| {

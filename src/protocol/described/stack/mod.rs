@@ -23,8 +23,8 @@ pub struct Stack {
 }
 
 pub struct Protection {
-    /// The type of the key exchange's messages.
-    pub key: Key<'static>,
+    /// The type of the key exchange's messages. `None` for Lua's, which takes every type while it runs.
+    pub key: Option<Key<'static>>,
     pub exchange: Box<dyn Fn() -> Box<dyn Exchange> + Send + Sync>,
 }
 
@@ -35,6 +35,13 @@ impl Stack {
     }
 
     pub fn is_exchange(&self, key: &Key<'_>) -> bool {
-        self.protection.as_ref().is_some_and(|it| it.key == *key)
+        self.protection
+            .as_ref()
+            .is_some_and(|it| it.key.as_ref().is_none_or(|own| own == key))
+    }
+
+    /// Whether a payload can be opened only after every one before it. A cipher in Lua may know better.
+    pub fn has_noise(&self) -> bool {
+        self.protection.as_ref().is_some_and(|it| it.key.is_some())
     }
 }

@@ -48,10 +48,10 @@ impl Types {
         if let Some(types) = self.listed.get(key) {
             return Some(types[direction as usize].clone());
         }
-        let name = Arc::<str>::from(key.to_string());
+        let (name, other) = (Arc::<str>::from(key.to_string()), self.other.clone()?);
         Some(MessageType {
             key: key.to_owned(),
-            codec: framing.codec(key, self.other.clone()?),
+            codec: framing.codec(key, other.for_type(key).unwrap_or(other)),
             full_name: Arc::clone(&name),
             name,
         })

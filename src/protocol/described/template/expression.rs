@@ -1,9 +1,10 @@
 //! Arithmetic in a template, as in `{round(x * 100)}`.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use super::value::Value;
-use super::variables::{Values, Variable, Variables};
+use super::variables::{Functions, Values, Variable, Variables};
 use crate::model::Failure;
 use crate::profile::suggestion;
 
@@ -52,6 +53,7 @@ pub enum Expression {
     Number(Value),
     Variable(Variable),
     Call(Function, Vec<Expression>),
+    UserCall(Arc<dyn Functions>, String, Vec<Expression>),
 }
 
 /// Whether text in braces is meant as arithmetic, rightly written or not. Words alone are not, as in
@@ -131,10 +133,34 @@ impl Parser<'_> {
         if !self.take('(') {
             return self.variables.require(word).map(Expression::Variable);
         }
+        let own = self.variables.function_names();
+        if let Some(functions) = self
+            .variables
+            .functions
+            .clone()
+            .filter(|_| own.iter().any(|it| it == word))
+        {
+            let mut arguments = Vec::new();
+            while !self.take(')') {
+                if !arguments.is_empty() {
+                    self.expect(',')?;
+                }
+                arguments.push(self.chain(0)?);
+            }
+            return Ok(Expression::UserCall(functions, word.to_owned(), arguments));
+        }
         let &(_, function, count) = FUNCTIONS.iter().find(|it| it.0 == word).ok_or_else(|| {
             format!(
                 "`{word}` is no function; {}",
-                suggestion(word, &FUNCTIONS.map(|it| it.0))
+                suggestion(
+                    word,
+                    &Vec::from_iter(
+                        FUNCTIONS
+                            .iter()
+                            .map(|it| it.0)
+                            .chain(own.iter().map(String::as_str))
+                    )
+                )
             )
         })?;
         let argument = |place| {
@@ -217,7 +243,9 @@ impl Expression {
         match self {
             Self::Number(_) => false,
             Self::Variable(used) => *used == variable,
-            Self::Call(_, arguments) => arguments.iter().any(|it| it.uses(variable)),
+            Self::Call(_, arguments) | Self::UserCall(.., arguments) => {
+                arguments.iter().any(|it| it.uses(variable))
+            }
         }
     }
 
@@ -226,6 +254,14 @@ impl Expression {
         match self {
             Self::Number(value) => Ok(Cow::Borrowed(value)),
             Self::Variable(variable) => values.get(*variable),
+            Self::UserCall(functions, name, arguments) => {
+                let arguments = arguments
+                    .iter()
+                    .map(|it| it.evaluate(values).map(Cow::into_owned));
+                functions
+                    .call(name, &arguments.collect::<Result<Vec<_>, _>>()?)
+                    .map(Cow::Owned)
+            }
             Self::Call(function, arguments) => call(*function, arguments, values).map(Cow::Owned),
         }
     }

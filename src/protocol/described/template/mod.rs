@@ -8,4 +8,4 @@ mod variables;
 
 pub use text::Text;
 pub use value::Value;
-pub use variables::{Values, Variable, Variables};
+pub use variables::{Functions, Values, Variable, Variables};

@@ -48,15 +48,33 @@ const LIVE: [(&str, Variable); 8] = [
 ];
 const GIVEN: [&str; 6] = ["text", "name", "n", "run", "target", "target_host"];
 
+/// A user's own functions, which templates may call. Each call is on behalf of the current bot.
+pub trait Functions: Send + Sync {
+    fn names(&self) -> &[String];
+
+    fn call(&self, name: &str, arguments: &[Value]) -> Result<Value, Failure>;
+
+    /// Tells of each value that the bot is given or captures.
+    fn stored(&self, name: &str, value: &Value);
+}
+
 pub struct Variables {
+    pub functions: Option<Arc<dyn Functions>>,
     /// The name of each stored value, and whether it is a secret.
     stored: Vec<(String, bool)>,
 }
 
 impl Variables {
+    pub fn function_names(&self) -> &[String] {
+        self.functions.as_ref().map_or(&[], |it| it.names())
+    }
+
     pub fn new(columns: &[Arc<str>]) -> Self {
         let stored = GIVEN.map(|name| (name.to_owned(), false)).to_vec();
-        let mut variables = Self { stored };
+        let mut variables = Self {
+            stored,
+            functions: None,
+        };
         columns
             .iter()
             .for_each(|name| variables.declare(name, true));
@@ -134,6 +152,7 @@ impl Values {
             epoch: identity.epoch,
             random: Xoshiro256PlusPlus::seed_from_u64(identity.seed).into(),
         };
+        (0..values.stored.len()).for_each(|place| values.share(place));
         for (name, variable) in LIVE.into_iter().filter(|(_, it)| it.is_position()) {
             if let Some(text) = identity.column(name) {
                 values.set(variable, text.into());
@@ -175,10 +194,17 @@ impl Values {
             .map(Cow::into_owned)
     }
 
+    fn share(&self, place: usize) {
+        if let (Some(functions), Some(value)) = (&self.variables.functions, &self.stored[place]) {
+            functions.stored(&self.variables.stored[place].0, value);
+        }
+    }
+
     /// False if the variable cannot hold the value.
     pub fn set(&mut self, variable: Variable, value: Value) -> bool {
         if let Variable::Stored(place) = variable {
             self.stored[place] = Some(value);
+            self.share(place);
             return true;
         }
         let Some(real) = value.real().filter(|real| real.abs() < 1e12) else {

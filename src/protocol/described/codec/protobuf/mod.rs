@@ -3,7 +3,7 @@
 mod document;
 mod editions;
 mod encoder;
-mod lowering;
+pub mod lowering;
 mod scalar;
 pub mod schema;
 pub mod seeker;

@@ -1,7 +1,7 @@
 //! The profile's messages and rules, checked against the schema and ready to use.
 
 use crate::model::{Catalog, Failure, Metric};
-use crate::profile::{Node, Problem, check_range};
+use crate::profile::{Node, Problem, check_range, suggestion};
 use crate::protocol::described::codec::{Encoder, Scope};
 use crate::protocol::described::flow::checks::{Checks, Conditions, cause};
 use crate::protocol::described::flow::settings::{MessageSettings, PushSettings, Role};
@@ -58,6 +58,8 @@ pub struct Rule {
     pub checks: Checks,
     pub answer: Option<MessageId>,
     pub end: Option<Failure>,
+    /// The function in Lua that decides what to send.
+    pub call: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -245,7 +247,7 @@ impl Compiler<'_> {
     fn check_unreliable(&self) -> Result<(), &'static str> {
         if self.stack.transport.properties().reliability == Reliability::Always {
             Err("only kcp2k has an unreliable channel")
-        } else if self.stack.protection.is_some() {
+        } else if self.stack.has_noise() {
             Err("needs channel = \"none\", since a cipher cannot skip a lost message")
         } else {
             Ok(())
@@ -258,7 +260,19 @@ impl Compiler<'_> {
         let answer = node
             .get("answer")
             .map(|node| self.message("", node, Purpose::Answer));
+        let known = self.variables.function_names();
+        if let Some(name) = settings.call.as_ref().filter(|it| !known.contains(it)) {
+            let advice = if known.is_empty() {
+                "name that in <table>.lua".to_owned()
+            } else {
+                suggestion(name, known)
+            };
+            return Err(node
+                .at("call")
+                .problem(format!("`{name}` is no function of the Lua file; {advice}")));
+        }
         Ok(Rule {
+            call: settings.call.clone(),
             when: Conditions::read(&node.at("when"), shape, self.variables)?,
             checks: Checks::read(node, shape, self.variables)?,
             answer: answer.transpose()?,

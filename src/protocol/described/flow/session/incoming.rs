@@ -8,7 +8,7 @@ use crate::protocol::described::codec::Document;
 use crate::protocol::described::flow::checks::Captures;
 
 use crate::protocol::described::framing::{Message, mismatch};
-
+use crate::protocol::described::lua;
 use crate::protocol::described::scratch::Scratch;
 use crate::protocol::described::stack::{Direction, MessageType};
 use crate::protocol::described::template::Variable;
@@ -115,7 +115,7 @@ impl Turn<'_> {
         let game = self.game;
         if matches!(self.state.phase, Phase::Exchanging(_)) && game.stack.is_exchange(&message.key)
         {
-            return self.exchange(Event::Message(message.payload));
+            return self.exchange(Event::Message(&message.key, message.payload));
         }
         self.note_update(message);
         let requests = self.take_requests(message);
@@ -166,6 +166,16 @@ impl Turn<'_> {
             match self.capture(&rule.checks.captures, name, document) {
                 Ok(()) => _ = self.try_to_send(rule.answer.filter(|_| is_unasked), message.rpc)?,
                 Err(failure) => self.io.outbox.push(Output::Erred(failure)),
+            }
+            if let Some(function) = &rule.call {
+                let check = |name: &str| {
+                    self.game
+                        .sendable(name)
+                        .map(drop)
+                        .map_err(|it| it.replace("<table>", self.game.table))
+                };
+                let names = lua::decide(function, document, &self.io.values.pose, check)?;
+                names.iter().try_for_each(|name| self.send_named(name))?;
             }
         }
         Ok(())

@@ -248,9 +248,18 @@ impl Turn<'_> {
         };
         let is_start = matches!(event, Event::Start);
         let step = exchange.advance(event, self.io.values)?;
-        if let Some(payload) = &step.send {
+        self.state.next_try = exchange.deadline();
+        self.state.phase = match step.next {
+            Next::Compute(_) | Next::Pause => Phase::Computing(exchange),
+            _ => Phase::Exchanging(exchange),
+        };
+        let sent = match &step.next {
+            Next::Send(key, payload) => Some((key, payload)),
+            _ => protection.key.as_ref().zip(step.send.as_ref()),
+        };
+        if let Some((key, payload)) = sent {
             let message = Message {
-                key: protection.key.borrowed(),
+                key: key.borrowed(),
                 kind: Kind::Request,
                 rpc: 0,
                 payload,
@@ -258,13 +267,11 @@ impl Turn<'_> {
             self.transmit(&message, Delivery::default())?;
         }
         match step.next {
-            Next::Message => self.state.phase = Phase::Exchanging(exchange),
-            Next::Compute(job) => {
-                self.state.phase = Phase::Computing(exchange);
-                self.io.outbox.push(Output::Compute(job));
-            }
+            Next::Message | Next::Pause => {}
+            Next::Send(..) => self.exchange(Event::Resumed)?,
+            Next::Compute(job) => self.io.outbox.push(Output::Compute(job)),
             Next::Done(cipher) => {
-                self.connection().cipher = Some(cipher);
+                (self.connection().cipher, self.state.phase) = (cipher, Phase::AwaitingServer);
                 if !is_start {
                     self.io
                         .outbox

@@ -49,7 +49,7 @@ impl Turn<'_> {
         Ok(())
     }
 
-    fn send_named(&mut self, name: &str) -> Result<(), Failure> {
+    pub(super) fn send_named(&mut self, name: &str) -> Result<(), Failure> {
         match (self.game.sendable(name)).map_err(|cause| Failure::new("bad_value", cause))? {
             Sendable::Message(id) => self.try_to_send(Some(id), 0).map(drop),
             Sendable::Empty(outgoing) => self.fill_and_transmit(&outgoing, 0),

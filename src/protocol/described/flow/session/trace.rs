@@ -2,11 +2,12 @@
 
 use serde_json::Value as Json;
 
-use super::state::Turn;
+use super::state::{Phase, Turn};
 use crate::model::secrets::{HIDDEN, sounds_secret};
 use crate::model::{Output, Secrets, WebRequest, WebResponse};
 use crate::protocol::common::json_body;
 use crate::protocol::described::framing::Message;
+use crate::protocol::described::lua;
 use crate::protocol::described::stack::Direction;
 
 /// A terminal's line is cut at 500 characters, so long text goes on several.
@@ -32,6 +33,7 @@ impl Turn<'_> {
     fn secrets(&self) -> Secrets {
         let mut secrets = Secrets::default();
         self.io.values.add_secrets(&mut secrets);
+        lua::add_secrets(&mut secrets);
         secrets
     }
 
@@ -84,9 +86,13 @@ impl Turn<'_> {
 
     fn describe_message(&mut self, direction: Direction, message: &Message<'_>, frame: &[u8]) {
         let (game, stack, mut secrets) = (self.game, &self.game.stack, self.secrets());
+        let is_exchange = matches!(self.state.phase, Phase::Exchanging(_) | Phase::Computing(_))
+            && stack.is_exchange(&message.key);
         let framing = &*self.connection().framing;
         let known = stack.types.get(&message.key, direction, &*stack.framing);
-        let decoded = known.as_ref().map(|it| framing.decode(message, &*it.codec));
+        let decoded = known
+            .as_ref()
+            .map(|it| lua::without_ending(|| framing.decode(message, &*it.codec)));
         let mut json = Json::Null;
         if let Some(Ok(decoded)) = &decoded {
             let captured = game
@@ -112,7 +118,7 @@ impl Turn<'_> {
             }
         });
         let meaning = match (known, decoded) {
-            _ if stack.is_exchange(&message.key) => "key exchange".to_owned(),
+            _ if is_exchange => "key exchange".to_owned(),
             (Some(known), Some(Ok(_))) if json.is_null() && !message.payload.is_empty() => {
                 format!("{}, which has no fields in <table>.commands", known.name)
             }

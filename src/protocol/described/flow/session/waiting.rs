@@ -4,6 +4,7 @@ use super::joining::RESEND;
 use super::state::{Phase, Turn};
 use crate::model::{Failure, Metric, Moment};
 use crate::profile::Time;
+use crate::protocol::described::cipher::Event;
 
 impl Turn<'_> {
     pub(super) fn wake(&mut self) -> Result<(), Failure> {
@@ -42,6 +43,11 @@ impl Turn<'_> {
     }
 
     fn try_again(&mut self) -> Result<(), Failure> {
+        if matches!(self.state.phase, Phase::Exchanging(_) | Phase::Computing(_)) {
+            return self
+                .exchange(Event::Resumed)
+                .and_then(|()| self.read_messages());
+        }
         let Some(step) = self.state.awaited_step(self.game) else {
             return self.start();
         };
@@ -84,7 +90,11 @@ impl Turn<'_> {
             ),
             _ => (
                 "it had not answered the key exchange".to_owned(),
-                "Check <table>.channel and <table>.exchange_command.",
+                if self.game.stack.has_noise() {
+                    "Check <table>.channel and <table>.exchange_command."
+                } else {
+                    "Check `handshake` in the Lua file, with `check --trace`."
+                },
             ),
         };
         let message = format!(

@@ -136,6 +136,9 @@ pub struct PushSettings {
     pub capture: BTreeMap<String, String>,
     /// The message to send back, under the same `rpc`.
     pub answer: Option<MessageSettings>,
+    /// A function of the Lua file. It gets the fields, and returns the names of the messages to send.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
     /// Ends the bot under this cause. After `banned` or `wrong_password` it does not come back.
     pub end: Option<String>,
     /// The path of the server's own words for that end.

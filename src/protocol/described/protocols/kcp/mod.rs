@@ -54,6 +54,10 @@ impl StackSettings for Kcp {
         })
     }
 
+    fn layers(&mut self) -> Option<&mut Layers> {
+        Some(&mut self.layers)
+    }
+
     fn stack(
         &self,
         node: &Node,

@@ -191,6 +191,7 @@ impl FuzzedBot {
             status: if body.starts_with(b"!") { 403 } else { 200 },
             body: body.strip_prefix(b"!").unwrap_or(body).to_vec(),
             body_bytes: body.len() as u64,
+            cookies: Vec::new(),
         };
         let outcome = (body != b"?").then_some(response);
         if let Some(ticket) = self.fetches.pop_front() {

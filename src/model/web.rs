@@ -36,4 +36,6 @@ pub struct WebResponse {
     pub body: Vec<u8>,
     /// The body's length, also where it was thrown away.
     pub body_bytes: u64,
+    /// Each cookie that it sets, as `name=value`.
+    pub cookies: Vec<String>,
 }

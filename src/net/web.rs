@@ -59,7 +59,11 @@ impl Web {
             builder = builder.body(request.body);
         }
         let mut incoming = builder.send().await.map_err(explain)?;
+        let cookies = incoming.headers().get_all("set-cookie").iter();
+        let cookies =
+            cookies.filter_map(|it| Some(it.to_str().ok()?.split(';').next()?.trim().to_owned()));
         let mut response = WebResponse {
+            cookies: cookies.collect(),
             status: incoming.status().as_u16(),
             ..WebResponse::default()
         };

@@ -13,6 +13,8 @@ fn host(scheme: Scheme) -> WebHost {
             let (token, key) = (request.header("X-Token"), request.query("key"));
             let body = String::from_utf8_lossy(&request.body);
             Response::new(201, format!("{} {token:?} {key:?} {body}", request.method))
+                .with_header("set-cookie", "a=1; Path=/")
+                .with_header("set-cookie", "b=2")
         }
         "/large" => Response::new(200, vec![7; (MOST_KEPT_MEBIBYTES << 20) + 1]),
         "/to" => Response::new(302, "").with_header("location", request.query("url").unwrap()),
@@ -49,6 +51,7 @@ async fn a_request_arrives_whole_by_address_or_name() {
         request.body = b"body".to_vec();
         let response = fetch(request).await.unwrap();
         assert_eq!(response.status, 201);
+        assert_eq!(response.cookies, ["a=1", "b=2"]);
         assert_eq!(response.body, br#"POST Some("t") Some("a b") body"#);
     }
 }

@@ -155,6 +155,7 @@ fn with_web(game: Game, spoiled: u32, answer: Result<String, Failure>) -> Result
             status: 200,
             body: body.into(),
             body_bytes: 0,
+            cookies: Vec::new(),
         })
     };
     let mut simulation = game.simulation(6, keys);

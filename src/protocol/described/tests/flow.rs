@@ -211,6 +211,7 @@ fn a_leader_makes_a_room_and_its_party_joins_it() {
             status: 200,
             body: b"ok pin=41".into(),
             body_bytes: 0,
+            cookies: Vec::new(),
         })
     };
     let mut room = Room::default();

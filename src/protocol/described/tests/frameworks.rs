@@ -65,6 +65,7 @@ fn play(protocol: &str, keys: &str, frames: &[&[u8]]) -> (Results, Vec<u8>) {
             status: 200,
             body: SEAT.into(),
             body_bytes: SEAT.len() as u64,
+            cookies: Vec::new(),
         })
     });
     let results = Simulation {

@@ -25,6 +25,7 @@ fn reply(body: impl ToString) -> Result<WebResponse, Failure> {
         status: 200,
         body: body.to_string().into(),
         body_bytes: 0,
+        cookies: Vec::new(),
     })
 }
 
@@ -146,4 +147,27 @@ fn a_web_server_that_does_not_answer_loses_its_steps() {
         ["request_server_list", "auth", "request_auth"].map(|metric| counts(&results, metric)),
         [(0, 3), (0, 3), (0, 0)]
     );
+}
+
+#[test]
+fn the_cookies_of_one_reply_can_go_with_the_next_request() {
+    let steps =
+        "[[kcp.web]]\nname = 'sign_in'\nurl = 'https://{target}/in'\ncapture.jar = '$cookies'
+        [[kcp.web]]\nname = 'enter'\nurl = 'https://{target}/enter'\nheaders.Cookie = '{jar}'";
+    let mut sent = Vec::new();
+    let results = with_web(profile(1, 1, steps), |request| {
+        sent.push(
+            request
+                .headers
+                .into_iter()
+                .find(|(name, _)| name.eq_ignore_ascii_case("cookie"))
+                .map(|it| it.1),
+        );
+        reply("<p>Welcome</p>").map(|it| WebResponse {
+            cookies: vec!["a=1".into(), "b=2".into()],
+            ..it
+        })
+    });
+    assert_eq!(errors(&results), [""; 0]);
+    assert_eq!(sent, [None, Some("a=1; b=2".to_owned())]);
 }

@@ -280,6 +280,7 @@ impl Harness {
         WebResponse {
             status: response.status,
             body_bytes: response.body.len() as u64,
+            cookies: Vec::new(),
             body: response.body.into(),
         }
     }

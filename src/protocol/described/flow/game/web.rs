@@ -29,6 +29,7 @@ pub struct WebCall {
     pub metric: Metric,
     pub only: Option<Role>,
     pattern: Option<Regex>,
+    wants_cookies: bool,
 
     method: String,
     pub url: UrlText,
@@ -39,6 +40,9 @@ pub struct WebCall {
     listing: Option<Listing>,
     pub checks: Checks,
 }
+
+/// The path at which a capture finds the reply's cookies, as a `Cookie` header holds them.
+const COOKIES: &str = "$cookies";
 
 fn in_json(text: &mut String, value: &str) {
     let quoted = Json::from(value).to_string();
@@ -98,6 +102,7 @@ impl WebCall {
             name,
             metric,
             only: settings.only,
+            wants_cookies: settings.capture.values().any(|path| path.trim() == COOKIES),
             pattern: pattern.map_err(|cause| node.at("pattern").problem(cause))?,
 
             method: settings
@@ -192,8 +197,9 @@ impl WebCall {
             self.checks.named_error(subject, &json, values)?;
             return Err(self.checks.explain(&refusal, &refusal.message, &[], &json));
         }
+        let json = json.or((self.wants_cookies && self.pattern.is_none()).then_some(Json::Null));
         let is_unread = self.pattern.is_none() && self.listing.is_none() && !self.checks.reads();
-        let json = json.or(is_unread.then_some(Json::Null)).ok_or_else(|| {
+        let mut json = json.or(is_unread.then_some(Json::Null)).ok_or_else(|| {
             let flaw = if self.pattern.is_some() {
                 "does not fit the step's `pattern`"
             } else {
@@ -203,6 +209,12 @@ impl WebCall {
                 "Check this step's `url`. To read a reply that is not JSON, give it a `pattern`.",
             )
         })?;
+        if self.wants_cookies && !response.cookies.is_empty() {
+            if !json.is_object() {
+                json = Json::Null;
+            }
+            json[COOKIES] = response.cookies.join("; ").into();
+        }
         self.checks.judge(subject, &json, values)?;
         let chosen = match &self.listing {
             Some(listing) => listing.choose(subject, &json, bot, values)?,

@@ -16,6 +16,8 @@ const MOST_TIME: Duration = Duration::from_secs(2);
 /// Each overrun halves both limits, so that a loop that every bot meets cannot hold a run for minutes.
 const MOST_HALVINGS: u32 = 6;
 const STEPS_BETWEEN_CHECKS: u32 = 250;
+/// A helper that walks nested tables adds a frame for each level.
+const MOST_FRAMES_SEARCHED: i32 = 256;
 const BASE_BYTES: usize = 64 << 20;
 const BYTES_PER_BOT: usize = 64 << 10;
 
@@ -30,8 +32,8 @@ pub struct Limits {
     pub bots: Cell<usize>,
     /// What helpers hold outside Lua's heap.
     pub native_bytes: Cell<usize>,
-    /// Why the call must end. `pcall` does not catch this.
-    stop: RefCell<Option<Failure>>,
+    /// At which line the call must end, and why. `pcall` does not catch this.
+    stop: RefCell<Option<(Option<usize>, Failure)>>,
 }
 
 /// Processor time, since a frozen or crowded machine is not the file's fault.
@@ -53,7 +55,7 @@ unsafe fn running_line(state: *mut ffi::lua_State) -> Option<i32> {
     // SAFETY: All zeros are a valid `lua_Debug`, and `lua_getinfo` ends `short_src` with a zero.
     unsafe {
         let mut frame: ffi::lua_Debug = std::mem::zeroed();
-        (0..16).find_map(|level| {
+        (0..MOST_FRAMES_SEARCHED).find_map(|level| {
             let exists = ffi::lua_getstack(state, level, &mut frame) != 0
                 && ffi::lua_getinfo(state, c"Sl".as_ptr(), &mut frame) != 0;
             let is_users =
@@ -146,17 +148,17 @@ impl Limits {
         Some(past_limit("ran too long".to_owned(), remedy))
     }
 
-    /// Ends the call, and the bot. The failure's message gets the line in front.
+    /// Ends the call, and the bot.
     pub fn stop(&self, lua: &Lua, failure: Failure) -> mlua::Error {
         // SAFETY: It is the thread that called the helper.
         self.set_stop(unsafe { running_line(lua.state()) }, failure);
         mlua::Error::runtime("stopped")
     }
 
-    fn set_stop(&self, line: Option<i32>, mut failure: Failure) {
-        let line = line.map_or(String::new(), |line| format!(":{line}"));
-        failure.message = format!("{line}: {}", failure.message);
-        self.stop.borrow_mut().get_or_insert(failure);
+    fn set_stop(&self, line: Option<i32>, failure: Failure) {
+        self.stop
+            .borrow_mut()
+            .get_or_insert((line.map(|it| it as usize), failure));
     }
 
     pub fn check(&self) -> mlua::Result<()> {
@@ -167,7 +169,7 @@ impl Limits {
         }
     }
 
-    pub fn take_stop(&self) -> Option<Failure> {
+    pub fn take_stop(&self) -> Option<(Option<usize>, Failure)> {
         self.stop.take()
     }
 }

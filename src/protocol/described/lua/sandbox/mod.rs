@@ -132,11 +132,19 @@ impl Sandbox {
     ) -> Result<T, Failure> {
         self.limits.begin_call();
         match (work(), self.limits.take_stop()) {
-            (_, Some(stop)) => Err(Failure {
-                message: format!("{}{}", self.file, stop.message),
+            (_, Some((line, stop))) => Err(Failure {
+                message: format!("{} {}", self.place(line, function), stop.message),
                 ..stop
             }),
             (outcome, None) => outcome.map_err(|error| self.explain(&error, function)),
+        }
+    }
+
+    /// Such as `game.lua:12:`.
+    fn place(&self, line: Option<usize>, function: Option<&Function>) -> String {
+        match line.or_else(|| function?.info().line_defined.filter(|&it| it > 0)) {
+            Some(line) => format!("{}:{line}:", self.file),
+            None => format!("{}:", self.file),
         }
     }
 
@@ -161,15 +169,14 @@ impl Sandbox {
                 .parse::<usize>()
                 .ok()
         };
-        let line = (line_in(cause).or_else(|| line_in(stack)))
-            .or_else(|| function?.info().line_defined.filter(|&it| it > 0));
+        let place = self.place(line_in(cause).or_else(|| line_in(stack)), function);
         if cause.starts_with(&prefix) || cause.starts_with(PRELUDE) {
             cause = cause.split_once(": ").map_or(cause, |(_, rest)| rest);
         }
         // A string of the file may be a key; and so may raw bytes, which can no longer be told for one.
         let cuts = [" near '\"", " near ''", " near '[", "\u{fffd}"].map(|it| cause.find(it));
         let cause = &cause[..cuts.into_iter().flatten().min().unwrap_or(cause.len())];
-        let place = line.map_or(prefix.clone(), |line| format!("{prefix}{line}:"));
+
         if matches!(error, Error::MemoryError(_)) {
             self.was_full.set(true);
             let remedy = "Look there for a table or a string that only grows. A worker's Lua may hold 64 MiB, and 64 KiB more per bot.";

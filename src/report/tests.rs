@@ -238,6 +238,7 @@ fn only_a_probe_that_is_never_answered_gets_the_hint_that_it_may_be_ignored() {
         manifest.profile = json!({ "protocol": "kcp" });
         let (report, _) = reported(manifest, |_, interval| {
             (interval.latencies).insert("action".into(), latencies([], 100));
+            interval.counters.insert("messages_sent".into(), 100);
             interval.counters.insert(counter.into(), 100);
         });
         assert_eq!(report.verdict.outcome, Outcome::Failed);
@@ -246,6 +247,7 @@ fn only_a_probe_that_is_never_answered_gets_the_hint_that_it_may_be_ignored() {
     assert!(warnings("pings_late").contains("ignores this kind of probe"));
     assert!(warnings("actions_late").starts_with("100% of the `action` probes were lost"));
     assert!(warnings("moves_held").contains("never left KCP's window"));
+    assert!(warnings("retransmissions").contains("sent a segment of KCP again"));
 }
 
 #[test]

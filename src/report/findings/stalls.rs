@@ -25,21 +25,14 @@ pub fn find(stalls: &[Stall]) -> Option<Finding> {
         number(stalls.len() as f64),
         length(Duration::from_secs_f64(usual)),
     );
-    let starts = Vec::from_iter(
-        stalls
-            .iter()
-            .take(MOST_STALLS)
-            .map(|it| it.start.as_secs_f64()),
-    );
-    let period_s = period_s(&starts);
-    let seen = match (stalls.len(), period_s) {
+    let rhythm = rhythm(&stalls[..stalls.len().min(MOST_STALLS)]);
+    let seen = match (stalls.len(), &rhythm) {
         (1, _) if !longest.has_ended => {
             format!("The game loop stalled at {at}, and never came back.")
         }
         (1, _) => format!("The game loop stalled once, for {most} at {at}."),
-        (_, Some(period_s)) => format!(
-            "The game loop stalled every {} s: {count} times, usually for {usual}, and for {most} at {at}.",
-            amount(Some(period_s), Unit::Plain)
+        (_, Some(rhythm)) => format!(
+            "The game loop stalled {rhythm}: {count} times, usually for {usual}, and for {most} at {at}."
         ),
         (_, None) => format!(
             "The game loop stalled {count} times, usually for {usual}, and for {most} at {at}."
@@ -49,7 +42,7 @@ pub fn find(stalls: &[Stall]) -> Option<Finding> {
     let mut marked = Vec::from_iter(&stalls);
     marked.sort_by_key(|stall| std::cmp::Reverse(stall.length));
     Some(Finding {
-        text: format!("{seen} {}", threads(&stalls, period_s.is_some())),
+        text: format!("{seen} {}", threads(&stalls, rhythm.is_some())),
         marks: Vec::from_iter(
             marked
                 .iter()
@@ -79,6 +72,25 @@ fn threads(stalls: &[Stall], is_periodic: bool) -> String {
             "`ping` stalled too in {held} of them, which is likely a garbage collection; the rest are likely {task}."
         )
     }
+}
+
+/// As in `every 15 s`. A task that comes every so many ticks is put off by each stall, so if the
+/// stalls differ in length, only the time between them is regular.
+fn rhythm(stalls: &[Stall]) -> Option<String> {
+    let starts = Vec::from_iter(stalls.iter().map(|it| it.start.as_secs_f64()));
+    let without_stalls = stalls.iter().scan(0.0, |stalled_s, stall| {
+        let start_s = stall.start.as_secs_f64() - *stalled_s;
+        *stalled_s += stall.length.as_secs_f64();
+        Some(start_s)
+    });
+    let spelled = |starts: &[f64]| Some(amount(Some(period_s(starts)?), Unit::Plain));
+    let by_the_clock = spelled(&starts).map(|it| format!("every {it} s"));
+    by_the_clock.or_else(|| {
+        Some(format!(
+            "after every {} s of running",
+            spelled(&Vec::from_iter(without_stalls))?
+        ))
+    })
 }
 
 /// The time after which most stalls recur. A few may be missing, and a few be strays.
@@ -129,6 +141,25 @@ mod tests {
         let period = period_s(&[3.0, 18.1, 32.9, 41.0, 48.0, 63.1, 93.0, 108.0, 122.9]).unwrap();
         assert!((period - 15.0).abs() < 0.1, "{period}");
         assert_eq!([period_s(&[3.0]), period_s(&[3.0, 18.0])], [None; 2]);
+    }
+
+    #[test]
+    fn a_task_that_counts_ticks_is_regular_though_its_stalls_grow() {
+        let stalls = [
+            (4000, 1000),
+            (20_000, 1600),
+            (36_600, 2500),
+            (54_100, 4000),
+            (73_100, 900),
+        ];
+        let stalls = stalls.map(|(start, length)| Stall {
+            start: Duration::from_millis(start),
+            length: Duration::from_millis(length),
+            has_ended: true,
+            ping_stalled: None,
+        });
+        let rhythm = rhythm(&stalls).unwrap();
+        assert!(rhythm.starts_with("after every 15"), "{rhythm}");
     }
 
     #[test]

@@ -46,7 +46,7 @@ const AT_ANY_TIME: &[Cause] = &[
             connected to this proxy, already on this server",
         is_shown: |it, says| !it.has_joined && says("already connected to this server"),
         hint: |_| {
-            "Two bots share a name, or those of an earlier run are still online. Give each \
+            "Two bots share a name, or the server still holds an earlier session. Give each \
             run and each generator its own accounts.name."
                 .into()
         },

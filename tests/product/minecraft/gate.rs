@@ -4,7 +4,7 @@ use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use super::minestom::{assert_healthy_but_for_one_sleep, minestom, run_while, size};
+use super::minestom::{assert_healthy_but_for_sleeps, hold_up_ticks, minestom, run_while, size};
 use super::timed;
 use crate::support::{Folder, Server};
 
@@ -86,8 +86,8 @@ fn bots_switch_servers_and_stay_and_walk() {
         "[script]\njoin = [{ wait = 1 }, { command = 'server game', wait_for_teleport = true }]";
     folder.write("switch.toml", script);
     let arguments = format!("switch.toml --target {}", gate.address);
-    run_while(&folder, &arguments, || backends[1].tell("sleep 300")).exits(0);
-    assert_healthy_but_for_one_sleep(&folder, &backends[1]);
+    run_while(&folder, &arguments, || hold_up_ticks(&backends[1])).exits(0);
+    assert_healthy_but_for_sleeps(&folder, &backends[1]);
     let bots = size().0;
     assert_eq!(
         ["server_switches", "unasked_switches"].map(|it| folder.total(it)),

@@ -41,9 +41,17 @@ pub fn run_while(folder: &Folder, arguments: &str, meanwhile: impl FnOnce()) -> 
     })
 }
 
-/// All stayed and walked, and the 300 ms for which a tick was held up are among the stalls.
+/// Several times over, since a stall during a freeze of the generator is rightly not counted.
+pub fn hold_up_ticks(server: &Server) {
+    for _ in 0..4 {
+        server.tell("sleep 300");
+        std::thread::sleep(Duration::from_secs(2));
+    }
+}
+
+/// All stayed and walked, and a tick that was held up for 300 ms is among the stalls.
 #[track_caller]
-pub fn assert_healthy_but_for_one_sleep(folder: &Folder, server: &Server) {
+pub fn assert_healthy_but_for_sleeps(folder: &Folder, server: &Server) {
     let (bots, seconds) = size();
     assert_eq!(
         (folder.total("joins"), folder.total("disconnects")),
@@ -65,7 +73,7 @@ pub fn assert_healthy_but_for_one_sleep(folder: &Folder, server: &Server) {
     // The run's clock starts a little after the test's.
     let due = (RAMP_SECONDS + seconds / 2) as f64;
     let is_the_sleep = |row: &crate::support::Row| {
-        (due - 5.0..due + 1.0).contains(&row.number("start_s"))
+        (due - 5.0..due + 7.0).contains(&row.number("start_s"))
             && row.number("duration_ms") >= 200.0
     };
     let stalls = folder.table("out/stalls.csv");
@@ -76,8 +84,8 @@ pub fn assert_healthy_but_for_one_sleep(folder: &Folder, server: &Server) {
 fn bots_stay_and_walk(release: &str, properties: &[&str], settings: &str) -> Folder {
     let (server, folder) = (minestom(release, properties), Folder::new());
     let arguments = format!("steady --target {} {settings}", server.address());
-    run_while(&folder, &arguments, || server.tell("sleep 300")).exits(0);
-    assert_healthy_but_for_one_sleep(&folder, &server);
+    run_while(&folder, &arguments, || hold_up_ticks(&server)).exits(0);
+    assert_healthy_but_for_sleeps(&folder, &server);
     assert_eq!(folder.manifest()["learned"]["client_version"], release);
     folder
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Secrets;
+use super::secrets::register_digest;
 
 #[derive(Clone, Default)]
 pub struct Identity {
@@ -48,6 +49,13 @@ impl Identity {
         secrets
     }
 
+    /// Lets every other bot hide this account's columns too.
+    pub fn register_secrets(&self) {
+        self.columns
+            .iter()
+            .for_each(|(_, value)| register_digest(value));
+    }
+
     /// The text with `{name}` where the bot's name stands as a word.
     pub fn without_name(&self, text: &str) -> String {
         let in_word = |c: char| c.is_alphanumeric() || c == '_';
@@ -68,6 +76,22 @@ impl Identity {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_one_bot_hears_of_anothers_account_is_hidden() {
+        let account = |password: &str| Identity {
+            columns: vec![("password".into(), password.into())],
+            ..Identity::default()
+        };
+        let (ours, theirs) = (account("swarm-0-pass"), account("Größe 9/Walrus"));
+        ours.register_secrets();
+        theirs.register_secrets();
+        assert_eq!(
+            ours.secrets()
+                .hide("<bob> größe 9/walrus, Gr%C3%B6%C3%9Fe+9%2FWalrus, swarm-0-pass"),
+            "<bob> (hidden), (hidden), {password}"
+        );
+    }
 
     #[test]
     fn a_servers_echo_of_an_account_is_hidden() {

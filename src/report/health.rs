@@ -147,8 +147,8 @@ fn losses(metric: &str, whole: &Totals) -> Option<String> {
              and try it with `tickswarm check`"
         ),
         _ => format!(
-            "{share} of the `{metric}` probes were lost: the server dropped their bots, answered \
-             with an error, or did not answer within probes.timeout"
+            "{share} of the whole run's `{metric}` probes were lost: the server dropped their bots, \
+             answered with an error, or did not answer within probes.timeout"
         ),
     })
 }

@@ -245,7 +245,9 @@ fn only_a_probe_that_is_never_answered_gets_the_hint_that_it_may_be_ignored() {
         report.manifest.warnings.join("\n")
     };
     assert!(warnings("pings_late").contains("ignores this kind of probe"));
-    assert!(warnings("actions_late").starts_with("100% of the `action` probes were lost"));
+    assert!(
+        warnings("actions_late").starts_with("100% of the whole run's `action` probes were lost")
+    );
     assert!(warnings("moves_held").contains("never left KCP's window"));
     assert!(warnings("retransmissions").contains("sent a segment of KCP again"));
 }

@@ -162,6 +162,7 @@ impl Scenario {
 
     fn check_accounts(&self) -> Result<(), Problem> {
         let accept = |identity: &Identity| {
+            identity.register_secrets();
             let group = &self.groups[self.plan.group(identity.number)];
             group.protocol.check_account(identity)
         };

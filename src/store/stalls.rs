@@ -181,8 +181,9 @@ impl StallFinder {
             };
             let held = actions.answers_over(usual_ms + held_ms / 4.0) as f64;
             let is_everyone = if is_exact {
-                (held > 1.0 || held_ms >= SURE_MS) && gap_ms == longest_ms
-                    || rate * gap_ms >= SURE_ANSWERS
+                // A wait far longer than the gap went on while others were answered.
+                let is_explained = gap_ms == longest_ms && waited_ms < gap_ms * 1.5;
+                (held > 1.0 || held_ms >= SURE_MS) && is_explained || rate * gap_ms >= SURE_ANSWERS
             } else {
                 held > (rate * held_ms / 3.0).max(1.0)
             };

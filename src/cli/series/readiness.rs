@@ -86,6 +86,7 @@ fn try_out(prepared: &Prepared, flags: &Flags) -> Result<Result<(), Failure>, St
     let last = flags.share().of(scenario.plan.bots()).last().unwrap_or(0);
     let identity = config.identity;
     config.identity = Box::new(move |_| identity(last));
+    let has_terrain = scenario.names.counters.contains(&"chunks_received".into());
     let mut joined = None::<Instant>;
     target.run_trial(config, |event| {
         match event {
@@ -99,7 +100,7 @@ fn try_out(prepared: &Prepared, flags: &Flags) -> Result<Result<(), Failure>, St
             _ => {}
         }
         joined
-            .filter(|at| at.elapsed() >= LONGEST_STAY)
+            .filter(|at| !has_terrain || at.elapsed() >= LONGEST_STAY)
             .map(|_| Ok(()))
     })
 }

@@ -1,6 +1,8 @@
 //! Finds a secret in the ways that it is sent or echoed: in any letter case, as hex or Base64, cut
 //! short, and escaped for a URL, for JSON or for HTML, also one escaping inside another.
 
+use std::collections::{BTreeSet, HashSet};
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -46,24 +48,66 @@ pub fn forms(secret: &[u8]) -> Vec<Vec<u8>> {
     forms
 }
 
-/// Each place in the text that holds a form of one of the secrets, with that secret's index.
-pub fn find(text: &[u8], secrets: &[&[Vec<u8>]]) -> Vec<(Range<usize>, usize)> {
-    if secrets.is_empty() {
-        return Vec::new();
-    }
-    find_escaped(text, secrets, MOST_ESCAPINGS)
+/// Secrets that are known only by their hashes, so that searching costs the same for any number.
+#[derive(Default)]
+pub struct Digests {
+    lengths: BTreeSet<usize>,
+    hashes: HashSet<u64>,
 }
 
-fn find_escaped(text: &[u8], secrets: &[&[Vec<u8>]], depth: usize) -> Vec<(Range<usize>, usize)> {
+impl Digests {
+    fn hash(folded: &[u8]) -> u64 {
+        foldhash::quality::FixedState::default().hash_one(folded)
+    }
+
+    pub fn add(&mut self, secret: &[u8]) {
+        if secret.len() >= SHORTEST_IN_A_WORD {
+            self.lengths.insert(secret.len());
+            self.hashes.insert(Self::hash(&fold(secret)));
+        }
+    }
+
+    fn find(&self, folded: &[u8]) -> impl Iterator<Item = Range<usize>> {
+        self.lengths.iter().flat_map(move |&length| {
+            let windows = folded.windows(length).enumerate();
+            let known = windows.filter(|(_, window)| self.hashes.contains(&Self::hash(window)));
+            known.map(move |(start, _)| start..start + length)
+        })
+    }
+}
+
+/// Each place in the text that holds a form of one of the secrets, with that secret's index. A
+/// digest's index is past the last.
+pub fn find(
+    text: &[u8],
+    secrets: &[&[Vec<u8>]],
+    digests: Option<&Digests>,
+) -> Vec<(Range<usize>, usize)> {
+    if secrets.is_empty() && digests.is_none() {
+        return Vec::new();
+    }
+    find_escaped(text, secrets, digests, MOST_ESCAPINGS)
+}
+
+fn find_escaped(
+    text: &[u8],
+    secrets: &[&[Vec<u8>]],
+    digests: Option<&Digests>,
+    depth: usize,
+) -> Vec<(Range<usize>, usize)> {
     let (mut found, folded) = (Vec::new(), fold(text));
     for (index, forms) in secrets.iter().enumerate() {
         for form in *forms {
             found.extend(find_plain(&folded, &fold(form)).map(|place| (place, index)));
         }
     }
+    let digested = digests
+        .into_iter()
+        .flat_map(|digests| digests.find(&folded));
+    found.extend(digested.map(|place| (place, secrets.len())));
     for escaping in ESCAPINGS.iter().filter(|_| depth > 0) {
         if let Some((plain, origins)) = escaping.undo(text) {
-            let inner = find_escaped(&plain, secrets, depth - 1).into_iter();
+            let inner = find_escaped(&plain, secrets, digests, depth - 1).into_iter();
             found.extend(inner.map(|(at, index)| (origins[at.start]..origins[at.end], index)));
         }
     }

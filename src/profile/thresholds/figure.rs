@@ -101,6 +101,11 @@ impl Figure {
             {
                 return Ok(figure.clone());
             }
+            if Key::from(text).is_of_server() && !names.gauges.iter().any(Key::is_of_server) {
+                return Err(format!(
+                    "`{text}` is not measured; set server.pid, server.rcon or server.url, so that the server's own figures are read"
+                ));
+            }
             let metrics = names.metrics.iter().map(|name| format!("{name}.p99"));
             let others = names
                 .counters

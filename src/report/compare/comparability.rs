@@ -205,7 +205,13 @@ pub fn cautions(base: &[Outline], new: &[Outline]) -> Vec<String> {
     for (counter, least) in deliveries.chain([("bytes_received", 1e3)]) {
         let rate = |side: &Totals| side.figure(&Figure::PerSecond(counter.into()));
         let (before, after) = (rate(&of_base).unwrap_or(0.0), rate(&of_new).unwrap_or(0.0));
-        if before.max(after) > least.max(MOST_WORK_RATIO * before.min(after)) {
+        // A server that broke sends less for that reason.
+        let both_work = base
+            .iter()
+            .chain(new)
+            .flat_map(|run| run.verdict.broken())
+            .all(|(limit, _)| !limit.is_about_health);
+        if both_work && before.max(after) > least.max(MOST_WORK_RATIO * before.min(after)) {
             cautions.push(format!(
                 "the servers did different work: {counter} was {} a second in the base and {} in \
                  the new build. Check that they have the same world and view distance",

@@ -8,7 +8,7 @@ use super::figures::{BAD_SECOND_MS, is_better_when_higher, is_expected, is_shown
 use super::plan::{Design, Plan, Scope};
 use super::side::{Sample, Side};
 use super::size::Size;
-use crate::profile::thresholds::{Figure, Statistic};
+use crate::profile::thresholds::{Figure, Statistic, Unit};
 
 /// The chance that any row calls an unchanged build worse. Half of it goes to the headline's rows,
 /// so that they keep their power however many others there are.
@@ -172,7 +172,18 @@ impl Row {
         } else {
             estimate.low >= -matters && estimate.high <= matters
         };
+        // No figure falls below zero, and no share moves by more than the whole.
+        if let Some(base) = self
+            .base
+            .filter(|&base| base >= 0.0 && self.new >= Some(0.0))
+        {
+            estimate.low = estimate.low.max(-base);
+            if self.figure.unit() == Unit::Percent {
+                estimate.high = estimate.high.min(100.0 - base);
+            }
+        }
         self.verdict = match () {
+            () if are_infinite == [true, false] && self.is_central() => Verdict::Better,
             () if estimate.is_significant && change.abs() > matters => {
                 if (change > 0.0) == self.is_better_when_higher {
                     Verdict::Better

@@ -270,9 +270,7 @@ fn the_step_that_suffers_is_named() {
             0.0
         }
     });
-    // The line holds up that bot's probes too, which among so few bots can look like a stall.
-    let mut findings = findings_of(load, 1, slow_shop);
-    findings.retain(|it| !it.text.starts_with("The game loop stalled"));
+    let findings = findings_of(load, 1, slow_shop);
     only(findings, &["The step `shop` suffers: it has a p50 of 6"]);
     assert_eq!(findings_of(load, 1, server(0)), []);
 }

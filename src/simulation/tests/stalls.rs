@@ -103,6 +103,10 @@ fn slow_links_lulls_and_one_slow_player_are_no_stalls() {
         it.fate = |sent| Fate::DelayedMs(if sent.peer == 3 { 400 } else { 0 })
     };
     found(8, "", None, one_slow).is(Outcome::Passed, "held.", &[]);
+    let two_slow = |it: &mut WorseBuild| {
+        it.fate = |sent| Fate::DelayedMs(if sent.peer % 5 == 3 { 900 } else { 0 })
+    };
+    found(10, "", None, two_slow).is(Outcome::Passed, "held.", &[]);
 }
 
 #[test]

@@ -10,7 +10,9 @@ use super::Manifest;
 use crate::model::{Distribution, Interval, Stall};
 
 const SHORTEST_MS: f64 = Stall::SHORTEST.as_millis() as f64;
-/// One slow answer by itself may be that bot's own trouble; a wait this long is a stall even so.
+/// Fewer slow answers may be one bot's own trouble.
+const FEWEST_HELD: f64 = 3.0;
+/// A silence this long is a stall, however few probes it held.
 const SURE_MS: f64 = 1e3;
 /// A gap in which this many answers were due is no lull.
 const SURE_ANSWERS: f64 = 10.0;
@@ -183,7 +185,8 @@ impl StallFinder {
             let is_everyone = if is_exact {
                 // A wait far longer than the gap went on while others were answered.
                 let is_explained = gap_ms == longest_ms && waited_ms < gap_ms * 1.5;
-                (held > 1.0 || held_ms >= SURE_MS) && is_explained || rate * gap_ms >= SURE_ANSWERS
+                (held >= FEWEST_HELD || held_ms >= SURE_MS) && is_explained
+                    || rate * gap_ms >= SURE_ANSWERS
             } else {
                 held > (rate * held_ms / 3.0).max(1.0)
             };

@@ -158,12 +158,11 @@ fn compare_refuses_what_it_cannot_use() {
         .execute("compare a b")
         .exits(4)
         .says("load.bots (20 against 30)");
-    folder.execute("compare a b --force").exits(0);
-    // Both sides were kicked, and one burst says little about the next.
+    // Both sides were kicked.
     folder
-        .execute("compare a b --force --fail-on unsure")
-        .exits(1)
-        .says("Unsure: ");
+        .execute("compare a b --force")
+        .exits(0)
+        .says("But neither build works: ");
 }
 
 #[test]

@@ -72,7 +72,7 @@ fn the_summary_warns_of_set_backs_only_when_bots_ignore_the_hills() {
              --set movement.terrain={terrain}"
         ));
         let said = run.stdout + &run.stderr;
-        assert_eq!(said.contains("rubber-banding"), !terrain, "{said}");
+        assert_eq!(said.contains("Rubber-banding"), !terrain, "{said}");
         assert_eq!(folder.total("setbacks") == 0, terrain);
     }
 }

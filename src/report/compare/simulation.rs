@@ -241,21 +241,18 @@ fn versus_finds_a_build_that_is_15_percent_slower() {
 #[ignore = "prints the table of the docs, and takes minutes"]
 fn table() {
     println!(
-        "| Runs per side | Same build: `worse` | Same build: `same` | 15% slower: `worse` | 25% slower: `worse` |"
+        "| Runs per side | Same build: `worse` | Same build: `same` | 15% slower: `worse` | 25% slower: `worse` | Same build: mean runs per side |"
     );
     for (name, design, runs) in [
         ("1", Design::Blocks, 1..=1),
-        ("5, one side after the other", Design::Runs, 5..=5),
-        ("`versus --repeat 3`", Design::Pairs, 3..=3),
-        ("`versus --repeat 5`", Design::Pairs, 5..=5),
-        ("`versus`, 5 to 10", Design::Pairs, 5..=10),
+        ("5 to 10, through `versus`", Design::Pairs, 5..=10),
     ] {
         let [[false_alarms, same, mean_runs], [at_15, ..], [at_25, ..]] =
             [0.0, 0.15, 0.25].map(|by| outcomes(500, design, runs.clone(), by));
         println!(
-            "| {name} | {false_alarms:.1}% | {same:.1}% | {at_15:.1}% | {at_25:.1}% | {mean_runs:.1} runs"
+            "| {name} | {false_alarms:.1}% | {same:.1}% | {at_15:.1}% | {at_25:.1}% | {mean_runs:.1} |"
         );
-        assert!(design == Design::Runs || false_alarms <= 5.0);
+        assert!(false_alarms <= 5.0);
         assert!(runs.count() == 1 || false_alarms <= 3.0 && same >= 80.0 && at_15 >= 95.0);
     }
 }

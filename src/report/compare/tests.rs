@@ -517,6 +517,21 @@ fn every_form_gives_the_one_outcome() {
 }
 
 #[test]
+fn an_unsure_comparison_fails_only_on_request() {
+    for (fails_on_unsure, outcome) in [(false, Outcome::Passed), (true, Outcome::Failed)] {
+        let settings = Settings {
+            fails_on_unsure,
+            ..Settings::default()
+        };
+        let comparison = compare_with(vec![steady(20.0)], vec![steady(21.8)], settings);
+        assert_eq!(
+            (comparison.verdict(), comparison.outcome()),
+            (Verdict::Unsure, outcome)
+        );
+    }
+}
+
+#[test]
 fn a_findable_change_is_found_about_four_times_in_five_on_quiet_and_on_noisy_runs() {
     use super::estimate::{Method, of_levels};
     use rand::{RngExt, SeedableRng};

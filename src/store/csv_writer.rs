@@ -13,9 +13,10 @@ use crate::model::printable;
 pub fn spreadsheet_safe(text: &str) -> String {
     let text = printable(text);
     let formula = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
-    match text.trim_start().starts_with(formula) {
-        true => format!("'{text}"),
-        false => text,
+    if text.trim_start().starts_with(formula) {
+        format!("'{text}")
+    } else {
+        text
     }
 }
 

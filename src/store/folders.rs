@@ -48,17 +48,19 @@ pub fn check_free(folder: &Path) -> Result<(), Error> {
     let has_runs = ["", "1", "base/1", "new/1"]
         .iter()
         .any(|inner| is_run(&folder.join(inner)));
-    match has_runs || folder.join(JOURNAL).exists() || folder.join("capacity.json").exists() {
-        true => Err(taken(folder)),
-        false => Ok(()),
+    if has_runs || folder.join(JOURNAL).exists() || folder.join("capacity.json").exists() {
+        Err(taken(folder))
+    } else {
+        Ok(())
     }
 }
 
 /// Refuses a run's folder as the place for another report, which would replace the run's own.
 pub fn check_no_run(folder: &Path) -> Result<(), Error> {
-    match is_run(folder) {
-        true => Err(taken(folder)),
-        false => Ok(()),
+    if is_run(folder) {
+        Err(taken(folder))
+    } else {
+        Ok(())
     }
 }
 
@@ -137,11 +139,12 @@ pub(super) fn find_under(results: &Path, wanted: &Path) -> Result<Vec<PathBuf>, 
     let age = |(manifest, _): &&(Manifest, _)| (manifest.started, manifest.merged.is_some());
     if let Some((_, newest)) = labelled().max_by_key(age) {
         let folders = labelled().map(|(_, folder)| folder.clone());
-        return Ok(match is_repeat(newest, results) {
-            true => folders
+        return Ok(if is_repeat(newest, results) {
+            folders
                 .filter(|run| run.parent() == newest.parent())
-                .collect(),
-            false => vec![newest.clone()],
+                .collect()
+        } else {
+            vec![newest.clone()]
         });
     }
     let by_name = runs_within(&results.join(wanted), 1);
@@ -151,9 +154,10 @@ pub(super) fn find_under(results: &Path, wanted: &Path) -> Result<Vec<PathBuf>, 
     let mut labels: Vec<_> = known.iter().map(|(manifest, _)| manifest.title()).collect();
     labels.sort();
     labels.dedup();
-    let advice = match labels.is_empty() {
-        true => "`tickswarm run` makes one".to_owned(),
-        false => suggestion(&label, &labels),
+    let advice = if labels.is_empty() {
+        "`tickswarm run` makes one".to_owned()
+    } else {
+        suggestion(&label, &labels)
     };
     let cause = format!("is no folder with a run, and no label under {RESULTS}/; {advice}");
     Err(Error::unreadable(wanted, cause))

@@ -201,9 +201,10 @@ impl Reader {
 
     fn end(&self, lines: &Lines, is_early: bool) -> Result<Option<Interval>, Error> {
         let cause = "is shorter than the run left it; copy the run again";
-        match is_early {
-            true => Err(Error::unreadable(&lines.path, cause)),
-            false => Ok(None),
+        if is_early {
+            Err(Error::unreadable(&lines.path, cause))
+        } else {
+            Ok(None)
         }
     }
 }

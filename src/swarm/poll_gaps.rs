@@ -53,9 +53,10 @@ impl PollGaps {
         let behind_since = behind_since.max(start).min(end);
         let blind = self.within(start, behind_since) + (end - behind_since);
         let whole = end - start;
-        match blind <= LATE {
-            true => Some(whole),
-            false => whole.checked_sub(blind).filter(|&sure| sure >= blind),
+        if blind <= LATE {
+            Some(whole)
+        } else {
+            whole.checked_sub(blind).filter(|&sure| sure >= blind)
         }
     }
 }
@@ -76,19 +77,21 @@ impl ReadBacklog {
 
     /// `Moment::NEVER` unless the reading was still behind at `now`.
     pub fn since(self, now: Moment) -> Moment {
-        match now - self.last_read <= LATE {
-            true => self.since,
-            false => Moment::NEVER,
+        if now - self.last_read <= LATE {
+            self.since
+        } else {
+            Moment::NEVER
         }
     }
 
     pub fn note_read(&mut self, now: Moment, length: usize) {
-        *self = match length == MOST_READ_BYTES {
-            true => Self {
+        *self = if length == MOST_READ_BYTES {
+            Self {
                 since: self.since(now).min(now),
                 last_read: now,
-            },
-            false => Self::NONE,
+            }
+        } else {
+            Self::NONE
         };
     }
 }

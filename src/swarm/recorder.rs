@@ -146,9 +146,10 @@ impl<'a> Recorder<'a> {
 
     /// Where an outcome goes whose question was asked at `asked`.
     pub fn latencies(&mut self, group: usize, metric: Metric, asked: Moment) -> &mut Samples {
-        let stage = match asked >= self.slice.start {
-            true => self.slice.stage,
-            false => self.config.plan.stage_at(asked),
+        let stage = if asked >= self.slice.start {
+            self.slice.stage
+        } else {
+            self.config.plan.stage_at(asked)
         };
         (self.slice.latencies.entry((stage, group, metric.index()))).or_default()
     }

@@ -42,9 +42,10 @@ impl Timers {
 
     /// `millis` comes from `round`.
     pub fn set(&mut self, millis: u64, slot: u32) {
-        match self.is_near(millis) {
-            true => self.wheel[wheel_index(millis)].push(slot),
-            false => self.far.push(Reverse((millis, slot))),
+        if self.is_near(millis) {
+            self.wheel[wheel_index(millis)].push(slot)
+        } else {
+            self.far.push(Reverse((millis, slot)))
         }
     }
 

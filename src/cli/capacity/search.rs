@@ -33,9 +33,10 @@ impl Search {
     }
 
     pub fn record(&mut self, bots: u64, has_held: bool) {
-        match has_held {
-            true => self.held = bots,
-            false => self.failed = Some(bots),
+        if has_held {
+            self.held = bots
+        } else {
+            self.failed = Some(bots)
         }
     }
 }

@@ -50,9 +50,10 @@ fn join_once(flags: &Flags, patience: Time) -> Result<Instant, Stop> {
         };
         let address = &prepared.target.address;
         if failure.is_final || Instant::now() >= give_up_at {
-            let lead = match failure.is_final {
-                true => "cannot be tested".to_owned(),
-                false => format!("was not ready within {patience} (--wait)"),
+            let lead = if failure.is_final {
+                "cannot be tested".to_owned()
+            } else {
+                format!("was not ready within {patience} (--wait)")
             };
             return Err(Exit::Untestable.because(format_args!("{address} {lead}: {failure}")));
         }

@@ -37,9 +37,10 @@ pub fn execute(Arguments { bind, listening }: Arguments) -> Result<Exit, Stop> {
         );
     }
     // "Every address" is not one that a client can be given.
-    let url = match bind.is_unspecified() {
-        true => format!("http://localhost:{}", host.port()),
-        false => host.url(),
+    let url = if bind.is_unspecified() {
+        format!("http://localhost:{}", host.port())
+    } else {
+        host.url()
     };
     listening.announce(host.port(), &[("minecraft.session_server", &url)]);
     loop {

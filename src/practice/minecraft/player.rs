@@ -168,9 +168,10 @@ impl Player {
 
     /// The checks that the game makes on each tick.
     pub fn check(&mut self, may_fly: bool, now: Moment) {
-        self.floating_ticks = match self.is_floating && !may_fly {
-            true => self.floating_ticks + 1,
-            false => 0,
+        self.floating_ticks = if self.is_floating && !may_fly {
+            self.floating_ticks + 1
+        } else {
+            0
         };
         if self.floating_ticks > MOST_FLOATING_TICKS {
             self.kick("Flying is not enabled on this server");

@@ -70,9 +70,10 @@ pub fn judge(land: &Land, from: Point, to: Point) -> Verdict {
         return Verdict::SetBack;
     }
     let support = floor(land, to.x, to.z, HALF_WIDTH + MARGIN).max(WATER_LEVEL.into());
-    match up >= -LEAST_SINKING && to.y - REACH_BELOW >= support {
-        true => Verdict::Floating,
-        false => Verdict::Valid,
+    if up >= -LEAST_SINKING && to.y - REACH_BELOW >= support {
+        Verdict::Floating
+    } else {
+        Verdict::Valid
     }
 }
 

@@ -139,9 +139,10 @@ impl Protocol for Minecraft {
 
     fn check_act(&self, act: &Act) -> Result<(), String> {
         let is_old = |release: Release| release.number() < since::V1_11;
-        let most = match self.settings.pinned().is_some_and(is_old) {
-            true => 100,
-            false => 256,
+        let most = if self.settings.pinned().is_some_and(is_old) {
+            100
+        } else {
+            256
         };
         match act {
             Act::Chat(line) => text::check_chat(line, most),

@@ -222,9 +222,12 @@ impl Capacity {
     }
 
     pub fn write(&self, folder: &Path) -> Result<(), Error> {
-        let subject = |of: &Manifest| match of.practice {
-            true => format!("{}, on the built-in practice server", of.title()),
-            false => format!("{}, on {}", of.title(), printable(&of.target)),
+        let subject = |of: &Manifest| {
+            if of.practice {
+                format!("{}, on the built-in practice server", of.title())
+            } else {
+                format!("{}, on {}", of.title(), printable(&of.target))
+            }
         };
         let subject = self.manifest().map(subject).unwrap_or_default();
         let document = Document {

@@ -123,9 +123,10 @@ impl Plan {
         if stages.len() > 1 && settings.figures.is_empty() {
             scopes.extend(stages);
         }
-        let (mut figures, named) = match settings.figures.is_empty() {
-            true => usual_figures(&runs),
-            false => (settings.figures.clone(), settings.figures.clone()),
+        let (mut figures, named) = if settings.figures.is_empty() {
+            usual_figures(&runs)
+        } else {
+            (settings.figures.clone(), settings.figures.clone())
         };
         let redefined = redefined_metrics(&runs);
         figures.retain(|figure| !redefined.iter().any(|metric| metric == figure.plain_name()));

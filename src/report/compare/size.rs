@@ -71,13 +71,15 @@ impl MinChange {
             return Ok(());
         };
         let is_metric = (names.metrics.iter()).any(|metric| metric.eq_ignore_ascii_case(name));
-        let figure = match is_metric {
-            true => Figure::parse(&format!("{name}.p50"), names),
-            false => Figure::parse(name, names),
+        let figure = if is_metric {
+            Figure::parse(&format!("{name}.p50"), names)
+        } else {
+            Figure::parse(name, names)
         };
-        let figure = figure.map_err(|cause| match name.contains('.') {
-            true => cause,
-            false => {
+        let figure = figure.map_err(|cause| {
+            if name.contains('.') {
+                cause
+            } else {
                 let known = [&names.metrics[..], &names.counters].concat();
                 format!("`{name}` is not measured; {}", suggestion(name, &known))
             }

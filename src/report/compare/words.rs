@@ -30,9 +30,12 @@ impl Row {
             self.figure,
             Figure::Latency(..) | Figure::Gauge(..) | Figure::PerSecond(_)
         );
-        let short = |size: f64| match size.abs() < 10.0 {
-            true => format!("{:.1}", (size * 10.0).round() / 10.0 + 0.0),
-            false => number(size.round()),
+        let short = |size: f64| {
+            if size.abs() < 10.0 {
+                format!("{:.1}", (size * 10.0).round() / 10.0 + 0.0)
+            } else {
+                number(size.round())
+            }
         };
         match (
             self.percent(change).filter(|_| is_level),
@@ -86,9 +89,10 @@ pub fn side_folder(runs: &[Outline]) -> String {
 
 /// The label, or else the folder.
 pub fn side_name(runs: &[Outline]) -> String {
-    match runs[0].manifest.label.is_empty() {
-        true => side_folder(runs),
-        false => runs[0].manifest.title(),
+    if runs[0].manifest.label.is_empty() {
+        side_folder(runs)
+    } else {
+        runs[0].manifest.title()
     }
 }
 

@@ -158,9 +158,10 @@ impl<'a> Driver<'a> {
             &mut connection.opening,
         ) {
             (Some(socket), _) => {
-                match is_timed {
-                    true => context.transport.send(socket, bytes),
-                    false => context.transport.send_soon(socket, bytes),
+                if is_timed {
+                    context.transport.send(socket, bytes)
+                } else {
+                    context.transport.send_soon(socket, bytes)
                 }
                 self.count(context, Counter::BYTES_SENT, bytes.len() as u64);
             }

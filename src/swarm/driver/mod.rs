@@ -108,9 +108,10 @@ impl<'a> Driver<'a> {
     }
 
     pub fn deadline(&self) -> Moment {
-        let own = match self.is_retired {
-            true => self.player.next_timeout(),
-            false => self.player.deadline(&self.group_config.role),
+        let own = if self.is_retired {
+            self.player.next_timeout()
+        } else {
+            self.player.deadline(&self.group_config.role)
         };
         let session = self.session.deadline().unwrap_or(Moment::NEVER);
         own.min(session)

@@ -276,9 +276,10 @@ impl<'a> Driver<'a> {
 
     pub(super) fn give_up_questions(&mut self, context: &mut WorkerContext<'a>, are_lost: bool) {
         for question in std::mem::take(&mut self.questions) {
-            match are_lost {
-                true => self.lose(context, question.metric, question.asked),
-                false => self.count(context, Counter::PROBES_WITHDRAWN, 1),
+            if are_lost {
+                self.lose(context, question.metric, question.asked)
+            } else {
+                self.count(context, Counter::PROBES_WITHDRAWN, 1)
             }
         }
     }

@@ -4,11 +4,11 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write, stderr, stdout};
-use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
 use super::{Exit, Stop, interrupt};
-use crate::model::secrets;
+use crate::model::{lock, secrets};
 
 /// How long a line is waited for. Waiting keeps the two streams in order on a terminal.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -34,7 +34,7 @@ pub fn note(text: impl Display) {
 pub fn warn(text: impl Display) {
     static GIVEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     let line = format!("warning: {text}");
-    let is_new = (GIVEN.lock().unwrap_or_else(PoisonError::into_inner)).insert(line.clone());
+    let is_new = lock(&GIVEN).insert(line.clone());
     if is_new {
         note(line);
     }
@@ -93,7 +93,7 @@ impl OutputStream {
     }
 
     fn queue(&self) -> MutexGuard<'_, Queue> {
-        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.queue)
     }
 
     fn send(&'static self, line: &str) {

@@ -12,6 +12,7 @@ mod identity;
 mod intent;
 mod interval;
 mod key;
+mod lock;
 mod outbox;
 #[cfg(any(target_os = "linux", target_arch = "x86_64"))]
 mod portable;
@@ -40,6 +41,7 @@ pub use identity::Identity;
 pub use intent::{Act, Call, Caller, Intent, Point, Pose, Probe, Progress, Reports, Steer, Ticket};
 pub use interval::{ErrorCount, Interval};
 pub use key::Key;
+pub use lock::lock;
 pub use outbox::Outbox;
 #[cfg(any(target_os = "linux", target_arch = "x86_64"))]
 pub use portable::portable_paths_only;

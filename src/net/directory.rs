@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use hickory_resolver::Resolver;
 use hickory_resolver::proto::rr::RData;
 
 use super::{Guard, shortage};
-use crate::model::{Address, Failure, printable};
+use crate::model::{Address, Failure, lock, printable};
 
 /// A server may hand out names without end; past this many they are looked up each time.
 const MOST_NAMES_KEPT: usize = 4096;
@@ -62,8 +62,7 @@ impl Directory {
     }
 
     pub fn known(&self, address: &Address) -> Option<Arc<Candidates>> {
-        let known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        known.get(address).cloned()
+        lock(&self.known).get(address).cloned()
     }
 
     pub async fn find(&self, address: &Address) -> Result<Arc<Candidates>, Failure> {
@@ -73,7 +72,7 @@ impl Directory {
             Err(_) => shortage::check().map(|()| Vec::new())?,
         };
         let candidates = Arc::new(self.allowed_candidates(address, found)?);
-        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = lock(&self.known);
         Ok(if known.len() < MOST_NAMES_KEPT {
             Arc::clone(known.entry(address.clone()).or_insert(candidates))
         } else {

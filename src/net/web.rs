@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::error::Error;
 use std::net::{IpAddr, SocketAddr};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::{fmt, io};
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
@@ -13,7 +13,7 @@ use reqwest::{Client, Method, Url};
 use url::Host;
 
 use super::{Guard, shortage};
-use crate::model::{Failure, WebRequest, WebResponse};
+use crate::model::{Failure, WebRequest, WebResponse, lock};
 use crate::profile::tls_client;
 
 const MOST_REDIRECTS: usize = 10;
@@ -83,7 +83,7 @@ impl Web {
     }
 
     fn client(&self, kind: ClientKind) -> Result<Client, Failure> {
-        let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut clients = lock(&self.clients);
         if let Some(client) = clients.get(&kind) {
             return Ok(client.clone());
         }

@@ -2,11 +2,12 @@
 //! encrypted login without accounts.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
 use super::web::{Request, Response};
+use crate::model::lock;
 use crate::protocol::minecraft::uuid;
 
 /// Logins that the game server has not asked about yet. Beyond this many, the oldest is forgotten.
@@ -38,10 +39,6 @@ impl Sessions {
         }
     }
 
-    fn open(&self) -> MutexGuard<'_, VecDeque<(String, u128)>> {
-        self.open.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn join(&self, body: &[u8]) -> Response {
         let body: Value = serde_json::from_slice(body).unwrap_or_default();
         let player = body["selectedProfile"].as_str().and_then(uuid::parse);
@@ -49,7 +46,7 @@ impl Sessions {
         let (Some(server_id), Some(player)) = (server_id, player) else {
             return Response::new(400, "send JSON with selectedProfile and serverId");
         };
-        let mut open = self.open();
+        let mut open = lock(&self.open);
         if open.len() == MOST_OPEN_LOGINS {
             open.pop_front();
         }
@@ -58,7 +55,7 @@ impl Sessions {
     }
 
     fn has_joined(&self, request: &Request) -> Response {
-        let mut open = self.open();
+        let mut open = lock(&self.open);
         let server_id = request.query("serverId");
         let found = open.iter().position(|(id, _)| Some(&**id) == server_id);
         match (

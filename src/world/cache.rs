@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicU8, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use super::chunk::{Chunk, ChunkPosition};
-use crate::model::Moment;
+use crate::model::{Moment, lock};
 
 const MOST_BYTES: usize = 256 << 20;
 /// What a chunk costs beside its sections: its entries here, with their tables' spare room, and the
@@ -83,7 +83,7 @@ impl ChunkCache {
     }
 
     fn contents(&self) -> MutexGuard<'_, Contents> {
-        self.contents.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.contents)
     }
 
     pub(super) fn supply(&self, world: u64) -> Arc<SharedSupply> {

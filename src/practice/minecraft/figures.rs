@@ -1,7 +1,9 @@
 //! What the server knows of itself, as a page for Prometheus.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
+
+use crate::model::lock;
 
 #[derive(Clone, Copy, Default)]
 struct Counts {
@@ -17,25 +19,21 @@ struct Counts {
 pub struct Figures(Mutex<Counts>);
 
 impl Figures {
-    fn counts(&self) -> MutexGuard<'_, Counts> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub(super) fn record_tick(&self, work: Duration, players: usize) {
-        let mut counts = self.counts();
+        let mut counts = lock(&self.0);
         counts.ticks += 1;
         counts.work += work;
         counts.players = players;
     }
 
     pub(super) fn record_chunks(&self, sent: usize, generated_so_far: usize) {
-        let mut counts = self.counts();
+        let mut counts = lock(&self.0);
         counts.chunks += sent;
         counts.generated = generated_so_far;
     }
 
     pub(super) fn record_setback(&self) {
-        self.counts().setbacks += 1;
+        lock(&self.0).setbacks += 1;
     }
 
     pub fn page(&self) -> String {
@@ -46,7 +44,7 @@ impl Figures {
             chunks,
             generated,
             setbacks,
-        } = *self.counts();
+        } = *lock(&self.0);
         let seconds = work.as_secs_f64();
         format!(
             "# HELP minecraft_tick_work_seconds The time from a tick being due to its end.\n\

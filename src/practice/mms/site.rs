@@ -1,12 +1,13 @@
 //! The web side: the current version, and a model's zip for an access key from the game server.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use hyper::body::Bytes;
 use rand::distr::{Alphanumeric, SampleString};
 use serde_json::json;
 
+use crate::model::lock;
 use crate::practice::web::{Request, Response};
 use crate::protocol::mms::VERSION;
 
@@ -29,15 +30,11 @@ impl Default for Site {
 }
 
 impl Site {
-    fn keys(&self) -> MutexGuard<'_, VecDeque<String>> {
-        self.keys.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// A key that is good for one download.
     pub fn grant(&self) -> String {
         let (key, mut keys) = (
             Alphanumeric.sample_string(&mut rand::rng(), 10),
-            self.keys(),
+            lock(&self.keys),
         );
         if keys.len() == MOST_KEYS {
             keys.pop_front();
@@ -47,7 +44,7 @@ impl Site {
     }
 
     fn redeem(&self, key: &str) -> bool {
-        let mut keys = self.keys();
+        let mut keys = lock(&self.keys);
         let index = keys.iter().position(|known| known == key);
         index.and_then(|index| keys.remove(index)).is_some()
     }

@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
+
+use crate::model::lock;
 
 #[derive(Default)]
 pub struct Coordination {
@@ -34,12 +36,11 @@ impl Activity {
 
 impl Coordination {
     pub fn was_accepted(&self, bot: u64) -> bool {
-        let accepted = self.accepted.lock().unwrap_or_else(PoisonError::into_inner);
-        accepted.contains(&bot)
+        lock(&self.accepted).contains(&bot)
     }
 
     pub fn set_accepted(&self, bot: u64, is_accepted: bool) {
-        let mut accepted = self.accepted.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut accepted = lock(&self.accepted);
         if is_accepted {
             accepted.insert(bot)
         } else {

@@ -2,17 +2,13 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use crate::model::Moment;
+use crate::model::{Moment, lock};
 
 /// Only a sample of bots publish, so `relay` costs the same for any size of swarm.
 const MOST_BEACONS: usize = 64;
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// The beacons of one process, by the key under which the server shows a player to the others.
 pub struct Board<M>(Mutex<HashMap<u128, Arc<Beacon<M>>>>);

@@ -3,9 +3,10 @@
 //! So a party is whole on any number of threads, shards and groups, and needs no coordinator.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::settings::{PartySettings, Role};
+use crate::model::lock;
 use crate::profile::{Node, Problem, check_range};
 use crate::protocol::described::template::{Value, Values, Variable, Variables};
 
@@ -67,7 +68,7 @@ pub struct Parties(Arc<Mutex<Forming>>);
 impl Parties {
     /// Gives the bot its `{party}` and `{seat}` too.
     pub fn take_seat(&self, rule: &PartyRule, bot: u64, values: &mut Values) -> Seat {
-        let mut forming = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut forming = lock(&self.0);
         let (party, seat) = forming.open.take().unwrap_or_else(|| {
             let times = forming
                 .times_led
@@ -145,12 +146,7 @@ impl Drop for Seat {
     fn drop(&mut self) {
         if self.role == Role::Leader {
             let _ = self.party.shared.set(None);
-            let mut forming = self
-                .parties
-                .0
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner);
-            forming
+            lock(&self.parties.0)
                 .open
                 .take_if(|(open, _)| Arc::ptr_eq(open, &self.party));
         }

@@ -1,7 +1,9 @@
 //! What a server describes anew to each bot, such as its schema, is parsed and held once.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
+
+use crate::model::lock;
 
 /// A group meets one for each build of the server.
 const MOST_KEPT: usize = 8;
@@ -22,7 +24,7 @@ impl<T> SchemaCache<T> {
         description: &[u8],
         parse: impl FnOnce() -> Result<T, E>,
     ) -> Result<Arc<T>, E> {
-        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = lock(&self.0);
         if let Some((_, parsed)) = kept.iter().find(|(known, _)| **known == *description) {
             return Ok(Arc::clone(parsed));
         }

@@ -2,10 +2,10 @@
 //! would show each the change, and both would count it as their own.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
-use crate::model::Moment;
+use crate::model::{Moment, lock};
 
 /// By then all bots have read of the change, even from a server that lags.
 const CLAIMED_FOR: Duration = Duration::from_secs(2);
@@ -17,7 +17,7 @@ pub struct Claims(Mutex<HashMap<(i32, i32), Moment>>);
 impl Claims {
     /// False if the column is taken.
     pub fn claim(&self, column: (i32, i32), now: Moment) -> bool {
-        let mut claims = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut claims = lock(&self.0);
         if claims.len() == claims.capacity() {
             claims.retain(|_, until| *until > now);
         }

@@ -75,9 +75,7 @@ impl Player {
         let awaited = (self.runner.as_mut())
             .is_some_and(|runner| runner.placed(&role.script, now, tick_output));
         if placement == Placement::Teleport && !awaited && !is_first {
-            tick_output
-                .outputs
-                .push(Output::Counted(Counter::SETBACKS, 1));
+            tick_output.count(Counter::SETBACKS, 1);
         }
         let far = distance(self.walker.pose().position, pose.position) > RELOCATION_BLOCKS;
         if is_first || awaited || far || placement == Placement::Spawn {
@@ -266,9 +264,7 @@ impl Player {
             Step::Blocked => self.steering.turn(ground.is_some()),
             Step::BoxedIn => {
                 self.steering.turn(ground.is_some());
-                tick_output
-                    .outputs
-                    .push(Output::Counted(Counter::BOXED_IN, 1));
+                tick_output.count(Counter::BOXED_IN, 1);
             }
         }
         let pose = *self.walker.pose();

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::model::{Act, Moment, Output, Pose};
+use crate::model::{Act, Counter, Moment, Output, Pose};
 
 /// A send that is later than this, through our own fault, counts against the run's validity.
 pub const LATE: Duration = Duration::from_millis(25);
@@ -22,6 +22,10 @@ pub struct TickOutput {
 }
 
 impl TickOutput {
+    pub fn count(&mut self, counter: Counter, amount: u64) {
+        self.outputs.push(Output::Counted(counter, amount));
+    }
+
     pub fn was_due(&mut self, oldest: Moment, newest: Moment) {
         let (first, last) = self.due.unwrap_or((oldest, newest));
         self.due = Some((first.min(oldest), last.min(newest)));

@@ -22,6 +22,10 @@ pub type Computed = Box<dyn Any + Send>;
 /// Slow work, such as RSA, that must not delay other bots' ticks.
 pub type Job = Box<dyn FnOnce() -> Computed + Send>;
 
+pub fn job<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Job {
+    Box::new(|| Box::new(work()))
+}
+
 pub enum Input<'a> {
     Start,
     Connected(Link),

@@ -34,7 +34,7 @@ mod web;
 pub use address::Address;
 pub use catalog::{Catalog, Counter, Metric};
 pub use distribution::{Accumulator, Distribution, MOST_BUCKETS, Samples, rank};
-pub use events::{Carrier, Computed, Input, Job, Link, Output, Placement};
+pub use events::{Carrier, Computed, Input, Job, Link, Output, Placement, job};
 pub use failure::Failure;
 pub use ground::{Block, Column, Ground};
 pub use identity::Identity;

@@ -1,6 +1,6 @@
 //! Where a session puts its outputs. A worker has one, so a bot keeps no queue of its own.
 
-use super::{Counter, Direction, Failure, Link, Metric, Output, TrafficCounter, Volume};
+use super::{Counter, Direction, Failure, Link, Metric, Moment, Output, TrafficCounter, Volume};
 
 #[derive(Default)]
 pub struct Outbox {
@@ -37,6 +37,11 @@ impl Outbox {
         if let Some(traffic) = &mut self.traffic {
             traffic.add(direction, number, Volume::one(bytes), name);
         }
+    }
+
+    /// Something that began at `since` ended with this input.
+    pub fn measure(&mut self, metric: Metric, since: Moment) {
+        self.push(Output::Measured(metric, since));
     }
 
     /// Counts a failed step as lost, unless it failed because this machine ran out of something.

@@ -94,8 +94,7 @@ impl ScriptRunner {
         }
         for index in 0..self.schedules.as_ref().map_or(0, Vec::len) {
             if let Some((_, skipped)) = self.schedules.as_mut().and_then(|it| it[index].take(now)) {
-                out.outputs
-                    .push(Output::Counted(Counter::ROUNDS_SKIPPED, skipped));
+                out.count(Counter::ROUNDS_SKIPPED, skipped);
                 self.begin_round(script, index, now, out);
             }
         }
@@ -223,8 +222,7 @@ impl ScriptRunner {
             let message = format!("a round was skipped: {MOST_ROUNDS_AT_ONCE} were under way");
             let hint = "Repeat less often, or shorten the round's waits and timeouts.";
             let failure = Failure::new("script_backlog", message).with_hint(hint);
-            out.outputs
-                .push(Output::Counted(Counter::ROUNDS_SKIPPED, 1));
+            out.count(Counter::ROUNDS_SKIPPED, 1);
             return out.outputs.push(Output::StepFailed(failure.into(), at));
         }
         self.rounds_begun[index] += 1;

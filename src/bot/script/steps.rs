@@ -10,7 +10,7 @@ use super::{Instruction, Until, trial};
 use crate::bot::steering::{Steering, distance};
 use crate::bot::walker::Walker;
 use crate::bot::{Role, TickOutput};
-use crate::model::{Act, Call, Caller, Counter, Failure, Moment, Output, Piece, Point, Template};
+use crate::model::{Act, Call, Caller, Counter, Failure, Moment, Piece, Point, Template};
 
 /// The parts of a player that a script works.
 pub struct Body<'a> {
@@ -68,10 +68,7 @@ impl Stepper<'_, '_> {
         self.body.steering.recentre(role, here, None);
         self.thread.go_on(self.thread.place, self.now);
         if has_arrived {
-            return self
-                .out
-                .outputs
-                .push(Output::Counted(Counter::STEPS_DONE, 1));
+            return self.out.count(Counter::STEPS_DONE, 1);
         }
         let message = format!("the bot did not reach {}, {}", goal.x, goal.z);
         let failure = Failure::new("script_timeout", message).with_hint(TIMEOUT_HINT);

@@ -60,9 +60,7 @@ impl Waiter<'_> {
     fn succeed(&mut self, next: usize) {
         let answered = |metric| Output::Answered(metric, self.thread.ticket);
         self.out.outputs.extend(self.wait.metric.map(answered));
-        self.out
-            .outputs
-            .push(Output::Counted(Counter::STEPS_DONE, 1));
+        self.out.count(Counter::STEPS_DONE, 1);
         self.thread.go_on(next, self.now);
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use crate::model::{Failure, Metric, Moment, Outbox, Output, WebResponse, decode};
+use crate::model::{Failure, Metric, Moment, Outbox, WebResponse, decode};
 
 #[derive(Clone, Copy)]
 pub struct WebStep {
@@ -20,7 +20,7 @@ impl WebStep {
     ) -> Result<T, Failure> {
         let outcome = response.and_then(read);
         match &outcome {
-            Ok(_) => outbox.push(Output::Measured(self.metric, self.began)),
+            Ok(_) => outbox.measure(self.metric, self.began),
             Err(failure) => outbox.lose(self.metric, failure),
         }
         outcome

@@ -6,7 +6,7 @@ use snow::params::{DHChoice, NoiseParams};
 use snow::{Builder, HandshakeState, TransportState};
 
 use super::{Cipher, Event, Exchange, Next, Step};
-use crate::model::Failure;
+use crate::model::{Failure, job};
 use crate::protocol::described::template::{Text, Values};
 
 /// With NX the server shows its key, so a wrong one is told apart from a server that is silent.
@@ -141,7 +141,7 @@ impl Noise {
 fn compute(work: impl FnOnce() -> Result<Outcome, Failure> + Send + 'static) -> Step {
     Step {
         send: None,
-        next: Next::Compute(Box::new(|| Box::new(work()))),
+        next: Next::Compute(job(work)),
     }
 }
 

@@ -7,7 +7,7 @@ use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, ClientConnection};
 
 use super::{Delivery, Inbox, Io, Properties, Transport, TransportConfig};
-use crate::model::{Address, Computed, Counter, Failure, Moment, Output};
+use crate::model::{Address, Computed, Counter, Failure, Moment, Output, job};
 use crate::profile::{Node, Problem, read_authority, tls_client};
 
 pub struct TlsConfig(Arc<ClientConfig>);
@@ -55,8 +55,7 @@ impl TransportConfig for TlsConfig {
 type Outcome = Result<(ClientConnection, Vec<u8>), Failure>;
 
 fn compute(io: &mut Io<'_>, work: impl FnOnce() -> Outcome + Send + 'static) {
-    io.outbox
-        .push(Output::Compute(Box::new(|| Box::new(work()))));
+    io.outbox.push(Output::Compute(job(work)));
 }
 
 fn failed(error: rustls::Error) -> Failure {

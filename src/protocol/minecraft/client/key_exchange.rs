@@ -7,7 +7,7 @@ use serde_json::json;
 use sha1::{Digest, Sha1};
 
 use super::{Handler, Outcome};
-use crate::model::{Computed, Failure, Metric, Moment, Output, WebRequest, WebResponse};
+use crate::model::{Computed, Failure, Metric, Moment, Output, WebRequest, WebResponse, job};
 use crate::protocol::minecraft::ids::Serverbound;
 use crate::protocol::minecraft::refusal;
 use crate::protocol::minecraft::wire::{Fields, Malformed, Put};
@@ -76,8 +76,8 @@ impl Handler<'_> {
             authenticates: !self.writer.dialect.says_whether_to_authenticate || fields.bool()?,
         };
         self.reach("encryption");
-        let job = move || Box::new(seal(&name, &key, &token)) as Computed;
-        self.writer.outbox.push(Output::Compute(Box::new(job)));
+        let sealing = job(move || seal(&name, &key, &token));
+        self.writer.outbox.push(Output::Compute(sealing));
         Ok(())
     }
 

@@ -136,7 +136,7 @@ impl Waits {
                 && (wait.is_dormant || surroundings.has_received(wait.chunk))
         };
         for wait in self.open.extract_if(.., is_over) {
-            outbox.push(Output::Measured(Metric::CHUNK_WAIT, wait.since));
+            outbox.measure(Metric::CHUNK_WAIT, wait.since);
         }
     }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{GAME, Message, MmsSession, Outcome};
-use crate::model::{Carrier, Computed, Failure, Metric, Moment, Outbox, Output};
+use crate::model::{Carrier, Computed, Failure, Metric, Moment, Outbox, Output, job};
 use crate::protocol::mms::cipher::Offer;
 use crate::protocol::mms::{frame, text};
 
@@ -99,9 +99,7 @@ impl MmsSession {
     fn make_key(&self, outbox: &mut Outbox) {
         let credentials = self.credentials.clone();
         let version = self.shared.mms.settings.version.clone();
-        outbox.push(Output::Compute(Box::new(move || {
-            Box::new(credentials.offer(&version))
-        })));
+        outbox.push(Output::Compute(job(move || credentials.offer(&version))));
     }
 
     pub(super) fn use_key(&mut self, offer: Computed, outbox: &mut Outbox) -> Outcome {
@@ -111,7 +109,7 @@ impl MmsSession {
         self.outbound.cipher = Some(offer.key.encryptor());
         self.inbound.offer(offer.key.decryptor());
         if self.state == LoginState::MakingKey {
-            outbox.push(Output::Measured(Metric::HANDSHAKE, self.step_began));
+            outbox.measure(Metric::HANDSHAKE, self.step_began);
             let is_new = !self.shared.coordination.was_accepted(self.number);
             self.log_in(self.shared.mms.settings.register && is_new, outbox);
         }

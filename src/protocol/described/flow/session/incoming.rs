@@ -34,9 +34,7 @@ impl Turn<'_> {
         }
         // UDP has no opening of its own, so the first word from the server stands for it.
         if !std::mem::replace(&mut self.state.has_heard, true) {
-            self.io
-                .outbox
-                .push(Output::Measured(Metric::CONNECT, self.state.began));
+            self.io.outbox.measure(Metric::CONNECT, self.state.began);
             (self.io.outbox.outputs)
                 .extend(self.state.phase_once_heard.take().map(Output::Reached));
         }

@@ -102,9 +102,7 @@ impl Turn<'_> {
         traced.inspect(|response| self.trace_response(response));
         outcome?;
         if call.is_auth() {
-            self.io
-                .outbox
-                .push(Output::Measured(Metric::AUTH, self.state.began));
+            self.io.outbox.measure(Metric::AUTH, self.state.began);
         }
         self.fetch(place + 1)
     }
@@ -178,9 +176,7 @@ impl Turn<'_> {
             }
             (Phase::OpeningFraming, Some(it)) if it.framing.is_open() => {
                 if state.step_began < Moment::NEVER {
-                    self.io
-                        .outbox
-                        .push(Output::Measured(self.game.hello, state.step_began));
+                    self.io.outbox.measure(self.game.hello, state.step_began);
                 }
                 self.ask_status(0)
             }
@@ -275,7 +271,7 @@ impl Turn<'_> {
                 if !is_start {
                     self.io
                         .outbox
-                        .push(Output::Measured(Metric::HANDSHAKE, self.state.step_began));
+                        .measure(Metric::HANDSHAKE, self.state.step_began);
                 }
                 self.log_in(0)?;
             }

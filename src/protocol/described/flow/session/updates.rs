@@ -60,9 +60,7 @@ impl Turn<'_> {
             && self.io.now - watching.gap_since > NOTABLE_GAP
             && self.is_update_due(watching)
         {
-            self.io
-                .outbox
-                .push(Output::Measured(updates.metric, watching.gap_since));
+            self.io.outbox.measure(updates.metric, watching.gap_since);
         }
         self.state.watching = None;
     }
@@ -125,9 +123,7 @@ impl Turn<'_> {
         if let Some(updates) = game.updates.as_ref().filter(|it| it.key == message.key) {
             // Those that come in one read are one update.
             if watching.gap_since < arrived && self.is_update_due(&watching) {
-                self.io
-                    .outbox
-                    .push(Output::Measured(updates.metric, watching.gap_since));
+                self.io.outbox.measure(updates.metric, watching.gap_since);
             }
             watching.gap_since = arrived;
             watching.gap_due = watching.gap_due.min(arrived + game.probe_timeout);

@@ -8,7 +8,7 @@ use rsa::pkcs1::DecodeRsaPublicKey;
 use rsa::pkcs8::DecodePublicKey;
 
 use super::unknown;
-use crate::model::Job;
+use crate::model::{Job, job};
 use crate::protocol::described::lua::bot::Bot;
 
 /// What each job returns.
@@ -17,10 +17,6 @@ pub type Outcome = Result<Vec<u8>, String>;
 /// Four times the longest key as PEM.
 const MOST_ARGUMENT_BYTES: usize = 8 << 10;
 
-fn job(work: impl FnOnce() -> Outcome + Send + 'static) -> Job {
-    Box::new(|| Box::new(work()))
-}
-
 pub fn x25519(bot: &Bot, (secret, public): (LuaString, Option<LuaString>)) -> mlua::Result<Job> {
     let key = |it: LuaString| {
         <[u8; 32]>::try_from(&*it.as_bytes())
@@ -28,7 +24,7 @@ pub fn x25519(bot: &Bot, (secret, public): (LuaString, Option<LuaString>)) -> ml
     };
     let (secret, public) = (key(secret)?, public.map(key).transpose()?);
     bot.note_key(&secret);
-    Ok(job(move || {
+    Ok(job::<Outcome>(move || {
         Ok(public
             .map_or(X25519_BASEPOINT, MontgomeryPoint)
             .mul_clamped(secret)
@@ -69,7 +65,7 @@ pub fn rsa_encrypt(
         return Err(Error::runtime("rsa_encrypt takes no string over 8 KiB"));
     }
     bot.note_key(&bytes);
-    Ok(job(move || {
+    Ok(job::<Outcome>(move || {
         let key = public_key(&key)
             .ok_or("rsa_encrypt needs a public key of 1024 to 8192 bits, as DER or PEM")?;
         encrypt(&key, &bytes).map_err(|error| format!("rsa_encrypt: {error}"))

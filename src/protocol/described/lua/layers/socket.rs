@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use super::Hooks;
-use crate::model::{Address, Carrier, Computed, Counter, Failure, Moment, Outbox, Output};
+use crate::model::{Address, Carrier, Computed, Counter, Failure, Moment, Outbox, Output, job};
 use crate::protocol::described::lua::bot::{Bot, string};
 use crate::protocol::described::lua::routine::{Routine, Wait};
 use crate::protocol::described::scratch::Scratch;
@@ -253,7 +253,7 @@ impl Transport for Socket {
             opening.wait = opening.routine.resume_empty()?;
             if opening.advance(&self.config, io)? {
                 // Going on takes the inbox, which comes with the result of a job.
-                io.outbox.push(Output::Compute(Box::new(|| Box::new(()))));
+                io.outbox.push(Output::Compute(job(|| ())));
             }
         }
         self.inner(io, |inner, io| inner.wake(io))

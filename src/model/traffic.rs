@@ -22,6 +22,17 @@ pub enum Direction {
     Out,
 }
 
+impl Direction {
+    pub const ALL: [Self; 2] = [Self::In, Self::Out];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::In => "in",
+            Self::Out => "out",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "[u64; 2]", into = "[u64; 2]")]
 pub struct Volume {
@@ -164,7 +175,7 @@ impl TrafficCounter {
     /// What was counted since the last call.
     pub fn take(&mut self) -> Traffic {
         let mut traffic = Traffic::default();
-        for direction in [Direction::In, Direction::Out] {
+        for direction in Direction::ALL {
             let small = self.small[direction as usize].iter_mut().flatten();
             let entries = small.chain(self.large[direction as usize].values_mut());
             for (kind, volume) in entries.filter(|(_, volume)| volume.count > 0) {

@@ -132,9 +132,12 @@ pub fn exposition(run: &Contents, latest: &Interval) -> String {
         "counter",
         "Bytes by kind of packet or message.",
     );
-    for (direction, word) in [(Direction::In, "in"), (Direction::Out, "out")] {
+    for direction in Direction::ALL {
         for (kind, volume) in whole.traffic.kinds(direction) {
-            page.sample(&[("direction", word), ("kind", kind)], volume.bytes);
+            page.sample(
+                &[("direction", direction.name()), ("kind", kind)],
+                volume.bytes,
+            );
         }
     }
 

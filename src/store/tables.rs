@@ -186,9 +186,9 @@ fn write_throughput(folder: &Path, names: &Names, stages: &[(&str, &Totals)]) ->
 fn write_traffic(folder: &Path, stages: &[(&str, &Totals)]) -> Result<(), Error> {
     let mut sheet = sheet(folder, "traffic.csv", "stage,direction,kind,count,bytes")?;
     for (stage, totals) in stages {
-        for (direction, word) in [(Direction::In, "in"), (Direction::Out, "out")] {
+        for direction in Direction::ALL {
             for (kind, volume) in totals.traffic_by_kind(direction) {
-                let text = [stage, word, &printable(kind)].map(spreadsheet_safe);
+                let text = [stage, direction.name(), &printable(kind)].map(spreadsheet_safe);
                 sheet.row(
                     text.into_iter()
                         .chain([volume.count, volume.bytes].map(|it| it.to_string())),

@@ -239,10 +239,8 @@ impl Payloads {
                     (codec, None) => make(&key, &name, &name, codec),
                 })
             };
-            if listed
-                .insert(key.clone(), [read(sent)?, read(received)?])
-                .is_some()
-            {
+            let (sent, received) = (read(sent)?, read(received)?);
+            if listed.insert(key.clone(), [received, sent]).is_some() {
                 return Err(node.problem(format!("the command {key} is there twice")));
             }
         }

@@ -4,13 +4,14 @@ mod connection;
 mod types;
 
 pub use connection::Connection;
-pub use types::{Direction, MessageType, Types};
+pub use types::{MessageType, Types};
 
 use super::cipher::Exchange;
 use super::codec::Codec;
 use super::codec::json::JsonCodec;
 use super::framing::{FramingConfig, Key};
 use super::transport::TransportConfig;
+use crate::model::Direction;
 
 /// That of a web request's `fields`, whatever the game's payloads are.
 pub const WEB_CODEC: &dyn Codec = &JsonCodec;

@@ -3,16 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::model::Direction;
 use crate::profile::suggestion;
 use crate::protocol::described::codec::Codec;
 use crate::protocol::described::codec::protobuf::schema::is_named;
 use crate::protocol::described::framing::{FramingConfig, Key};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
-    Sent,
-    Received,
-}
 
 #[derive(Clone)]
 pub struct MessageType {

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use serde_json::{Value as Json, json};
 
-use crate::model::{Address, Catalog, Identity};
+use crate::model::{Address, Catalog, Direction, Identity};
 use crate::profile::{Node, Origin};
 use crate::protocol::described::codec::json::JsonCodec;
 use crate::protocol::described::codec::msgpack::MessagePack;
@@ -11,7 +11,6 @@ use crate::protocol::described::codec::{Codec, Key, Path, Scope};
 use crate::protocol::described::framing::header::layout::{Coverage, Head, Layout};
 use crate::protocol::described::protocols::table::StackSettings;
 use crate::protocol::described::protocols::udp::Udp;
-use crate::protocol::described::stack::Direction;
 use crate::protocol::described::template::{Text, Values, Variables};
 
 const SCHEMA: &str = "syntax = 'proto3';
@@ -49,10 +48,7 @@ fn round_trip(table: &str, message_type: &str, fields: &str) -> (Vec<u8>, Json) 
         .unwrap()
         .stack(&node, &variables, &mut Catalog::default())
         .unwrap();
-    let codec = stack
-        .find_type(message_type, Direction::Sent)
-        .unwrap()
-        .codec;
+    let codec = stack.find_type(message_type, Direction::Out).unwrap().codec;
     let fields = Node::parse(&format!("fields = {fields}"), &origin)
         .unwrap()
         .at("fields");

@@ -1,12 +1,12 @@
 //! The profile's messages and rules, checked against the schema and ready to use.
 
-use crate::model::{Catalog, Failure, Metric};
+use crate::model::{Catalog, Direction, Failure, Metric};
 use crate::profile::{Node, Problem, check_range, suggestion};
 use crate::protocol::described::codec::{Encoder, Scope};
 use crate::protocol::described::flow::checks::{Checks, Conditions, cause};
 use crate::protocol::described::flow::settings::{MessageSettings, PushSettings, Role};
 use crate::protocol::described::framing::{Key, Kind};
-use crate::protocol::described::stack::{Direction, MessageType, Stack};
+use crate::protocol::described::stack::{MessageType, Stack};
 use crate::protocol::described::template::Variables;
 use crate::protocol::described::transport::{Delivery, Reliability};
 
@@ -161,7 +161,7 @@ impl Compiler<'_> {
         }
         let message_type = self.message_type(
             node.get("type").filter(|_| is_any).unwrap_or(written),
-            Direction::Received,
+            Direction::In,
         )?;
         let pairing = match node.get("match") {
             Some(content) if is_any => {
@@ -182,7 +182,7 @@ impl Compiler<'_> {
         if may_be_lost && matches!(pairing, Pairing::Order) {
             return Err(written.problem("needs an `rpc` in the header or the envelope, or `match`, since replies in order cannot skip a lost one"));
         }
-        let refusal = (node.get("refusal")).map(|it| self.message_type(it, Direction::Received));
+        let refusal = (node.get("refusal")).map(|it| self.message_type(it, Direction::In));
         Ok(Some(Reply {
             pairing,
             is_in_join: purpose == Purpose::Join,
@@ -214,8 +214,7 @@ impl Compiler<'_> {
         node: &Node,
         purpose: Purpose,
     ) -> Result<Outgoing, Problem> {
-        let MessageType { key, codec, .. } =
-            self.message_type(&node.at("type"), Direction::Sent)?;
+        let MessageType { key, codec, .. } = self.message_type(&node.at("type"), Direction::Out)?;
         if let Some(kind) = settings.kind {
             check_range(node, "kind", kind, 0..=self.stack.framing.most_kind())?;
         }
@@ -255,7 +254,7 @@ impl Compiler<'_> {
     }
 
     pub fn rule(&mut self, settings: &PushSettings, node: &Node) -> Result<Rule, Problem> {
-        let message_type = self.message_type(&node.at("type"), Direction::Received)?;
+        let message_type = self.message_type(&node.at("type"), Direction::In)?;
         let shape = Some(&*message_type.codec);
         let answer = node
             .get("answer")

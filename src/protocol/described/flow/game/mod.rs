@@ -18,12 +18,12 @@ use super::party::PartyRule;
 use super::settings::Settings;
 use super::verbs::Effect;
 use crate::model::secrets::sounds_secret;
-use crate::model::{Act, Address, Carrier, Catalog, Counter, Metric, Probe};
+use crate::model::{Act, Address, Carrier, Catalog, Counter, Direction, Metric, Probe};
 use crate::profile::{Node, Problem, Time, check_name, check_range, read_authority, suggestion};
 use crate::protocol::Demands;
 use crate::protocol::described::codec::{Path, Scope};
 use crate::protocol::described::framing::{Key, Kind};
-use crate::protocol::described::stack::{Direction, Stack};
+use crate::protocol::described::stack::Stack;
 use crate::protocol::described::template::{Text, Variables};
 use crate::protocol::described::transport::Delivery;
 
@@ -313,7 +313,7 @@ impl Game {
             return Ok(Sendable::Message(id));
         }
         // Any name would do for a type that is not listed, and so would a misspelt one.
-        let found = self.stack.find_type(name, Direction::Sent).ok();
+        let found = self.stack.find_type(name, Direction::Out).ok();
         let Some(found) = found.filter(|it| self.stack.types.listed.contains_key(&it.key)) else {
             let advice = suggestion(name, &Vec::from_iter(self.uses.named.keys()));
             return Err(format!(

@@ -1,10 +1,10 @@
 //! The server's updates of the world, compiled: whom they tell of, and which must keep coming.
 
 use super::message::Compiler;
-use crate::model::{Metric, Point};
+use crate::model::{Direction, Metric, Point};
 use crate::profile::{self, Node, Problem};
 use crate::protocol::described::codec::{Document, Key, Path};
-use crate::protocol::described::stack::{Direction, MessageType};
+use crate::protocol::described::stack::MessageType;
 use crate::protocol::described::template::{Text, Value, Values, Variable, Variables};
 
 const AXES: [(&str, Variable); 3] = [("x", Variable::X), ("y", Variable::Y), ("z", Variable::Z)];
@@ -44,7 +44,7 @@ impl RelayRule {
     /// `table` is the protocol's.
     pub fn read(table: &Node, compiler: &Compiler<'_>) -> Result<Self, Problem> {
         let (node, variables) = (table.at("relay"), compiler.variables);
-        let message_type = compiler.message_type(&node.at("type"), Direction::Received)?;
+        let message_type = compiler.message_type(&node.at("type"), Direction::In)?;
         let entries = match node.get("each") {
             Some(each) => Path::new(&each.read::<String>()?).join(&["*".to_owned()]),
             None => Path::new(""),
@@ -83,7 +83,7 @@ impl RelayRule {
             is_complete: node.at("complete").read() == Ok(true),
             gone: node
                 .get("gone")
-                .map(|it| compiler.message_type(it, Direction::Received))
+                .map(|it| compiler.message_type(it, Direction::In))
                 .transpose()?,
             message_type,
             entries,
@@ -145,7 +145,7 @@ impl Updates {
         let (key, due) = match (table.get("updates"), relay) {
             (Some(written), _) if written.read() == Ok(false) => return Ok(None),
             (Some(written), _) => (
-                compiler.message_type(written, Direction::Received)?.key,
+                compiler.message_type(written, Direction::In)?.key,
                 Due::Always,
             ),
             (None, Some(relay)) if relay.entries.0.is_empty() => {

@@ -1,7 +1,7 @@
 //! From what arrives to what its messages mean: a reply, an error, or something that the server pushes.
 
 use super::state::{Phase, Turn};
-use crate::model::{Failure, Metric, Moment, Output, Placement};
+use crate::model::{Direction, Failure, Metric, Moment, Output, Placement};
 
 use crate::protocol::described::cipher::Event;
 use crate::protocol::described::codec::Document;
@@ -10,7 +10,7 @@ use crate::protocol::described::flow::checks::Captures;
 use crate::protocol::described::framing::{Message, mismatch};
 use crate::protocol::described::lua;
 use crate::protocol::described::scratch::Scratch;
-use crate::protocol::described::stack::{Direction, MessageType};
+use crate::protocol::described::stack::MessageType;
 use crate::protocol::described::template::Variable;
 use crate::protocol::described::transport::{BAD_DATAGRAM, Inbox};
 
@@ -86,8 +86,8 @@ impl Turn<'_> {
             }
         })?;
         if let Some(message) = message {
-            self.count_message(Direction::Received, &message.key, size);
-            self.trace_message(Direction::Received, &message, &unread[..size]);
+            self.count_message(Direction::In, &message.key, size);
+            self.trace_message(Direction::In, &message, &unread[..size]);
             self.interpret(&message)?;
         }
         inbox.discard(size);
@@ -125,7 +125,7 @@ impl Turn<'_> {
         }
         ruling?;
         if game.listens && is_good {
-            let name = game.stack.types.name(&message.key, Direction::Received);
+            let name = game.stack.types.name(&message.key, Direction::In);
             self.io.outbox.push(Output::Heard(name));
         }
         Ok(())

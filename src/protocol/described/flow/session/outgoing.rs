@@ -1,11 +1,10 @@
 //! From a compiled message to the transport.
 
 use super::state::{Awaited, Turn};
-use crate::model::{self, Failure, Moment, Output, TrafficCounter};
+use crate::model::{Direction, Failure, Moment, Output, TrafficCounter};
 use crate::protocol::described::flow::game::{MessageId, Outgoing, Pairing};
 use crate::protocol::described::framing::{Key, Message};
 use crate::protocol::described::scratch::Scratch;
-use crate::protocol::described::stack::Direction;
 use crate::protocol::described::transport::Delivery;
 
 impl Turn<'_> {
@@ -95,16 +94,16 @@ impl Turn<'_> {
         let mut frame = Scratch::take();
         let (framing, mut below) = self.layers();
         framing.write(message, &mut frame, &mut below)?;
-        self.trace_message(Direction::Sent, message, &frame);
+        self.trace_message(Direction::Out, message, &frame);
         self.layers().1.send(&frame, delivery)?;
-        self.count_message(Direction::Sent, &message.key, frame.len());
+        self.count_message(Direction::Out, &message.key, frame.len());
         Ok(())
     }
 
     pub(super) fn count_message(&mut self, direction: Direction, key: &Key<'_>, bytes: usize) {
-        let (counter, way) = match direction {
-            Direction::Received => (self.game.messages_received, model::Direction::In),
-            Direction::Sent => (self.game.messages_sent, model::Direction::Out),
+        let counter = match direction {
+            Direction::In => self.game.messages_received,
+            Direction::Out => self.game.messages_sent,
         };
         let number = match key {
             Key::Number(number) => *number as u64,
@@ -117,7 +116,7 @@ impl Turn<'_> {
             _ => key.to_string(),
         };
         self.io.outbox.count(counter, 1);
-        self.io.outbox.count_kind(way, number, bytes, name);
+        self.io.outbox.count_kind(direction, number, bytes, name);
     }
 
     /// Says goodbye once; nobody stays to resend it, or to hear that it could not be sent.

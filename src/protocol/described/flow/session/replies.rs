@@ -5,11 +5,10 @@ use std::sync::atomic::Ordering;
 use smallvec::SmallVec;
 
 use super::state::{Awaited, Turn};
-use crate::model::{Failure, Output};
+use crate::model::{Direction, Failure, Output};
 use crate::protocol::common::Request;
 use crate::protocol::described::flow::game::{MessageId, Pairing, Reply, Rule};
 use crate::protocol::described::framing::{Kind, Message};
-use crate::protocol::described::stack::Direction;
 
 impl Turn<'_> {
     /// The requests that a message answers, or refuses by being of another type. Only one that is
@@ -150,11 +149,7 @@ impl Turn<'_> {
             _ => message.key != reply.message_type.key,
         };
         if is_other {
-            let other = self
-                .game
-                .stack
-                .types
-                .name(&message.key, Direction::Received);
+            let other = self.game.stack.types.name(&message.key, Direction::In);
             return Err(Failure::new(
                 "bad_reply",
                 format!("{other} came in place of {name}"),

@@ -4,11 +4,10 @@ use serde_json::Value as Json;
 
 use super::state::{Phase, Turn};
 use crate::model::secrets::{HIDDEN, sounds_secret};
-use crate::model::{Output, Secrets, WebRequest, WebResponse};
+use crate::model::{Direction, Output, Secrets, WebRequest, WebResponse};
 use crate::protocol::common::json_body;
 use crate::protocol::described::framing::Message;
 use crate::protocol::described::lua;
-use crate::protocol::described::stack::Direction;
 
 /// A terminal's line is cut at 500 characters, so long text goes on several.
 const BYTES_A_LINE: usize = 32;
@@ -130,7 +129,7 @@ impl Turn<'_> {
         let (header_bytes, header) = framing.describe(frame);
         let mut payload = message.payload.to_vec();
         secrets.mask(&mut payload);
-        let arrow = if direction == Direction::Sent {
+        let arrow = if direction == Direction::Out {
             '>'
         } else {
             '<'

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Below, Framing, FramingConfig, Key, Message};
+use super::{Below, Framing, FramingConfig, Key, Message, Properties};
 use crate::model::Failure;
 use crate::profile::{self, Node, Problem};
 use crate::protocol::described::codec::{Codec, Document, Embedded, Encoder, Path, Scope, Seeker};
@@ -99,20 +99,12 @@ impl FramingConfig for Arc<Config> {
         ))
     }
 
-    fn most_rpc(&self) -> u32 {
-        if self.rpc.is_some() {
-            MOST_RPC
-        } else {
-            self.outer.most_rpc()
+    fn properties(&self) -> Properties {
+        let outer = self.outer.properties();
+        Properties {
+            most_rpc: self.rpc.as_ref().map_or(outer.most_rpc, |_| MOST_RPC),
+            ..outer
         }
-    }
-
-    fn most_kind(&self) -> u32 {
-        self.outer.most_kind()
-    }
-
-    fn has_lengths(&self) -> bool {
-        self.outer.has_lengths()
     }
 
     fn codec(&self, key: &Key<'_>, fields: Arc<dyn Codec>) -> Arc<dyn Codec> {

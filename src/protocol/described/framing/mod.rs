@@ -19,8 +19,6 @@ use crate::model::{Failure, Moment};
 
 /// The type of a framework's reply, which has none on the wire.
 const REPLY_KEY: Key<'static> = Key::Name(Cow::Borrowed("$reply"));
-/// JavaScript shifts bits as signed numbers of 32.
-const MOST_FRAMEWORK_RPC: u32 = i32::MAX as u32;
 
 /// One connection's framing, with whatever handshake and heartbeat a framework has of its own.
 ///
@@ -88,28 +86,7 @@ pub trait FramingConfig: Send + Sync {
     /// The type that the profile writes so, if it can be on the wire.
     fn key(&self, written: &str) -> Result<Key<'static>, String>;
 
-    /// The largest request id; 0 if there is none, so that replies are matched in order.
-    fn most_rpc(&self) -> u32;
-
-    /// If not, only `reply = true` makes a request, and a reply that is named is a push.
-    fn has_typed_replies(&self) -> bool {
-        true
-    }
-
-    /// The largest `Kind::Number`.
-    fn most_kind(&self) -> u32 {
-        0
-    }
-
-    /// Whether `measure` finds the frames in a stream.
-    fn has_lengths(&self) -> bool {
-        false
-    }
-
-    /// Whether it speaks before the bot's first message.
-    fn has_opening(&self) -> bool {
-        false
-    }
+    fn properties(&self) -> Properties;
 
     /// The codec of a type's whole payload, given that of its fields.
     fn codec(&self, _: &Key<'_>, fields: Arc<dyn Codec>) -> Arc<dyn Codec> {
@@ -117,6 +94,37 @@ pub trait FramingConfig: Send + Sync {
     }
 
     fn connect(&self) -> Box<dyn Framing>;
+}
+
+#[derive(Clone, Copy)]
+pub struct Properties {
+    /// The largest request id; 0 if there is none, so that replies are matched in order.
+    pub most_rpc: u32,
+    /// The largest `Kind::Number`.
+    pub most_kind: u32,
+    /// If not, only `reply = true` makes a request, and a reply that is named is a push.
+    pub has_typed_replies: bool,
+    /// Whether `measure` finds the frames in a stream.
+    pub has_lengths: bool,
+    /// Whether it speaks before the bot's first message.
+    pub has_opening: bool,
+}
+
+impl Properties {
+    pub const PLAIN: Self = Self {
+        most_rpc: 0,
+        most_kind: 0,
+        has_typed_replies: true,
+        has_lengths: false,
+        has_opening: false,
+    };
+
+    const FRAMEWORK: Self = Self {
+        // JavaScript shifts bits as signed numbers of 32.
+        most_rpc: i32::MAX as u32,
+        has_typed_replies: false,
+        ..Self::PLAIN
+    };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! No header: a payload is one of the transport's messages, or a line of a stream.
 
-use super::{Below, Framing, FramingConfig, Key, Kind, Message};
+use super::{Below, Framing, FramingConfig, Key, Kind, Message, Properties};
 use crate::model::Failure;
 use crate::protocol::described::transport::MOST_MESSAGE_BYTES;
 
@@ -15,12 +15,11 @@ impl FramingConfig for Plain {
         Err("needs a header or an envelope".to_owned())
     }
 
-    fn most_rpc(&self) -> u32 {
-        0
-    }
-
-    fn has_lengths(&self) -> bool {
-        self.has_lines
+    fn properties(&self) -> Properties {
+        Properties {
+            has_lengths: self.has_lines,
+            ..Properties::PLAIN
+        }
     }
 
     fn connect(&self) -> Box<dyn Framing> {

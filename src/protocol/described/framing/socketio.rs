@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use super::{Below, Framing, FramingConfig, Key, Kind, MOST_FRAMEWORK_RPC, Message, REPLY_KEY};
+use super::{Below, Framing, FramingConfig, Key, Kind, Message, Properties, REPLY_KEY};
 use crate::model::Failure;
 use crate::protocol::described::codec::json::JsonCodec;
 use crate::protocol::described::codec::{Codec, Encoder, Path, Seeker};
@@ -72,12 +72,8 @@ impl FramingConfig for Arc<Config> {
         Ok(Key::of_text(written.to_owned().into()))
     }
 
-    fn most_rpc(&self) -> u32 {
-        MOST_FRAMEWORK_RPC
-    }
-
-    fn has_typed_replies(&self) -> bool {
-        false
+    fn properties(&self) -> Properties {
+        Properties::FRAMEWORK
     }
 
     fn connect(&self) -> Box<dyn Framing> {

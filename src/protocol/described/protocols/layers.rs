@@ -113,7 +113,7 @@ impl Layers {
             }
         };
         let transport = transport(Above {
-            has_lengths: framing.has_lengths(),
+            has_lengths: framing.properties().has_lengths,
             is_text,
         })?;
         let protection = self.frames.protection(node, variables, &*framing)?;

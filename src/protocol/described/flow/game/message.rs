@@ -155,7 +155,7 @@ impl Compiler<'_> {
             };
         };
         let is_any = written.read() == Ok(true);
-        let has_rpc = self.is_request(node) && self.stack.framing.most_rpc() > 0;
+        let has_rpc = self.is_request(node) && self.stack.framing.properties().most_rpc > 0;
         if is_any && !has_rpc {
             return Err(written.problem("`true` needs a request with an id: an `rpc` in the header or the envelope. Otherwise name the reply's type"));
         }
@@ -203,8 +203,9 @@ impl Compiler<'_> {
 
     /// Whether a message goes out as one that awaits a reply.
     fn is_request(&self, node: &Node) -> bool {
-        let is_awaited =
-            |reply: &Node| self.stack.framing.has_typed_replies() || reply.read() == Ok(true);
+        let is_awaited = |reply: &Node| {
+            self.stack.framing.properties().has_typed_replies || reply.read() == Ok(true)
+        };
         node.get("type").is_some() && node.get("reply").is_some_and(is_awaited)
     }
 
@@ -216,7 +217,12 @@ impl Compiler<'_> {
     ) -> Result<Outgoing, Problem> {
         let MessageType { key, codec, .. } = self.message_type(&node.at("type"), Direction::Out)?;
         if let Some(kind) = settings.kind {
-            check_range(node, "kind", kind, 0..=self.stack.framing.most_kind())?;
+            check_range(
+                node,
+                "kind",
+                kind,
+                0..=self.stack.framing.properties().most_kind,
+            )?;
         }
         if settings.unreliable {
             self.check_unreliable()

@@ -261,7 +261,9 @@ impl Game {
             Some(first) => speaks(first),
             None => self.stack.protection.is_some() || login.first().is_some_and(speaks),
         };
-        opens || self.stack.transport.properties().has_opening || self.stack.framing.has_opening()
+        opens
+            || self.stack.transport.properties().has_opening
+            || self.stack.framing.properties().has_opening
     }
 
     pub fn uses_datagrams(&self) -> bool {

@@ -22,7 +22,7 @@ impl Turn<'_> {
         let rpc;
         (rpc, self.io.values.rpc) = match reply.pairing {
             Pairing::Rpc | Pairing::RpcAlone => {
-                [count.wrapping_sub(1) % game.stack.framing.most_rpc() + 1; 2].into()
+                [count.wrapping_sub(1) % game.stack.framing.properties().most_rpc + 1; 2].into()
             }
             Pairing::Order | Pairing::Content(_) => (0, count),
         };

@@ -17,7 +17,7 @@ use state::State;
 use wire::{Reader, put_id, put_key};
 
 use super::schema_cache::SchemaCache;
-use super::{Below, Framing, FramingConfig, Key, Kind, MOST_FRAMEWORK_RPC, Message, REPLY_KEY};
+use super::{Below, Framing, FramingConfig, Key, Kind, Message, Properties, REPLY_KEY};
 use crate::model::{Failure, Output};
 use crate::protocol::described::codec::{Codec, Document};
 use crate::protocol::described::transport::Delivery;
@@ -70,12 +70,8 @@ impl FramingConfig for Arc<Config> {
         }
     }
 
-    fn most_rpc(&self) -> u32 {
-        MOST_FRAMEWORK_RPC
-    }
-
-    fn has_typed_replies(&self) -> bool {
-        false
+    fn properties(&self) -> Properties {
+        Properties::FRAMEWORK
     }
 
     fn connect(&self) -> Box<dyn Framing> {

@@ -9,7 +9,7 @@ use layout::{ByteOrder, Coverage, Head, Layout, Role};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Below, Framing, FramingConfig, Key, Kind, Message};
+use super::{Below, Framing, FramingConfig, Key, Kind, Message, Properties};
 use crate::model::Failure;
 use crate::profile::{Node, Problem, check_range};
 use crate::protocol::described::template::Value;
@@ -118,16 +118,13 @@ impl FramingConfig for Arc<Config> {
         }
     }
 
-    fn most_rpc(&self) -> u32 {
-        self.layout.most(Role::Rpc)
-    }
-
-    fn most_kind(&self) -> u32 {
-        self.layout.most(Role::Kind)
-    }
-
-    fn has_lengths(&self) -> bool {
-        self.layout.place(Role::Length).is_some()
+    fn properties(&self) -> Properties {
+        Properties {
+            most_rpc: self.layout.most(Role::Rpc),
+            most_kind: self.layout.most(Role::Kind),
+            has_lengths: self.layout.place(Role::Length).is_some(),
+            ..Properties::PLAIN
+        }
     }
 
     fn connect(&self) -> Box<dyn Framing> {

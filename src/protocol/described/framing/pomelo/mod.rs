@@ -15,7 +15,7 @@ use prost::encoding::{decode_varint, encode_varint};
 use serde_json::Value as Json;
 
 use super::schema_cache::SchemaCache;
-use super::{Below, Framing, FramingConfig, Key, Kind, MOST_FRAMEWORK_RPC, Message, REPLY_KEY};
+use super::{Below, Framing, FramingConfig, Key, Kind, Message, Properties, REPLY_KEY};
 use crate::model::{Failure, Moment};
 use crate::protocol::described::codec::json::JsonCodec;
 use crate::protocol::described::codec::packed::Compressor;
@@ -69,20 +69,12 @@ impl FramingConfig for Arc<Config> {
         Ok(Key::Name(written.to_owned().into()))
     }
 
-    fn most_rpc(&self) -> u32 {
-        MOST_FRAMEWORK_RPC
-    }
-
-    fn has_typed_replies(&self) -> bool {
-        false
-    }
-
-    fn has_lengths(&self) -> bool {
-        true
-    }
-
-    fn has_opening(&self) -> bool {
-        true
+    fn properties(&self) -> Properties {
+        Properties {
+            has_lengths: true,
+            has_opening: true,
+            ..Properties::FRAMEWORK
+        }
     }
 
     fn connect(&self) -> Box<dyn Framing> {

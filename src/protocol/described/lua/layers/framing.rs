@@ -6,7 +6,9 @@ use mlua::{Error, Function, LuaString, Value};
 
 use super::Name;
 use crate::model::Failure;
-use crate::protocol::described::framing::{Below, Framing, FramingConfig, Key, Kind, Message};
+use crate::protocol::described::framing::{
+    Below, Framing, FramingConfig, Key, Kind, Message, Properties,
+};
 use crate::protocol::described::lua::bot::{Bot, wrong_result};
 use crate::protocol::described::lua::convert::{from_key, to_key, to_value};
 use crate::protocol::described::scratch::Scratch;
@@ -26,12 +28,12 @@ impl FramingConfig for Config {
         Ok(number.map_or_else(|| Key::Name(written.to_owned().into()), Key::Number))
     }
 
-    fn most_rpc(&self) -> u32 {
-        self.most_rpc
-    }
-
-    fn has_lengths(&self) -> bool {
-        true
+    fn properties(&self) -> Properties {
+        Properties {
+            most_rpc: self.most_rpc,
+            has_lengths: true,
+            ..Properties::PLAIN
+        }
     }
 
     fn connect(&self) -> Box<dyn Framing> {

@@ -8,9 +8,8 @@ use super::{Target, repository, seed};
 use crate::model::{Failure, Moment};
 use crate::practice::kcp::{Connection, Kcp, Portal, Settings};
 use crate::protocol::described::cipher::noise::{self, Handshake, Progress};
-use crate::protocol::described::framing::header::layout::{
-    ByteOrder, Coverage, Head, Layout, NOTICE, REPLY,
-};
+use crate::protocol::described::codec::numbers::ByteOrder;
+use crate::protocol::described::framing::header::layout::{Coverage, Head, Layout, NOTICE, REPLY};
 use crate::protocol::described::protocols::kcp::built_in::{
     PRACTICE_PRIVATE_KEY, PRACTICE_PUBLIC_KEY,
 };

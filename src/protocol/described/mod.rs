@@ -17,7 +17,7 @@
 //! A layer does not know under which table it runs, so its messages name keys as `<table>.header`.
 
 pub mod cipher;
-mod codec;
+pub mod codec;
 mod flow;
 pub mod framing;
 mod lua;

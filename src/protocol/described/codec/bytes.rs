@@ -4,6 +4,7 @@ use prost::encoding::{decode_varint, encode_varint};
 use serde_json::Value as Json;
 
 use super::document::bytes_as_json;
+use super::numbers::ByteOrder;
 use super::{Codec, Document, Encoder, Path, Scope};
 use crate::profile::{self, Node, Problem, suggestion};
 use crate::protocol::described::template::{Text, Value, Variable};
@@ -19,7 +20,7 @@ pub struct Number {
     /// `u`, `i`, `f`, `b` for a switch or `v` for a varint.
     class: u8,
     width: usize,
-    is_big_endian: bool,
+    order: ByteOrder,
 }
 
 #[derive(Clone, Copy)]
@@ -38,7 +39,7 @@ pub enum Layout {
 }
 
 impl Number {
-    fn parse(name: &str, is_big_endian: bool) -> Option<Self> {
+    fn parse(name: &str, order: ByteOrder) -> Option<Self> {
         let width = match name {
             "bool" => 1,
             "varint" => 8,
@@ -48,7 +49,7 @@ impl Number {
         Some(Self {
             class: name.as_bytes()[0],
             width,
-            is_big_endian,
+            order,
         })
     }
 
@@ -66,18 +67,16 @@ impl Number {
                     0
                 };
                 let most = least + (1 << (8 * width)) - 1;
-                let whole = value
-                    .whole()
-                    .filter(|it| wraps || (least..=most).contains(it));
-                whole.ok_or_else(|| format!("needs a whole number from {least} to {most}"))? as u64
+                value.whole_within(least, most, wraps)? as u64
             }
         };
         match self.class {
             b'v' => encode_varint(bits, wire),
-            _ if self.is_big_endian => {
-                wire.extend_from_slice(&bits.to_be_bytes()[8 - self.width..])
+            _ => {
+                let start = wire.len();
+                wire.resize(start + self.width, 0);
+                self.order.write(bits, &mut wire[start..]);
             }
-            _ => wire.extend_from_slice(&bits.to_le_bytes()[..self.width]),
         }
         Ok(())
     }
@@ -86,26 +85,21 @@ impl Number {
         if self.class == b'v' {
             return decode_varint(bytes).ok().map(Json::from);
         }
-        let (field, unused) = (bytes.split_off(..self.width)?.iter(), 64 - 8 * self.width);
-        let shift_in = |bits: u64, byte: &u8| bits << 8 | u64::from(*byte);
-        let bits = if self.is_big_endian {
-            field.fold(0, shift_in)
-        } else {
-            field.rfold(0, shift_in)
-        };
+        let field = bytes.split_off(..self.width)?;
+        let bits = self.order.read(field);
         Some(match (self.class, self.width) {
             (b'f', 4) => f64::from(f32::from_bits(bits as u32)).into(),
             (b'f', _) => f64::from_bits(bits).into(),
             (b'b', _) => (bits != 0).into(),
-            (b'i', _) => (((bits << unused) as i64) >> unused).into(),
+            (b'i', _) => self.order.read_signed(field).into(),
             _ => bits.into(),
         })
     }
 }
 
 impl Length {
-    fn parse(text: &str, is_big_endian: bool) -> Result<Self, String> {
-        match (Number::parse(text, is_big_endian), text.parse()) {
+    fn parse(text: &str, order: ByteOrder) -> Result<Self, String> {
+        match (Number::parse(text, order), text.parse()) {
             (Some(number), _) if !b"fb".contains(&number.class) => Ok(Self::Prefixed(number)),
             (_, Ok(count @ 1..=MOST_FIXED_BYTES)) => Ok(Self::Fixed(count)),
             _ if text == "rest" => Ok(Self::Rest),
@@ -140,23 +134,22 @@ impl Length {
 }
 
 impl Layout {
-    pub fn read(node: &Node, is_big_endian: bool) -> Result<Self, Problem> {
-        let length =
-            |text: &str| Length::parse(text.trim(), is_big_endian).map_err(|it| node.problem(it));
+    pub fn read(node: &Node, order: ByteOrder) -> Result<Self, Problem> {
+        let length = |text: &str| Length::parse(text.trim(), order).map_err(|it| node.problem(it));
         match &node.value {
             profile::Value::Table(entries) if !entries.is_empty() => {
-                let field = |(name, node): &(String, Node)| Ok((name.clone(), Self::read(node, is_big_endian)?));
+                let field = |(name, node): &(String, Node)| Ok((name.clone(), Self::read(node, order)?));
                 entries.iter().map(field).collect::<Result<_, _>>().map(Self::Fields)
             }
             profile::Value::List(items) if items.len() == 2 => Ok(Self::List(
                 length(&items[0].read::<String>()?)?,
-                Self::read(&items[1], is_big_endian)?.into(),
+                Self::read(&items[1], order)?.into(),
             )),
             profile::Value::Scalar { text, .. } => {
                 let text = text.trim().to_lowercase();
                 match text.split_once(':').unwrap_or((&text, "rest")) {
                     (name @ ("string" | "bytes"), size) => Ok(Self::Blob { is_text: name == "string", length: length(size)? }),
-                    _ => (Number::parse(&text, is_big_endian).map(Self::Number))
+                    _ => (Number::parse(&text, order).map(Self::Number))
                         .ok_or_else(|| node.problem(format!("{text:?} is no type; {}", suggestion(&text, &NAMES)))),
                 }
             }

@@ -8,6 +8,7 @@ pub mod json;
 mod key;
 pub mod msgpack;
 pub mod nested;
+pub mod numbers;
 pub mod packed;
 pub mod protobuf;
 

@@ -14,11 +14,11 @@ use crate::protocol::described::codec::empty::Empty;
 use crate::protocol::described::codec::json::JsonCodec;
 use crate::protocol::described::codec::msgpack::MessagePack;
 use crate::protocol::described::codec::nested::Nested;
+use crate::protocol::described::codec::numbers::ByteOrder;
 use crate::protocol::described::codec::packed::{Compressor, Packed, Packing};
 use crate::protocol::described::codec::protobuf::{Protobuf, schema};
 use crate::protocol::described::codec::{Codec, Key, Path};
 use crate::protocol::described::framing::FramingConfig;
-use crate::protocol::described::framing::header::layout::ByteOrder;
 use crate::protocol::described::stack::{MessageType, Types};
 
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -164,9 +164,8 @@ impl Payloads {
                 Arc::new(Protobuf(message.clone()))
             }
             Format::Bytes if settings.layout.is_some() => {
-                let is_big_endian =
-                    settings.byte_order.unwrap_or(self.byte_order) == ByteOrder::Big;
-                Arc::new(Layout::read(&node.at("layout"), is_big_endian)?)
+                let order = settings.byte_order.unwrap_or(self.byte_order);
+                Arc::new(Layout::read(&node.at("layout"), order)?)
             }
             Format::Bytes | Format::None => return Ok((Arc::new(Empty), None)),
         };

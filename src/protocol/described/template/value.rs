@@ -48,6 +48,14 @@ impl Value {
         }
     }
 
+    /// For a field of this range. A clock `wraps` in it, as it does in a game.
+    pub fn whole_within(&self, least: i128, most: i128, wraps: bool) -> Result<i128, String> {
+        let whole = self
+            .whole()
+            .filter(|it| wraps || (least..=most).contains(it));
+        whole.ok_or_else(|| format!("needs a whole number from {least} to {most}"))
+    }
+
     /// A number that has no fraction.
     pub fn exact_whole(&self) -> Option<i64> {
         match *self {

@@ -7,7 +7,8 @@ use crate::model::{Address, Catalog, Failure, Identity, Link, Moment, Outbox, Ou
 use crate::profile::{Node, Origin};
 use crate::protocol::described::cipher::Cipher;
 use crate::protocol::described::cipher::noise::{self, Handshake, Progress};
-use crate::protocol::described::framing::header::layout::{ByteOrder, Coverage, Head, Layout};
+use crate::protocol::described::codec::numbers::ByteOrder;
+use crate::protocol::described::framing::header::layout::{Coverage, Head, Layout};
 use crate::protocol::described::framing::mismatch;
 use crate::protocol::described::protocols::kcp::built_in::{
     PRACTICE_PRIVATE_KEY, PRACTICE_PUBLIC_KEY,

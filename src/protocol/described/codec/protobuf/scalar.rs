@@ -4,6 +4,7 @@ use prost::encoding::{WireType, encode_varint};
 use prost_reflect::{EnumDescriptor, Kind};
 
 use crate::profile::suggestion;
+use crate::protocol::described::codec::numbers::{put_delimited, to_zigzag};
 use crate::protocol::described::template::Value;
 
 pub fn wire_type(kind: &Kind) -> WireType {
@@ -44,17 +45,11 @@ pub fn enum_number(choices: &EnumDescriptor, value: &Value) -> Result<i32, Strin
 /// a secret.
 pub fn put(kind: &Kind, value: &Value, wraps: bool, wire: &mut Vec<u8>) -> Result<(), String> {
     let real = || value.real().ok_or("needs a number");
-    let within = |least: i128, most: i128| {
-        let whole = value
-            .whole()
-            .filter(|whole| wraps || (least..=most).contains(whole));
-        whole.ok_or_else(|| format!("needs a whole number from {least} to {most}"))
-    };
+    let within = |least, most| value.whole_within(least, most, wraps);
     let signed_32 = || within(i32::MIN.into(), i32::MAX.into()).map(|whole| whole as i32);
     let signed_64 = || within(i64::MIN.into(), i64::MAX.into()).map(|whole| whole as i64);
     let unsigned_32 = || within(0, u32::MAX.into()).map(|whole| whole as u32);
     let unsigned_64 = || within(0, u64::MAX.into()).map(|whole| whole as u64);
-    let zigzag = |signed: i64| ((signed << 1) ^ (signed >> 63)) as u64;
     match kind {
         Kind::Double => wire.extend_from_slice(&real()?.to_le_bytes()),
         Kind::Float => wire.extend_from_slice(&(real()? as f32).to_le_bytes()),
@@ -66,21 +61,21 @@ pub fn put(kind: &Kind, value: &Value, wraps: bool, wire: &mut Vec<u8>) -> Resul
         Kind::Int64 => encode_varint(signed_64()? as u64, wire),
         Kind::Uint32 => encode_varint(unsigned_32()?.into(), wire),
         Kind::Uint64 => encode_varint(unsigned_64()?, wire),
-        Kind::Sint32 => encode_varint(zigzag(signed_32()?.into()), wire),
-        Kind::Sint64 => encode_varint(zigzag(signed_64()?), wire),
+        Kind::Sint32 => encode_varint(to_zigzag(signed_32()?.into()), wire),
+        Kind::Sint64 => encode_varint(to_zigzag(signed_64()?), wire),
         Kind::Bool => wire.push(value.flag().ok_or("needs true or false")?.into()),
         Kind::Enum(choices) => encode_varint(enum_number(choices, value)? as u64, wire),
         Kind::String => match value {
-            Value::Text(text) => delimited(text.as_bytes(), wire),
-            _ => delimited(value.to_string().as_bytes(), wire),
+            Value::Text(text) => put_delimited(text.as_bytes(), wire),
+            _ => put_delimited(value.to_string().as_bytes(), wire),
         },
         Kind::Bytes => match value {
-            Value::Text(text) if !text.contains(':') => delimited(text.as_bytes(), wire),
-            Value::Bytes(bytes) => delimited(bytes, wire),
-            _ => delimited(&value.bytes().ok_or("is not valid hex or Base64")?, wire),
+            Value::Text(text) if !text.contains(':') => put_delimited(text.as_bytes(), wire),
+            Value::Bytes(bytes) => put_delimited(bytes, wire),
+            _ => put_delimited(&value.bytes().ok_or("is not valid hex or Base64")?, wire),
         },
         Kind::Message(message) => match value {
-            Value::Bytes(captured) => delimited(captured, wire),
+            Value::Bytes(captured) => put_delimited(captured, wire),
             _ => {
                 return Err(format!(
                     "needs a table with the fields of {}",
@@ -90,9 +85,4 @@ pub fn put(kind: &Kind, value: &Value, wraps: bool, wire: &mut Vec<u8>) -> Resul
         },
     }
     Ok(())
-}
-
-fn delimited(bytes: &[u8], wire: &mut Vec<u8>) {
-    encode_varint(bytes.len() as u64, wire);
-    wire.extend_from_slice(bytes);
 }

@@ -4,6 +4,7 @@ use prost::encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_f
 use prost_reflect::{FieldDescriptor, Kind, MessageDescriptor};
 
 use super::document::{find_field, kind_at};
+use crate::protocol::described::codec::numbers::from_zigzag;
 use crate::protocol::described::codec::{Key, Path, Seeker};
 
 /// The members of the `oneof` that a path names, if it names one.
@@ -85,10 +86,7 @@ impl Seeker for FieldSeeker {
             Kind::Fixed32 => u32::from_le_bytes(value.try_into().ok()?).into(),
             Kind::Sfixed32 => i32::from_le_bytes(value.try_into().ok()?).into(),
             Kind::Fixed64 | Kind::Sfixed64 => i64::from_le_bytes(value.try_into().ok()?),
-            Kind::Sint32 | Kind::Sint64 => {
-                let zigzag = decode_varint(&mut value).ok()?;
-                (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64)
-            }
+            Kind::Sint32 | Kind::Sint64 => from_zigzag(decode_varint(&mut value).ok()?),
             _ => decode_varint(&mut value).ok()? as i64,
         }))
     }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value as Json;
 
 use crate::protocol::described::codec::Key;
+use crate::protocol::described::codec::numbers::ByteOrder;
 
 /// Each method returns `None` for bytes that are cut short, or are something else.
 #[derive(Clone, Copy)]
@@ -25,13 +26,11 @@ impl<'a> Reader<'a> {
     }
 
     pub fn unsigned(&mut self, bytes: u8) -> Option<u64> {
-        let digits = self.take(bytes.into())?.iter().rev();
-        Some(digits.fold(0, |number, &byte| number << 8 | u64::from(byte)))
+        Some(ByteOrder::Little.read(self.take(bytes.into())?))
     }
 
     pub fn signed(&mut self, bytes: u8) -> Option<i64> {
-        let unused_bits = 64 - 8 * bytes;
-        Some((self.unsigned(bytes)? as i64) << unused_bits >> unused_bits)
+        Some(ByteOrder::Little.read_signed(self.take(bytes.into())?))
     }
 
     pub fn float32(&mut self) -> Option<f64> {

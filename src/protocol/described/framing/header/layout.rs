@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use crate::model::Failure;
 use crate::profile::suggestion;
 use crate::protocol::described::cipher::Cipher;
+use crate::protocol::described::codec::numbers::ByteOrder;
 use crate::protocol::described::framing::mismatch;
 use crate::protocol::described::transport::MOST_MESSAGE_BYTES;
 
@@ -33,14 +34,6 @@ type Bytes = SmallVec<[u8; 32]>;
 /// The width that stands for a varint, and the most bytes of one.
 const VARINT: usize = 0;
 const MOST_VARINT_BYTES: usize = 5;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ByteOrder {
-    #[default]
-    Little,
-    Big,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -253,10 +246,7 @@ impl Layout {
         if self.varints.contains(&role) {
             return prost::encoding::encode_varint(value, &mut field);
         }
-        field.copy_from_slice(&value.to_le_bytes()[..field.len()]);
-        if self.order == ByteOrder::Big {
-            field.reverse();
-        }
+        self.order.write(value, field);
     }
 
     fn get(&self, role: Role, field: &[u8]) -> u64 {
@@ -265,11 +255,7 @@ impl Layout {
                 .iter()
                 .rfold(0, |value, byte| value << 7 | u64::from(byte & 0x7f));
         }
-        let shift_in = |value: u64, byte: &u8| value << 8 | u64::from(*byte);
-        match self.order {
-            ByteOrder::Little => field.iter().rfold(0, shift_in),
-            ByteOrder::Big => field.iter().fold(0, shift_in),
-        }
+        self.order.read(field)
     }
 
     /// Where the bytes start that the field at `place` covers.

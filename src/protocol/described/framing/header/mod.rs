@@ -5,13 +5,14 @@ pub mod layout;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use layout::{ByteOrder, Coverage, Head, Layout, Role};
+use layout::{Coverage, Head, Layout, Role};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Below, Framing, FramingConfig, Key, Kind, Message, Properties};
 use crate::model::Failure;
 use crate::profile::{Node, Problem, check_range};
+use crate::protocol::described::codec::numbers::ByteOrder;
 use crate::protocol::described::template::Value;
 
 /// The layout of the game's header.

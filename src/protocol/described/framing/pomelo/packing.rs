@@ -5,6 +5,7 @@
 use prost::encoding::{decode_varint, encode_varint};
 use serde_json::{Map, Value as Json};
 
+use crate::protocol::described::codec::numbers::{from_zigzag, put_delimited, to_zigzag};
 use crate::protocol::described::template::Value;
 
 const MOST_DEPTH: usize = 64;
@@ -55,11 +56,6 @@ fn fixed<const N: usize>(bytes: &mut &[u8]) -> Result<[u8; N], String> {
     Ok(take(bytes, N as u64)?
         .try_into()
         .expect("it has that length"))
-}
-
-fn put_with_length(content: &[u8], wire: &mut Vec<u8>) {
-    encode_varint(content.len() as u64, wire);
-    wire.extend_from_slice(content);
 }
 
 impl<'a> Schema<'a> {
@@ -153,16 +149,16 @@ impl<'a> Schema<'a> {
             "uInt32" | "uInt64" => encode_varint(whole()?.try_into().map_err(|_| misfit())?, wire),
             "int32" | "sInt32" | "sInt64" => {
                 let signed = i64::try_from(whole()?).map_err(|_| misfit())?;
-                encode_varint(((signed << 1) ^ (signed >> 63)) as u64, wire);
+                encode_varint(to_zigzag(signed), wire);
             }
             "bool" => wire.push(value()?.flag().ok_or_else(misfit)?.into()),
             "float" => wire.extend((real()? as f32).to_le_bytes()),
             "double" => wire.extend(real()?.to_le_bytes()),
-            "string" => put_with_length(value()?.to_string().as_bytes(), wire),
+            "string" => put_delimited(value()?.to_string().as_bytes(), wire),
             _ => {
                 let mut content = Vec::new();
                 self.inner(type_name)?.pack(json, &mut content)?;
-                put_with_length(&content, wire);
+                put_delimited(&content, wire);
             }
         }
         Ok(())
@@ -218,10 +214,7 @@ impl<'a> Schema<'a> {
     fn unpack_value(&self, type_name: &str, bytes: &mut &[u8]) -> Result<Json, String> {
         Ok(match type_name {
             "uInt32" | "uInt64" => varint(bytes)?.into(),
-            "int32" | "sInt32" | "sInt64" => {
-                let zigzag = varint(bytes)?;
-                ((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64)).into()
-            }
+            "int32" | "sInt32" | "sInt64" => from_zigzag(varint(bytes)?).into(),
             "bool" => (varint(bytes)? != 0).into(),
             "float" => f32::from_le_bytes(fixed(bytes)?).into(),
             "double" => f64::from_le_bytes(fixed(bytes)?).into(),

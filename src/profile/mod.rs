@@ -29,7 +29,7 @@ pub use load::{Arrivals, Churn, Distribution, Load, Stage};
 pub use movement::{Movement, Pattern};
 pub use node::{Node, Origin, Value};
 pub use problem::{Problem, suggestion};
-pub use rules::{check_name, check_range};
+pub use rules::{check_name, check_range, keys_of};
 pub use script::{Choice, NumberOrText, Repeat, ScriptSettings, Step};
 pub use secrets::{Secret, remove_typed};
 pub use source::{Override, SHIPPED, shipped};

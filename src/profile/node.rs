@@ -101,9 +101,7 @@ impl Node {
             Value::Scalar { text, .. } if text.contains(char::REPLACEMENT_CHARACTER) => {
                 Err(self.problem(SAVE_AS_UTF8))
             }
-            Value::Scalar { .. } => Ok(()),
-            Value::List(items) => items.iter().try_for_each(Self::check_decoded),
-            Value::Table(entries) => entries.iter().try_for_each(|it| it.1.check_decoded()),
+            _ => self.children().try_for_each(Self::check_decoded),
         }
     }
 
@@ -215,10 +213,54 @@ impl Node {
         }
     }
 
+    /// A table's values, or a list's items.
+    pub fn children(&self) -> impl Iterator<Item = &Self> {
+        let items = match &self.value {
+            Value::List(items) => &items[..],
+            _ => &[],
+        };
+        items.iter().chain(self.entries().iter().map(|(_, it)| it))
+    }
+
+    /// A table's entries. Anything else is refused with this rule.
+    pub fn table(&self, rule: impl fmt::Display) -> Result<&[(String, Self)], Problem> {
+        match &self.value {
+            Value::Table(entries) => Ok(entries),
+            _ => Err(self.problem(rule)),
+        }
+    }
+
+    /// Quoted text in this node's place, so that its problems name the key that it was made from.
+    pub fn with_text(&self, text: impl Into<String>) -> Self {
+        Self {
+            value: Value::Scalar {
+                text: text.into(),
+                quoted: true,
+            },
+            key: self.key.clone(),
+            origin: self.origin.clone(),
+        }
+    }
+
+    /// Sets a key. Anything but a table is left for its reader to refuse.
+    pub fn put(&mut self, key: &str, node: Self) {
+        self.take(key);
+        if let Value::Table(entries) = &mut self.value {
+            entries.push((key.to_owned(), node));
+        }
+    }
+
+    /// Sets a key that is not set to text.
+    pub fn put_default(&mut self, key: &str, usual: &str) {
+        if self.get(key).is_none() {
+            self.put(key, self.at(key).with_text(usual));
+        }
+    }
+
     /// Refuses a key of this table that is not in `valid`.
-    pub fn check_keys(&self, valid: &[&str]) -> Result<(), Problem> {
+    pub fn check_keys(&self, valid: &[impl AsRef<str>]) -> Result<(), Problem> {
         let mut entries = self.entries().iter();
-        match entries.find(|(name, _)| !valid.contains(&name.as_str())) {
+        match entries.find(|(name, _)| !valid.iter().any(|it| it.as_ref() == name)) {
             Some((name, node)) => {
                 Err(node.problem(format!("unknown key; {}", suggestion(name, valid))))
             }

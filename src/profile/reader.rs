@@ -274,12 +274,7 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
             return Ok(None);
         };
         // Read like a value, so that a table can be keyed by numbers.
-        let mut key = node.clone();
-        key.value = Value::Scalar {
-            text: name.clone(),
-            quoted: true,
-        };
-        within(node, seed.deserialize(Reader(&key))).map(Some)
+        within(node, seed.deserialize(Reader(&node.with_text(name)))).map(Some)
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {

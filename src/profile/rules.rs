@@ -3,6 +3,9 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
+use schemars::{JsonSchema, SchemaGenerator};
+use serde_json::{Map, Value};
+
 use super::{Node, Problem};
 
 pub fn check_range<T: PartialOrd + Display>(
@@ -38,4 +41,11 @@ pub fn check_name<'a>(
         return Err(node.problem(format!("the name {name:?} is taken; choose another")));
     }
     Ok(())
+}
+
+/// The keys of a table that is read as a `T`.
+pub fn keys_of<T: JsonSchema>() -> Vec<String> {
+    let schema = T::json_schema(&mut SchemaGenerator::default());
+    let keys = schema.get("properties").and_then(Value::as_object);
+    keys.into_iter().flat_map(Map::keys).cloned().collect()
 }

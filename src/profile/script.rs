@@ -86,15 +86,6 @@ pub struct Step {
     pub timeout: Option<Time>,
 }
 
-impl Step {
-    /// The keys that every protocol has.
-    pub fn keys() -> Vec<String> {
-        let schema = schemars::schema_for!(Self);
-        let keys = schema.get("properties").and_then(Value::as_object);
-        keys.into_iter().flat_map(Map::keys).cloned().collect()
-    }
-}
-
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Alternative {

@@ -172,8 +172,7 @@ pub fn register_typed(node: &Node) {
         }
     }
     match &node.value {
-        Value::List(items) => items.iter().for_each(register_typed),
-        Value::Table(entries) => entries.iter().for_each(|(_, node)| register_typed(node)),
+        Value::List(_) | Value::Table(_) => node.children().for_each(register_typed),
         Value::Scalar { text, .. } => match (place(&node.key), login_command(text)) {
             (Place::SecretField, _) => {
                 register_value(text);

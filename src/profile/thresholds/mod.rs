@@ -89,9 +89,7 @@ impl Names {
 
 impl Thresholds {
     pub fn read(table: &Node, names: &Names) -> Result<Self, Problem> {
-        if !matches!(table.value, Value::Table(_)) {
-            return Err(table.problem("must be a table, with lines like action.p99 = \"< 150ms\""));
-        }
+        table.table("must be a table, with lines like action.p99 = \"< 150ms\"")?;
         let mut thresholds = Self::default();
         for (key, node) in leaves(table) {
             if key == "stop_after" {

@@ -13,7 +13,8 @@ use super::steps::parse_coordinate;
 use super::{Branch, Instruction, Script};
 use crate::model::{Act, Catalog, Identity, Reports, Template};
 use crate::profile::{
-    Choice, Group, Node, NumberOrText, Problem, Repeat, Step, Time, Verb, check_range, suggestion,
+    Choice, Group, Node, NumberOrText, Problem, Repeat, Step, Time, Verb, check_range, keys_of,
+    suggestion,
 };
 
 use waits::count_waits;
@@ -257,7 +258,7 @@ impl<'a> Compiler<'a> {
                 ),
                 None => format!(
                     "unknown key; {}",
-                    suggestion(key, &[Step::keys(), own].concat())
+                    suggestion(key, &[keys_of::<Step>(), own].concat())
                 ),
             })
         })

@@ -214,12 +214,8 @@ impl Layout {
                 items.try_for_each(|node| item.add(encoder, node, scope))
             }
             Self::Fields(ref fields) => {
-                if !matches!(node.value, profile::Value::Table(_)) {
-                    return Err(node.problem("needs a table with the fields of its layout"));
-                }
-                node.check_keys(&Vec::from_iter(
-                    fields.iter().map(|(name, _)| name.as_str()),
-                ))?;
+                node.table("needs a table with the fields of its layout")?;
+                node.check_keys(&Vec::from_iter(fields.iter().map(|(name, _)| name)))?;
                 fields
                     .iter()
                     .try_for_each(|(name, field)| field.add(encoder, &node.at(name), scope))

@@ -2,7 +2,7 @@
 
 use crate::model::Failure;
 use crate::model::secrets::sounds_secret;
-use crate::profile::{self, Node, Problem, check_name};
+use crate::profile::{Node, Problem, check_name};
 use crate::protocol::described::codec::{Codec, Document, Path};
 use crate::protocol::described::template::{Text, Value, Values, Variable, Variables};
 
@@ -27,12 +27,7 @@ pub fn cause(node: &Node, name: &str) -> Result<Failure, Problem> {
     Ok(failure)
 }
 
-fn table(node: &Node) -> Result<&[(String, Node)], Problem> {
-    match &node.value {
-        profile::Value::Table(entries) => Ok(entries),
-        _ => Err(node.problem("expected a table of keys")),
-    }
-}
+const NEEDS_TABLE: &str = "expected a table of keys";
 
 struct Condition {
     path: Path,
@@ -92,7 +87,7 @@ impl Conditions {
         shape: Shape<'_>,
         variables: &Variables,
     ) -> Result<(), Problem> {
-        for (name, node) in table(node)? {
+        for (name, node) in node.table(NEEDS_TABLE)? {
             let name = format!("{prefix}.{name}");
             if !node.entries().is_empty() {
                 self.add(&name, node, shape, variables)?;
@@ -195,7 +190,7 @@ pub struct Captures(Vec<Capture>);
 
 impl Captures {
     pub fn read(node: &Node, shape: Shape<'_>, variables: &Variables) -> Result<Self, Problem> {
-        let captures = table(node)?.iter().map(|(name, node)| {
+        let captures = node.table(NEEDS_TABLE)?.iter().map(|(name, node)| {
             let variable = variables
                 .require(name)
                 .map_err(|cause| node.problem(cause))?;
@@ -265,7 +260,7 @@ pub struct Checks {
 impl Checks {
     pub fn read(step: &Node, shape: Shape<'_>, variables: &Variables) -> Result<Self, Problem> {
         let errors = step.at("errors");
-        let errors = table(&errors)?.iter().map(|(name, node)| {
+        let errors = errors.table(NEEDS_TABLE)?.iter().map(|(name, node)| {
             Ok((
                 cause(node, name)?,
                 Conditions::read(node, shape, variables)?,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use super::entry::entry;
-use super::framework::{Endpoint, UrlParts, put, put_default, text, websocket_to};
+use super::framework::{Endpoint, UrlParts, websocket_to};
 use super::table::StackSettings;
 use crate::model::{Address, Catalog, Failure};
 use crate::profile::{Node, Problem, Secret, Value};
@@ -81,10 +81,11 @@ impl Colyseus {
             table.at("headers"),
         );
         if let Some(token) = &self.room.token {
-            put(
-                &mut headers,
+            headers.put(
                 "authorization",
-                text(&table.at("token"), format!("Bearer {}", token.reveal())),
+                table
+                    .at("token")
+                    .with_text(format!("Bearer {}", token.reveal())),
             );
         }
         let source = if self.room.room.contains('{') {
@@ -92,14 +93,13 @@ impl Colyseus {
         } else {
             "url"
         };
-        put(
-            &mut step,
+        step.put(
             "url",
-            text(&table.at(source), url.trim_end_matches(['?', '&'])),
+            table.at(source).with_text(url.trim_end_matches(['?', '&'])),
         );
-        put(&mut step, "headers", headers);
-        put(&mut step, "fields", table.at("options"));
-        put_default(&mut step, "name", name);
+        step.put("headers", headers);
+        step.put("fields", table.at("options"));
+        step.put_default("name", name);
         Ok(step)
     }
 
@@ -121,8 +121,8 @@ impl Colyseus {
             Method::JoinById,
             &format!("{{{ROOM_ID}}}"),
         )?;
-        put_default(&mut leader, "only", "leader");
-        put_default(&mut members, "only", "members");
+        leader.put_default("only", "leader");
+        members.put_default("only", "members");
         Ok(vec![leader, members])
     }
 }
@@ -130,7 +130,7 @@ impl Colyseus {
 fn append(table: &mut Node, key: &str, more: &[Node]) {
     let mut list = table.at(key);
     list.value = Value::List([list.items(), more].concat());
-    put(table, key, list);
+    table.put(key, list);
 }
 
 /// Whether a step, a rule or `relay` is about the state.
@@ -152,23 +152,23 @@ impl StackSettings for Colyseus {
         let mut table = written.clone();
         append(&mut table, "web", &Self::read(written)?.web_steps(written)?);
         if let Some(mut party) = written.get("party").cloned() {
-            let room_id = text(&party, ROOM_ID);
+            let room_id = party.with_text(ROOM_ID);
             append(&mut party, "share", &[room_id]);
-            put(&mut table, "party", party);
+            table.put("party", party);
         }
         if let Some(mut relay) = written.get("relay").cloned() {
-            put_default(&mut relay, "type", STATE_TYPE);
+            relay.put_default("type", STATE_TYPE);
             if names_state(&relay) {
-                put_default(&mut relay, "me", &format!("{{{SESSION_ID}}}"));
-                put_default(&mut relay, "complete", "true");
+                relay.put_default("me", &format!("{{{SESSION_ID}}}"));
+                relay.put_default("complete", "true");
             }
-            put(&mut table, "relay", relay);
+            table.put("relay", relay);
         }
         if written.get("ping").is_none() {
             let mut ping = written.at("ping");
-            put_default(&mut ping, "type", PING_TYPE);
-            put_default(&mut ping, "reply", PING_TYPE);
-            put(&mut table, "ping", ping);
+            ping.put_default("type", PING_TYPE);
+            ping.put_default("reply", PING_TYPE);
+            table.put("ping", ping);
         }
         Ok(table)
     }

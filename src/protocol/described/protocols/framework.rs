@@ -1,11 +1,11 @@
-//! What the frameworks' tables share: the server's URL, and keys that are made from others.
+//! What the frameworks' tables share: the server's URL.
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::profile::{Node, Problem, Secret, Value};
+use crate::profile::{Node, Problem, Secret};
 use crate::protocol::described::template::Variables;
 use crate::protocol::described::transport::{TransportConfig, websocket};
 
@@ -63,35 +63,8 @@ pub fn websocket_to(
     is_text: bool,
 ) -> Result<Box<dyn TransportConfig>, Problem> {
     let mut table = table.clone();
-    let url = text(&table.at("url"), url);
-    put(&mut table, "url", url);
+    table.put("url", table.at("url").with_text(url));
     table
         .read::<websocket::Settings>()?
         .config(&table, variables, is_text)
-}
-
-/// A value whose problems name the key that it was made from.
-pub fn text(from: &Node, text: impl Into<String>) -> Node {
-    let mut node = from.clone();
-    node.value = Value::Scalar {
-        text: text.into(),
-        quoted: true,
-    };
-    node
-}
-
-/// Sets a key. Anything but a table is left for its reader to refuse.
-pub fn put(table: &mut Node, key: &str, node: Node) {
-    table.take(key);
-    if let Value::Table(entries) = &mut table.value {
-        entries.push((key.to_owned(), node));
-    }
-}
-
-/// Sets a key that is not set to text.
-pub fn put_default(table: &mut Node, key: &str, usual: &str) {
-    if table.get(key).is_none() {
-        let node = text(&table.at(key), usual);
-        put(table, key, node);
-    }
 }

@@ -1,15 +1,14 @@
 //! `protocol = "pomelo"`: Pinus, Pitaya and nano.
 
-use schemars::{JsonSchema, SchemaGenerator};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use super::entry::entry;
-use super::framework::{put, put_default};
 use super::payloads::{self, Format};
 use super::table::StackSettings;
 use crate::model::Catalog;
-use crate::profile::{Node, Problem};
+use crate::profile::{Node, Problem, keys_of};
 use crate::protocol::described::codec::json::JsonCodec;
 use crate::protocol::described::codec::{Codec, Scope};
 use crate::protocol::described::framing::pomelo::Config;
@@ -55,13 +54,7 @@ struct OwnKeys {
 
 /// Refuses the keys of a transport that is not the one in use.
 fn refuse_keys<S: JsonSchema>(node: &Node, transport: &str) -> Result<(), Problem> {
-    let schema = S::json_schema(&mut SchemaGenerator::default());
-    let mut keys = schema
-        .get("properties")
-        .and_then(Json::as_object)
-        .into_iter()
-        .flat_map(Map::keys);
-    match keys.find_map(|key| node.get(key)) {
+    match keys_of::<S>().iter().find_map(|key| node.get(key)) {
         Some(key) => Err(key.problem(format!("needs <table>.transport = \"{transport}\""))),
         None => Ok(()),
     }
@@ -102,8 +95,7 @@ impl StackSettings for Pomelo {
             written.at("handshake"),
             written.at("handshake.sys"),
         );
-        put_default(
-            &mut table,
+        table.put_default(
             "transport",
             if written.get("url").is_some() {
                 "websocket"
@@ -111,11 +103,11 @@ impl StackSettings for Pomelo {
                 "tcp"
             },
         );
-        put_default(&mut system, "type", env!("CARGO_PKG_NAME"));
-        put_default(&mut system, "version", env!("CARGO_PKG_VERSION"));
-        put(&mut handshake, "sys", system);
-        put(&mut handshake, "user", written.at("handshake.user"));
-        put(&mut table, "handshake", handshake);
+        system.put_default("type", env!("CARGO_PKG_NAME"));
+        system.put_default("version", env!("CARGO_PKG_VERSION"));
+        handshake.put("sys", system);
+        handshake.put("user", written.at("handshake.user"));
+        table.put("handshake", handshake);
         Ok(table)
     }
 

@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use super::layers::Layers;
 use crate::model::Catalog;
-use crate::profile::{Node, Origin, Problem};
+use crate::profile::{Node, Origin, Problem, keys_of};
 use crate::protocol::Demands;
 use crate::protocol::described::flow::{self, Game, Place};
 use crate::protocol::described::lua::{self, Hooks};
@@ -116,11 +116,7 @@ pub fn read<S: StackSettings>(
         }
         node.take(key);
     }
-    let schema = Keys::<S>::json_schema(&mut SchemaGenerator::default());
-    let keys = schema.get("properties").and_then(Json::as_object);
-    node.check_keys(&Vec::from_iter(
-        keys.into_iter().flatten().map(|(key, _)| key.as_str()),
-    ))?;
+    node.check_keys(&keys_of::<Keys<S>>())?;
     let mut stack = S::read(&node)?;
     match (stack.layers(), hooks.replaced_keys().next()) {
         (Some(layers), _) => layers.lua = hooks,

@@ -27,14 +27,12 @@ pub fn compile(
     fields: &Node,
     scope: &Scope<'_>,
 ) -> Result<Encoder, Problem> {
-    if !matches!(fields.value, profile::Value::Table(_)) {
-        return Err(fields.problem(format!(
-            "needs a table with the fields of {}",
-            message.name()
-        )));
-    }
+    let entries = fields.table(format!(
+        "needs a table with the fields of {}",
+        message.name()
+    ))?;
     let mut given: Vec<(FieldDescriptor, &Node)> = Vec::new();
-    for (name, node) in fields.entries() {
+    for (name, node) in entries {
         let field = find_field(message, name).map_err(|cause| node.problem(cause))?;
         let oneof = field.containing_oneof();
         let excludes = |other: &FieldDescriptor| {
@@ -74,15 +72,8 @@ fn add_field(
 ) -> Result<(), Problem> {
     match field.kind() {
         Kind::Message(entry) if field.is_map() => {
-            if !matches!(node.value, profile::Value::Table(_)) {
-                return Err(node.problem("is a map, and needs a table"));
-            }
-            for (name, value) in node.entries() {
-                let mut key = value.clone();
-                key.value = profile::Value::Scalar {
-                    text: name.clone(),
-                    quoted: true,
-                };
+            for (name, value) in node.table("is a map, and needs a table")? {
+                let key = value.with_text(name);
                 let mut pair = Encoder::default();
                 add_value(
                     &mut pair,

@@ -24,10 +24,9 @@ pub struct RelayRule {
 /// The first template among these fields that is a number made of this coordinate.
 fn sent_as(fields: &Node, axis: Variable, variables: &Variables) -> Option<Text> {
     match &fields.value {
-        profile::Value::Table(entries) => entries
-            .iter()
-            .find_map(|(_, it)| sent_as(it, axis, variables)),
-        profile::Value::List(items) => items.iter().find_map(|it| sent_as(it, axis, variables)),
+        profile::Value::Table(_) | profile::Value::List(_) => fields
+            .children()
+            .find_map(|it| sent_as(it, axis, variables)),
         profile::Value::Scalar { .. } => Text::read(fields, variables)
             .ok()
             .filter(|text| text.uses(axis) && text.is_lone()),

@@ -78,8 +78,6 @@ fn over_built_in(written: &Node, has_column: impl Fn(&str) -> bool) -> Result<No
     let mut rules = table.at("on");
     rules.value = Value::List([written.at("on").items(), rules.items()].concat());
     table.overlay(written.clone());
-    let mut with_rules = Node::default();
-    with_rules.value = Value::Table(vec![("on".to_owned(), rules)]);
-    table.overlay(with_rules);
+    table.put("on", rules);
     Ok(table)
 }

@@ -88,16 +88,10 @@ impl Directory {
         // Most game servers listen on IPv4 only, and over UDP a wrong guess gives only silence.
         found.sort_by_key(SocketAddr::is_ipv6);
         found.dedup();
-        let check = |found: &SocketAddr| self.guard.check(&address.host, found.ip());
-        let allowed: Vec<_> = found
-            .iter()
-            .filter(|it| check(it).is_ok())
-            .copied()
-            .collect();
+        let allowed = self.guard.allowed(&address.host, found)?;
         if !allowed.is_empty() {
             return Ok(Candidates::new(allowed));
         }
-        found.iter().try_for_each(check)?;
         let message = format!("the name {} has no address", printable(&address.host));
         Err(Failure::new("unknown_host", message)
             .with_hint("Check its spelling, or give an IP address."))

@@ -1,6 +1,6 @@
 //! Decides which addresses the swarm may send to. Every connection and web request asks here.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -33,6 +33,16 @@ impl Guard {
             allow_public,
             named_hosts,
             has_public_host: Arc::default(),
+        }
+    }
+
+    /// The addresses of `host` that may be sent to, or the first refusal if none may.
+    pub fn allowed(&self, host: &str, found: Vec<SocketAddr>) -> Result<Vec<SocketAddr>, Failure> {
+        let check = |address: &SocketAddr| self.check(host, address.ip());
+        let (passed, refused): (Vec<_>, Vec<_>) = found.into_iter().partition(|a| check(a).is_ok());
+        match refused.first() {
+            Some(first) if passed.is_empty() => check(first).map(|()| passed),
+            _ => Ok(passed),
         }
     }
 

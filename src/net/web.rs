@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::error::Error;
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
 use std::{fmt, io};
 
@@ -151,16 +151,6 @@ fn check_redirect(
     Err(Failure::new("web_redirect", problem).with_hint("Put the final URL in the profile."))
 }
 
-/// The addresses of `host` that the guard allows, or its first refusal if it allows none.
-fn allowed(guard: &Guard, host: &str, found: Vec<SocketAddr>) -> Result<Vec<SocketAddr>, Failure> {
-    let check = |address: &SocketAddr| guard.check(host, address.ip());
-    let (passed, refused): (Vec<_>, Vec<_>) = found.into_iter().partition(|a| check(a).is_ok());
-    match refused.first() {
-        Some(first) if passed.is_empty() => check(first).map(|()| passed),
-        _ => Ok(passed),
-    }
-}
-
 struct GuardedResolver(Arc<Guard>);
 
 impl Resolve for GuardedResolver {
@@ -168,7 +158,9 @@ impl Resolve for GuardedResolver {
         let guard = Arc::clone(&self.0);
         Box::pin(async move {
             let found = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
-            let addresses = allowed(&guard, name.as_str(), found).map_err(WrappedFailure)?;
+            let addresses = guard
+                .allowed(name.as_str(), found)
+                .map_err(WrappedFailure)?;
             Ok(Box::new(addresses.into_iter()) as Addrs)
         })
     }

@@ -8,8 +8,14 @@ use rustls::pki_types::pem::PemObject;
 
 use super::{Node, Problem, read_text};
 
-/// `written`, the value of `node`, is the path of a PEM file or the PEM text itself.
-pub fn read_authority(node: &Node, written: &str) -> Result<Arc<str>, Problem> {
+/// `written` is the value of the table's `authority`: the path of a PEM file, or the PEM text itself.
+pub fn read_authority(table: &Node, written: Option<&str>) -> Result<Option<Arc<str>>, Problem> {
+    written
+        .map(|it| read_pem(&table.at("authority"), it))
+        .transpose()
+}
+
+fn read_pem(node: &Node, written: &str) -> Result<Arc<str>, Problem> {
     let text = if written.contains("-----BEGIN") {
         written.to_owned()
     } else {
@@ -70,9 +76,9 @@ mod tests {
             file.path().to_str().unwrap(),
             pem.replace('\n', "\n  ").trim(),
         ] {
-            assert_eq!(*read_authority(&node, written).unwrap(), *pem);
+            assert_eq!(*read_pem(&node, written).unwrap(), *pem);
         }
-        assert!(read_authority(&node, &made.signing_key.serialize_pem()).is_err());
-        assert!(read_authority(&node, &pem[..100]).is_err());
+        assert!(read_pem(&node, &made.signing_key.serialize_pem()).is_err());
+        assert!(read_pem(&node, &pem[..100]).is_err());
     }
 }

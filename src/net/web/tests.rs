@@ -1,7 +1,7 @@
 //! Requests go only to hosts that these tests start. Refused addresses meet the checks alone.
 
 use std::io::{Read, Write};
-use std::net::TcpListener;
+use std::net::{SocketAddr, TcpListener};
 use std::time::Duration;
 
 use super::*;
@@ -129,7 +129,11 @@ fn every_spelling_of_an_address_meets_the_guard() {
 #[test]
 fn a_name_leads_only_to_its_allowed_addresses() {
     let [public, private] = ["203.0.113.5:0", "10.0.0.5:0"].map(|text| text.parse().unwrap());
-    let allowed = |found| allowed(&Guard::default(), "a.test", found).map_err(|f| f.kind);
+    let allowed = |found| {
+        Guard::default()
+            .allowed("a.test", found)
+            .map_err(|f| f.kind)
+    };
     assert_eq!(allowed(vec![public, private]), Ok(vec![private]));
     assert_eq!(allowed(vec![public]), Err("refused_address"));
 }

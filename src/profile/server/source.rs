@@ -168,9 +168,7 @@ fn read_page(
     let token = (settings.token.iter()).map(|it| format!("Bearer {}", it.reveal().trim()));
     request.headers = token.map(|it| ("authorization".to_owned(), it)).collect();
     request.headers.push(accepted);
-    request.private_authority = (settings.authority.as_ref())
-        .map(|written| read_authority(&table.at("authority"), written))
-        .transpose()?;
+    request.private_authority = read_authority(table, settings.authority.as_deref())?;
     Ok(Some(PageSource {
         request,
         address,

@@ -92,8 +92,6 @@ impl Mms {
         catalog: &mut Catalog,
     ) -> Result<Box<dyn Protocol>, Problem> {
         let settings = Settings::read(table, demands)?;
-        let authority = settings.authority.as_ref();
-        let authority = authority.map(|written| read_authority(&table.at("authority"), written));
         Ok(Box::new(Self {
             figures: Figures {
                 version_check: catalog.metric("version_check"),
@@ -106,7 +104,7 @@ impl Mms {
                 players_left: catalog.counter("players_left"),
                 rekeys: catalog.counter("rekeys"),
             },
-            authority: authority.transpose()?,
+            authority: read_authority(table, settings.authority.as_deref())?,
             warnings: settings.warnings(demands),
             settings,
             frames_a_tick: FRAMES_A_SECOND / demands.ticks_per_second,

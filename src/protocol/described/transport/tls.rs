@@ -15,11 +15,13 @@ pub struct TlsConfig(Arc<ClientConfig>);
 impl TlsConfig {
     /// `node` is the protocol's table.
     pub fn read(node: &Node, alpn: Option<&str>) -> Result<Self, Problem> {
-        let authority = node
+        let written = node
             .get("authority")
-            .map(|it| read_authority(it, &it.read::<String>()?));
+            .map(Node::read::<String>)
+            .transpose()?;
+        let authority = read_authority(node, written.as_deref())?;
         let of_system = rustls_native_certs::load_native_certs().certs;
-        let mut config = tls_client(of_system, authority.transpose()?.as_deref());
+        let mut config = tls_client(of_system, authority.as_deref());
         config.alpn_protocols.extend(alpn.map(Vec::from));
         Ok(Self(Arc::new(config)))
     }
@@ -58,8 +60,12 @@ fn compute(io: &mut Io<'_>, work: impl FnOnce() -> Outcome + Send + 'static) {
     io.outbox.push(Output::Compute(job(work)));
 }
 
+fn broken(error: impl std::fmt::Display) -> Failure {
+    Failure::new("tls", format!("TLS failed: {error}"))
+}
+
 fn failed(error: rustls::Error) -> Failure {
-    let failure = Failure::new("tls", format!("TLS failed: {error}"));
+    let failure = broken(&error);
     match error {
         rustls::Error::InvalidCertificate(_) => failure
             .with_hint("Connect by the name in the certificate. For a private one, give its authority as <table>.authority.")
@@ -74,9 +80,8 @@ fn decrypt(
     mut bytes: &[u8],
     mut read: impl FnMut(&[u8]) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
-    let unreadable = |error| Failure::new("tls", format!("TLS failed: {error}"));
     // It reads nothing more once the server has said that it closes.
-    while !bytes.is_empty() && connection.read_tls(&mut bytes).map_err(unreadable)? > 0 {
+    while !bytes.is_empty() && connection.read_tls(&mut bytes).map_err(broken)? > 0 {
         connection.process_new_packets().map_err(failed)?;
         let mut reader = connection.reader();
         while let Ok(piece @ [_, ..]) = reader.fill_buf() {
@@ -156,7 +161,7 @@ impl Transport for Tls {
         let connection = self.connection.as_mut().expect("it is open");
         let written = connection.writer().write_all(message);
         io.count_sent(delivery);
-        written.map_err(|error| Failure::new("tls", format!("TLS failed: {error}")))
+        written.map_err(broken)
     }
 
     fn is_open(&self) -> bool {

@@ -215,8 +215,6 @@ impl Game {
         let listed = node.at("on");
         let rules = settings.on.iter().zip(listed.items());
         let rules = rules.map(|(rule, node)| compiler.rule(rule, node));
-        let authority = (settings.authority.as_ref())
-            .map(|written| read_authority(&node.at("authority"), written));
         let game = Self {
             table,
             rules: rules.collect::<Result<_, _>>()?,
@@ -234,7 +232,7 @@ impl Game {
             stack,
             variables,
             web_steps,
-            authority: authority.transpose()?,
+            authority: read_authority(node, settings.authority.as_deref())?,
             uses,
             heartbeat_interval: settings.heartbeat_interval.0,
             probe_timeout: demands.probe_timeout,

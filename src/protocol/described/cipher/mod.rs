@@ -64,3 +64,9 @@ pub trait Cipher {
         payload: &mut Vec<u8>,
     ) -> Result<(), Failure>;
 }
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operation {
+    Encrypt,
+    Decrypt,
+}

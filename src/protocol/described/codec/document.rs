@@ -21,11 +21,18 @@ impl Path {
                 .collect(),
         )
     }
-}
 
-impl Path {
     pub fn join(&self, more: &[String]) -> Self {
         Self([&self.0, more].concat())
+    }
+
+    /// What is at this path in a payload that is still encoded. `child` goes down by one name.
+    pub fn descend<'a>(
+        &self,
+        payload: &'a [u8],
+        child: impl Fn(&'a [u8], &str) -> Option<&'a [u8]>,
+    ) -> Option<&'a [u8]> {
+        self.0.iter().try_fold(payload, |it, name| child(it, name))
     }
 
     /// The place of the first `*`, which stands for any entry of a list or a map.
@@ -63,6 +70,16 @@ pub struct Found {
     pub label: Option<String>,
 }
 
+impl From<Value> for Found {
+    fn from(value: Value) -> Self {
+        Self {
+            value,
+            is_set: true,
+            label: None,
+        }
+    }
+}
+
 impl fmt::Display for Found {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.label {
@@ -91,11 +108,7 @@ pub fn json_at<'a>(json: &'a Json, path: &Path) -> Option<&'a Json> {
 
 impl Document for Json {
     fn find(&self, path: &Path) -> Option<Found> {
-        Some(Found {
-            value: Value::of_json(json_at(self, path)?)?,
-            is_set: true,
-            label: None,
-        })
+        Value::of_json(json_at(self, path)?).map(Found::from)
     }
 
     fn keys(&self, path: &Path) -> Vec<String> {

@@ -151,13 +151,7 @@ fn child<'a>(mut pack: &'a [u8], name: &str) -> Option<&'a [u8]> {
 
 impl Seeker for PackSeeker {
     fn bytes<'a>(&self, payload: &'a [u8]) -> Option<&'a [u8]> {
-        take_value(
-            &mut self
-                .0
-                .0
-                .iter()
-                .try_fold(payload, |pack, name| child(pack, name))?,
-        )
+        take_value(&mut self.0.descend(payload, child)?)
     }
 
     fn key<'a>(&self, payload: &'a [u8]) -> Option<Key<'a>> {

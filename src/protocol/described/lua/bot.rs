@@ -134,6 +134,13 @@ impl Bot {
         Ok(())
     }
 
+    /// Appends what a function that takes the bot and bytes makes of them.
+    pub fn convert(&self, name: &str, bytes: &[u8], result: &mut Vec<u8>) -> Result<(), Failure> {
+        self.append(name, result, |lua| {
+            Ok((&self.table, lua.create_string(bytes)?))
+        })
+    }
+
     /// Keeps a key that a helper was given out of this bot's messages.
     pub fn note_key(&self, key: &[u8]) {
         let mut keys = self.keys.borrow_mut();

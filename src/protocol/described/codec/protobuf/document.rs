@@ -117,9 +117,8 @@ fn found(item: &Proto, field: &FieldDescriptor) -> Option<Found> {
         None => (plain(item)?, choice.map(|it| it.name().to_owned())),
     };
     Some(Found {
-        value,
-        is_set: true,
         label,
+        ..value.into()
     })
 }
 

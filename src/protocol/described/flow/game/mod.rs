@@ -11,7 +11,7 @@ use std::time::Duration;
 use message::Compiler;
 pub use message::{Message, MessageId, Outgoing, Pairing, Reply, Rule};
 pub use updates::{Due, RelayRule, Updates, player_key};
-use uses::{TAKEN_NAMES, Uses};
+use uses::{TAKEN_NAMES, Uses, step_name};
 use web::WebCall;
 
 use super::party::PartyRule;
@@ -147,12 +147,7 @@ fn web_steps(
         steps.reverse();
     }
     for (place, (written, step)) in settings.web.iter().zip(node.at("web").items()).enumerate() {
-        let usual = if place == 0 {
-            "web".to_owned()
-        } else {
-            format!("web_{}", place + 1)
-        };
-        let name = written.name.clone().unwrap_or(usual);
+        let name = written.name.clone().unwrap_or(step_name("web", place));
         let taken = steps.iter().map(|it| it.name).chain(TAKEN_NAMES);
         check_name(
             &step.at("name"),

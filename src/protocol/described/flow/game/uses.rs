@@ -18,6 +18,14 @@ pub const TAKEN_NAMES: [&str; 8] = [
     "heartbeat",
 ];
 
+/// As in `login`, `login_2`, …
+pub fn step_name(key: &str, place: usize) -> String {
+    match place {
+        0 => key.to_owned(),
+        _ => format!("{key}_{}", place + 1),
+    }
+}
+
 pub struct Uses {
     pub status: Vec<MessageId>,
     pub login: Vec<MessageId>,
@@ -39,17 +47,10 @@ impl Uses {
             named.insert(name.clone(), compiler.message(name, node, Purpose::Other)?);
         }
         let mut steps = |key: &str| -> Result<Vec<MessageId>, Problem> {
-            let name = |place: usize| {
-                if place == 0 {
-                    key.to_owned()
-                } else {
-                    format!("{key}_{}", place + 1)
-                }
-            };
             let listed = node.at(key);
             let steps = listed.items().iter().enumerate();
             steps
-                .map(|(place, node)| compiler.message(&name(place), node, Purpose::Join))
+                .map(|(place, node)| compiler.message(&step_name(key, place), node, Purpose::Join))
                 .collect()
         };
         let (status, login, transfer_login) =

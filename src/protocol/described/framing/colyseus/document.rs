@@ -93,12 +93,7 @@ impl State {
 
 impl Document for Rc<State> {
     fn find(&self, path: &Path) -> Option<Found> {
-        let value = Value::of_json(&self.json(self.at(path)?, 0, &mut { MOST_JSON_BYTES }))?;
-        Some(Found {
-            value,
-            is_set: true,
-            label: None,
-        })
+        Value::of_json(&self.json(self.at(path)?, 0, &mut { MOST_JSON_BYTES })).map(Found::from)
     }
 
     fn keys(&self, path: &Path) -> Vec<String> {

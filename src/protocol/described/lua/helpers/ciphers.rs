@@ -12,6 +12,7 @@ use mlua::{Error, Function, Lua, LuaString};
 use ring::aead;
 
 use super::{Library, note_key, unknown};
+use crate::protocol::described::cipher::Operation;
 use crate::protocol::described::lua::sandbox::Limits;
 use crate::protocol::described::scratch::Scratch;
 use crate::protocol::described::transport::MOST_MESSAGE_BYTES;
@@ -29,12 +30,6 @@ const CIPHERS: [(&str, &str); 8] = [
     ("rc4", "a key of 1 to 256 bytes"),
 ];
 
-#[derive(Clone, Copy, PartialEq)]
-enum Way {
-    Encrypt,
-    Decrypt,
-}
-
 /// Changes the bytes in place, given a nonce and associated data. `None` if they cannot be.
 type Transform = Box<dyn FnMut(&mut Vec<u8>, &[u8], &[u8]) -> Option<()>>;
 
@@ -50,9 +45,12 @@ fn in_place(mut change: impl FnMut(&mut [u8]) + 'static) -> Transform {
 }
 
 /// PKCS #7 padding around a cipher of whole blocks.
-fn padded(way: Way, mut change: impl FnMut(&mut [Array<u8, U16>]) + 'static) -> Transform {
+fn padded(
+    operation: Operation,
+    mut change: impl FnMut(&mut [Array<u8, U16>]) + 'static,
+) -> Transform {
     Box::new(move |bytes, _, _| {
-        if way == Way::Encrypt {
+        if operation == Operation::Encrypt {
             let count = BLOCK_BYTES - bytes.len() % BLOCK_BYTES;
             bytes.resize(bytes.len() + count, count as u8);
         }
@@ -60,7 +58,7 @@ fn padded(way: Way, mut change: impl FnMut(&mut [Array<u8, U16>]) + 'static) -> 
             return None;
         };
         change(blocks);
-        if way == Way::Decrypt {
+        if operation == Operation::Decrypt {
             let count = bytes
                 .last()
                 .copied()
@@ -73,48 +71,52 @@ fn padded(way: Way, mut change: impl FnMut(&mut [Array<u8, U16>]) + 'static) -> 
 }
 
 /// `Forward` is the same cipher without the tables for decrypting, which halves a stream's memory.
-fn aes<Both, Forward>(name: &str, way: Way, key: &[u8], iv: &[u8]) -> Option<Transform>
+fn aes<Both, Forward>(name: &str, operation: Operation, key: &[u8], iv: &[u8]) -> Option<Transform>
 where
     Both: BlockCipherDecrypt<BlockSize = U16> + KeyInit + 'static,
     Forward: BlockCipherEncrypt<BlockSize = U16> + KeyInit + 'static,
 {
-    Some(match (name, way) {
+    Some(match (name, operation) {
         ("aes-ctr", _) => stream(ctr::Ctr128BE::<Forward>::new_from_slices(key, iv).ok()?),
-        ("aes-cfb", Way::Encrypt) => {
+        ("aes-cfb", Operation::Encrypt) => {
             let mut cipher = cfb_mode::BufEncryptor::<Forward>::new_from_slices(key, iv).ok()?;
             in_place(move |bytes| cipher.encrypt(bytes))
         }
-        ("aes-cfb", Way::Decrypt) => {
+        ("aes-cfb", Operation::Decrypt) => {
             let mut cipher = cfb_mode::BufDecryptor::<Forward>::new_from_slices(key, iv).ok()?;
             in_place(move |bytes| cipher.decrypt(bytes))
         }
-        ("aes-cbc", Way::Encrypt) => {
+        ("aes-cbc", Operation::Encrypt) => {
             let mut cipher = cbc::Encryptor::<Forward>::new_from_slices(key, iv).ok()?;
-            padded(way, move |blocks| cipher.encrypt_blocks(blocks))
+            padded(operation, move |blocks| cipher.encrypt_blocks(blocks))
         }
-        ("aes-cbc", Way::Decrypt) => {
+        ("aes-cbc", Operation::Decrypt) => {
             let mut cipher = cbc::Decryptor::<Both>::new_from_slices(key, iv).ok()?;
-            padded(way, move |blocks| cipher.decrypt_blocks(blocks))
+            padded(operation, move |blocks| cipher.decrypt_blocks(blocks))
         }
-        (_, Way::Encrypt) => {
+        (_, Operation::Encrypt) => {
             let cipher = Forward::new_from_slice(key).ok()?;
-            padded(way, move |blocks| cipher.encrypt_blocks(blocks))
+            padded(operation, move |blocks| cipher.encrypt_blocks(blocks))
         }
-        (_, Way::Decrypt) => {
+        (_, Operation::Decrypt) => {
             let cipher = Both::new_from_slice(key).ok()?;
-            padded(way, move |blocks| cipher.decrypt_blocks(blocks))
+            padded(operation, move |blocks| cipher.decrypt_blocks(blocks))
         }
     })
 }
 
-fn authenticated(algorithm: &'static aead::Algorithm, way: Way, key: &[u8]) -> Option<Transform> {
+fn authenticated(
+    algorithm: &'static aead::Algorithm,
+    operation: Operation,
+    key: &[u8],
+) -> Option<Transform> {
     let key = aead::LessSafeKey::new(aead::UnboundKey::new(algorithm, key).ok()?);
     Some(Box::new(move |bytes, nonce, associated| {
         let (nonce, associated) = (
             aead::Nonce::try_assume_unique_for_key(nonce).ok()?,
             aead::Aad::from(associated),
         );
-        if way == Way::Encrypt {
+        if operation == Operation::Encrypt {
             return key.seal_in_place_append_tag(nonce, associated, bytes).ok();
         }
         let length = key.open_in_place(nonce, associated, bytes).ok()?.len();
@@ -123,16 +125,16 @@ fn authenticated(algorithm: &'static aead::Algorithm, way: Way, key: &[u8]) -> O
     }))
 }
 
-fn transform(name: &str, way: Way, key: &[u8], iv: &[u8]) -> Option<Transform> {
+fn transform(name: &str, operation: Operation, key: &[u8], iv: &[u8]) -> Option<Transform> {
     match (name, key.len()) {
         ("rc4", _) => Some(stream(rc4::Rc4::new_from_slice(key).ok()?)),
         ("chacha20", _) => Some(stream(chacha20::ChaCha20::new_from_slices(key, iv).ok()?)),
-        ("chacha20-poly1305", _) => authenticated(&aead::CHACHA20_POLY1305, way, key),
-        ("aes-gcm", 16) => authenticated(&aead::AES_128_GCM, way, key),
-        ("aes-gcm", _) => authenticated(&aead::AES_256_GCM, way, key),
-        (_, 16) => aes::<Aes128, Aes128Enc>(name, way, key, iv),
-        (_, 24) => aes::<Aes192, Aes192Enc>(name, way, key, iv),
-        _ => aes::<Aes256, Aes256Enc>(name, way, key, iv),
+        ("chacha20-poly1305", _) => authenticated(&aead::CHACHA20_POLY1305, operation, key),
+        ("aes-gcm", 16) => authenticated(&aead::AES_128_GCM, operation, key),
+        ("aes-gcm", _) => authenticated(&aead::AES_256_GCM, operation, key),
+        (_, 16) => aes::<Aes128, Aes128Enc>(name, operation, key, iv),
+        (_, 24) => aes::<Aes192, Aes192Enc>(name, operation, key, iv),
+        _ => aes::<Aes256, Aes256Enc>(name, operation, key, iv),
     }
 }
 
@@ -173,14 +175,14 @@ impl Drop for Counted {
 fn cipher(
     lua: &Lua,
     limits: &Rc<Limits>,
-    way: Way,
+    operation: Operation,
     (name, key, iv): (String, LuaString, Option<LuaString>),
 ) -> mlua::Result<Function> {
     let known = CIPHERS.iter().find(|it| it.0 == name);
     let (name, sizes) = known.ok_or_else(|| unknown("cipher", &name, &CIPHERS.map(|it| it.0)))?;
     let (key, iv) = (key.as_bytes(), iv.map(|it| it.as_bytes()));
     note_key(&key);
-    let transform = transform(name, way, &key, iv.as_deref().unwrap_or_default());
+    let transform = transform(name, operation, &key, iv.as_deref().unwrap_or_default());
     let mut cipher = Counted::new(
         lua,
         limits,
@@ -203,10 +205,10 @@ fn cipher(
 
 pub fn add(crypto: &Library<'_>) -> mlua::Result<()> {
     crypto.add("encryptor", |lua, limits, arguments| {
-        cipher(lua, limits, Way::Encrypt, arguments)
+        cipher(lua, limits, Operation::Encrypt, arguments)
     })?;
     crypto.add("decryptor", |lua, limits, arguments| {
-        cipher(lua, limits, Way::Decrypt, arguments)
+        cipher(lua, limits, Operation::Decrypt, arguments)
     })?;
     crypto.add(
         "xor",

@@ -58,13 +58,6 @@ impl Exchange for Handshake {
 
 struct LuaCipher([Name; 2]);
 
-fn apply(name: Name, bytes: &[u8], result: &mut Vec<u8>) -> Result<(), Failure> {
-    let bot = Bot::current();
-    bot.append(name, result, |lua| {
-        Ok((&bot.table, lua.create_string(bytes)?))
-    })
-}
-
 impl Cipher for LuaCipher {
     /// The header is written again where the length turns out to differ.
     fn overhead_bytes(&self) -> usize {
@@ -72,10 +65,10 @@ impl Cipher for LuaCipher {
     }
 
     fn seal(&mut self, _: &[u8], payload: &[u8], sealed: &mut Vec<u8>) -> Result<(), Failure> {
-        apply(self.0[0], payload, sealed)
+        Bot::current().convert(self.0[0], payload, sealed)
     }
 
     fn open(&mut self, _: &[u8], sealed: &[u8], payload: &mut Vec<u8>) -> Result<(), Failure> {
-        apply(self.0[1], sealed, payload)
+        Bot::current().convert(self.0[1], sealed, payload)
     }
 }

@@ -68,9 +68,7 @@ impl Config {
             };
             let (bot, mut wrapped) = (Bot::current(), Scratch::take());
             let bytes = wire.split_off(..length).expect("the outbox holds them");
-            bot.append(name, &mut wrapped, |lua| {
-                Ok((&bot.table, lua.create_string(bytes)?))
-            })?;
+            bot.convert(name, bytes, &mut wrapped)?;
             self.emit(&wrapped, io);
         }
         own.wire.clear();

@@ -4,6 +4,8 @@ use aes::cipher::{BlockCipherEncrypt, InnerIvInit, KeyInit, consts::U16};
 use aes::{Aes128, Aes192, Aes256};
 use rand::RngExt;
 
+use crate::protocol::described::cipher::Operation;
+
 /// kcp-go uses one for every datagram; the random nonce in front does the work of an IV.
 const KCP_GO_IV: [u8; 16] = [
     167, 115, 79, 156, 18, 172, 27, 1, 164, 21, 242, 193, 252, 120, 230, 107,
@@ -21,12 +23,6 @@ pub enum Aes {
     Long(Box<Aes256>),
 }
 
-#[derive(Clone, Copy)]
-enum Direction {
-    Encrypt,
-    Decrypt,
-}
-
 impl Aes {
     pub fn new(key: &[u8]) -> Option<Self> {
         Some(match key.len() {
@@ -36,18 +32,22 @@ impl Aes {
         })
     }
 
-    fn apply(&self, direction: Direction, bytes: &mut [u8]) {
-        fn cfb(aes: &impl BlockCipherEncrypt<BlockSize = U16>, way: Direction, bytes: &mut [u8]) {
+    fn apply(&self, operation: Operation, bytes: &mut [u8]) {
+        fn cfb(
+            aes: &impl BlockCipherEncrypt<BlockSize = U16>,
+            operation: Operation,
+            bytes: &mut [u8],
+        ) {
             let iv = KCP_GO_IV.into();
-            match way {
-                Direction::Encrypt => cfb_mode::Encryptor::inner_iv_init(aes, &iv).encrypt(bytes),
-                Direction::Decrypt => cfb_mode::Decryptor::inner_iv_init(aes, &iv).decrypt(bytes),
+            match operation {
+                Operation::Encrypt => cfb_mode::Encryptor::inner_iv_init(aes, &iv).encrypt(bytes),
+                Operation::Decrypt => cfb_mode::Decryptor::inner_iv_init(aes, &iv).decrypt(bytes),
             }
         }
         match self {
-            Self::Short(aes) => cfb(&**aes, direction, bytes),
-            Self::Medium(aes) => cfb(&**aes, direction, bytes),
-            Self::Long(aes) => cfb(&**aes, direction, bytes),
+            Self::Short(aes) => cfb(&**aes, operation, bytes),
+            Self::Medium(aes) => cfb(&**aes, operation, bytes),
+            Self::Long(aes) => cfb(&**aes, operation, bytes),
         }
     }
 }
@@ -83,7 +83,7 @@ impl Wrapping {
                 wire.extend_from_slice(&rand::rng().random::<[u8; NONCE_BYTES]>());
                 wire.extend_from_slice(&crc32fast::hash(content).to_le_bytes());
                 wire.extend_from_slice(content);
-                aes.apply(Direction::Encrypt, &mut wire[start..]);
+                aes.apply(Operation::Encrypt, &mut wire[start..]);
             }
             Self::Kcp2k => {
                 wire.push(lane as u8);
@@ -104,7 +104,7 @@ impl Wrapping {
             Self::Plain => Ok(Some((Lane::Reliable, datagram))),
             Self::KcpGo(None) => Ok(without_fec(datagram)),
             Self::KcpGo(Some(aes)) => {
-                aes.apply(Direction::Decrypt, datagram);
+                aes.apply(Operation::Decrypt, datagram);
                 let checked = datagram.get(NONCE_BYTES..).ok_or(SHORT)?;
                 let (checksum, content) = checked.split_first_chunk().ok_or(SHORT)?;
                 if u32::from_le_bytes(*checksum) != crc32fast::hash(content) {

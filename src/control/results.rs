@@ -1,7 +1,7 @@
 //! What a run writes to its result folder: the manifest, and each interval.
 
 use super::{GRACE, Sink};
-use crate::model::{ErrorCount, Failure, Interval, printable};
+use crate::model::{ErrorCount, Failure, Interval};
 use crate::profile::thresholds::Figure;
 use crate::report::Watch;
 use crate::scenario::Scenario;
@@ -33,13 +33,7 @@ pub fn manifest(scenario: &Scenario, Partition { index, count }: Partition) -> M
 pub fn record_refusal(writer: &mut Writer, failure: &Failure) -> Result<(), Error> {
     writer.append(&Interval {
         stage: writer.manifest.stages[0].name.clone(),
-        errors: vec![ErrorCount {
-            phase: "status".to_owned(),
-            kind: failure.kind.to_owned(),
-            message: printable(&failure.message),
-            hint: failure.hint.to_string(),
-            count: 1,
-        }],
+        errors: vec![ErrorCount::once("status", failure)],
         ..Interval::default()
     })
 }

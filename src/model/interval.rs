@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ActionTimes, Distribution, Key, Stall, Traffic};
+use super::{ActionTimes, Distribution, Failure, Key, Stall, Traffic, printable};
 
 /// Intervals come in order of `start`, cut at each whole second and at each stage boundary.
 ///
@@ -95,6 +95,16 @@ pub struct ErrorCount {
 impl ErrorCount {
     /// Stands for the messages of a kind that were too many to keep.
     pub const OTHER_MESSAGES: &str = "(other messages)";
+
+    pub fn once(phase: &str, failure: &Failure) -> Self {
+        Self {
+            phase: phase.to_owned(),
+            kind: failure.kind.to_owned(),
+            message: printable(&failure.message),
+            hint: failure.hint.to_string(),
+            count: 1,
+        }
+    }
 }
 
 mod micros {

@@ -21,6 +21,10 @@ pub struct Stall {
 impl Stall {
     /// Four of Minecraft's ticks. A shorter silence cannot be told from the gaps between probes.
     pub const SHORTEST: Duration = Duration::from_millis(200);
+
+    pub fn end(&self) -> Duration {
+        self.start + self.length
+    }
 }
 
 /// When `action` probes ended, in milliseconds from the start of the run.

@@ -178,15 +178,8 @@ impl GaugeSource for Monitor {
                 for (name, value) in sample.values.into_iter().chain([(SCRAPED.into(), scraped)]) {
                     readings.entry(name).or_default().push(value);
                 }
-                interval
-                    .errors
-                    .extend(sample.failures.into_iter().map(|failure| ErrorCount {
-                        phase: "scrape".to_owned(),
-                        kind: failure.kind.to_owned(),
-                        message: failure.message,
-                        hint: failure.hint.to_string(),
-                        count: 1,
-                    }));
+                let failures = sample.failures.iter();
+                (interval.errors).extend(failures.map(|it| ErrorCount::once("scrape", it)));
             }
             for (name, values) in readings {
                 let mean = values.iter().sum::<f64>() / values.len() as f64;

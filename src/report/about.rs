@@ -1,5 +1,6 @@
 //! When, with what and where runs were made, so that a page can be read without its folder.
 
+use super::text::{abridged, counted};
 use crate::model::printable;
 use crate::store::Manifest;
 
@@ -14,11 +15,7 @@ pub fn about(runs: &[&Manifest]) -> Vec<(&'static str, String)> {
                 values.push(value);
             }
         }
-        if values.len() > MOST_VALUES {
-            let more = values.split_off(MOST_VALUES).len();
-            values.push(format!("and {more} more"));
-        }
-        values.join("; ")
+        abridged(values, MOST_VALUES).join("; ")
     };
     let starts = runs.iter().map(|run| run.started);
     let mut dates = Vec::from_iter(
@@ -60,7 +57,7 @@ fn machine(run: &Manifest) -> String {
     let of = &run.machine;
     let parts = [
         of.processor.clone(),
-        super::text::counted(of.cores as u64, "core"),
+        counted(of.cores as u64, "core"),
         format!("{} {} {}", of.os, of.kernel, of.architecture),
     ];
     let text = Vec::from_iter(parts.into_iter().filter(|it| !it.is_empty())).join(", ");

@@ -1,6 +1,6 @@
 //! Whether a run can be believed: our own faults, and signs that the load was not the one asked for.
 
-use super::text::{amount, counted, number};
+use super::text::{amount, counted, number, percent};
 use crate::model::Mishap;
 use crate::profile::thresholds::{Figure, MOST_LOST_PERCENT, Statistic, Unit};
 use crate::store::{Manifest, Totals};
@@ -9,7 +9,6 @@ const MOST_STEAL_PERCENT: f64 = 5.0;
 
 /// Why the run is not `valid`, each with its remedy; empty if it is.
 pub fn faults(manifest: &Manifest, whole: &Totals, at_full_load: &Totals) -> Vec<String> {
-    let percent = |share: f64| amount(Some(share * 100.0), Unit::Percent);
     let over_budget = |part: &str, of: fn(&Totals) -> u64| {
         let spans = [
             (whole, "over the whole run"),
@@ -20,9 +19,9 @@ pub fn faults(manifest: &Manifest, whole: &Totals, at_full_load: &Totals) -> Vec
             (part as f64 / of(totals).max(part).max(1) as f64, when)
         });
         let (share, when) = shares.into_iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
-        (share > manifest.late_budget).then(|| (percent(share), when))
+        (share > manifest.late_budget).then(|| (percent(share * 100.0), when))
     };
-    let budget = percent(manifest.late_budget);
+    let budget = percent(manifest.late_budget * 100.0);
     let mut faults = manifest.faults.clone();
     if let Some(error) = &whole.shortage {
         let fault = format!("{}. {}", error.message, error.hint.trim_end_matches('.'));
@@ -135,7 +134,7 @@ fn losses(metric: &str, whole: &Totals) -> Option<String> {
     let lost = whole
         .figure(&Figure::LostPercent(metric.into()))
         .filter(|&lost| lost > MOST_LOST_PERCENT)?;
-    let share = amount(Some(lost), Unit::Percent);
+    let share = percent(lost);
     Some(match metric {
         "relay" => {
             format!("{share} of the timed moves never reached a bot that had the mover in view")

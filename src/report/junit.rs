@@ -18,9 +18,18 @@ pub enum State {
     Skipped,
 }
 
-impl State {
-    pub fn passed_if(held: bool) -> Self {
-        if held { Self::Passed } else { Self::Failed }
+impl Case {
+    pub fn new(name: impl Into<String>, message: String, has_passed: bool) -> Self {
+        let state = if has_passed {
+            State::Passed
+        } else {
+            State::Failed
+        };
+        Self {
+            name: name.into(),
+            message,
+            state,
+        }
     }
 }
 

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::text::printable_path;
 use super::verdict::RunVerdict;
-use crate::model::{Interval, Key, printable};
+use crate::model::{Interval, Key};
 use crate::store::{Error, Manifest, Reader, Stages, Totals};
 
 /// The stragglers after this share of the joins do not make joining last longer.
@@ -36,12 +37,7 @@ impl Outline {
         let mut reader = reader.only(move |key| {
             named.contains(key) || key.group().is_none() && key.name() != "lateness"
         });
-        Self::of(folder, manifest, &mut |observe| {
-            reader.drain(|interval| {
-                observe(&interval);
-                Ok(())
-            })
-        })
+        Self::of(folder, manifest, &mut |observe| reader.replay(observe))
     }
 
     pub fn of(folder: &Path, manifest: Manifest, replay: Replay<'_>) -> Result<Self, Error> {
@@ -69,7 +65,7 @@ impl Outline {
 
     /// The folder, safe to print.
     pub fn name(&self) -> String {
-        printable(&self.folder.to_string_lossy())
+        printable_path(&self.folder)
     }
 
     pub fn at_full_load(&self) -> Totals {

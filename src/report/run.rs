@@ -11,7 +11,7 @@ use super::thresholds::Limit;
 use super::time_series::{Grid, TimeSeries};
 use super::verdict::RunVerdict;
 use crate::profile::thresholds::Figure;
-use crate::store::{Contents, Error, Manifest, Reader, Status, rebuild_tables, replace_file};
+use crate::store::{Contents, Error, Manifest, Reader, Status, rebuild_tables, replace_files};
 
 pub struct RunReport {
     /// As judged: with `valid`, `warnings` and `thresholds`.
@@ -61,13 +61,12 @@ pub fn report(folder: &Path) -> Result<RunReport, Error> {
     let charts = ChartSet::of_run(&run, &series, &grid, &summary.headline).charts();
     let document = summary.document();
     let suite = format!("tickswarm {}", run.manifest.profile_name);
-    for (name, text) in [
+    let files = [
         ("report.html", page(&document, &charts, 0)),
         ("summary.md", document.markdown()),
         ("junit.xml", junit(&suite, &summary.cases())),
-    ] {
-        replace_file(&folder.join(name), text)?;
-    }
+    ];
+    replace_files(folder, &files)?;
     Ok(RunReport {
         summary: summary.plain(folder),
         verdict,

@@ -1,11 +1,13 @@
 //! Numbers and tables as people read them.
 
+use std::path::Path;
 use std::time::Duration;
 
 use comfy_table::CellAlignment;
 use comfy_table::presets::NOTHING;
 use serde_json::Value;
 
+use crate::model::printable;
 use crate::profile::Time;
 use crate::profile::thresholds::Unit;
 use crate::store::spreadsheet_safe;
@@ -39,6 +41,27 @@ pub fn amount(value: Option<f64>, unit: Unit) -> String {
         (Some(value), Unit::Percent) => format!("{}%", number(value)),
         (Some(value), Unit::Plain) => number(value),
     }
+}
+
+pub fn millis(value: f64) -> String {
+    amount(Some(value), Unit::Milliseconds)
+}
+
+pub fn percent(value: f64) -> String {
+    amount(Some(value), Unit::Percent)
+}
+
+pub fn printable_path(path: &Path) -> String {
+    printable(&path.to_string_lossy())
+}
+
+/// The first `most` items, and then `and 3 more`.
+pub fn abridged(mut items: Vec<String>, most: usize) -> Vec<String> {
+    if items.len() > most {
+        let more = items.split_off(most).len();
+        items.push(format!("and {more} more"));
+    }
+    items
 }
 
 pub fn span(length: Duration) -> String {

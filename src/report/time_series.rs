@@ -163,10 +163,9 @@ impl TimeSeries {
 
     fn stalled_points(&self) -> Vec<bool> {
         let mut is_stalled = vec![false; self.bots.len()];
-        let end = |stall: &Stall| stall.start + stall.length;
         let adjoin = |first: usize| {
             let pair = self.stalls.get(first..first + 2);
-            pair.is_some_and(|it| it[1].start <= end(&it[0]) + Stall::SHORTEST)
+            pair.is_some_and(|it| it[1].start <= it[0].end() + Stall::SHORTEST)
         };
         for (place, stall) in self.stalls.iter().enumerate() {
             let is_slow_tick = stall.length < LONGEST_SLOW_TICK
@@ -174,7 +173,7 @@ impl TimeSeries {
             if !is_slow_tick {
                 // The answers that it held up come just after it.
                 is_stalled
-                    [self.point_at(stall.start)..=self.point_at(end(stall) + Stall::SHORTEST)]
+                    [self.point_at(stall.start)..=self.point_at(stall.end() + Stall::SHORTEST)]
                     .fill(true);
             }
         }

@@ -11,7 +11,7 @@ use super::page::{Chart, Line, Scale, page};
 use super::text::{Table, amount, counted, csv_of};
 use crate::model::printable;
 use crate::profile::thresholds::Figure;
-use crate::store::{Error, json_number, replace_file};
+use crate::store::{Error, json_number, replace_files};
 
 const NOT_COMPARABLE: &str = "not comparable";
 
@@ -259,10 +259,10 @@ impl Trend {
             .enumerate()
             .map(|it| self.chart(it))
             .collect();
-        replace_file(&folder.join("trend.csv"), self.formatted(Format::Csv))?;
-        replace_file(
-            &folder.join("report.html"),
-            page(&self.document(), &charts, 0),
-        )
+        let files = [
+            ("trend.csv", self.formatted(Format::Csv)),
+            ("report.html", page(&self.document(), &charts, 0)),
+        ];
+        replace_files(folder, &files)
     }
 }

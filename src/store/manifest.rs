@@ -248,17 +248,17 @@ impl Manifest {
                 .chain([&self.profile])
                 .map(|it| &it["script"])
         };
-        let is_timed_in = |part| scripts().any(|script| times(&script[part], metric));
+        let is_timed_in = |part| scripts().any(|script| times_metric(&script[part], metric));
         figure.is_about_joining() || is_timed_in("join") && !is_timed_in("repeat")
     }
 }
 
 /// Whether any of these steps, however deep, is timed as this metric.
-fn times(steps: &Value, metric: &str) -> bool {
+pub fn times_metric(steps: &Value, metric: &str) -> bool {
     match steps {
-        Value::Array(items) => items.iter().any(|item| times(item, metric)),
+        Value::Array(items) => items.iter().any(|item| times_metric(item, metric)),
         Value::Object(keys) => {
-            steps["metric"] == metric || keys.values().any(|it| times(it, metric))
+            steps["metric"] == metric || keys.values().any(|it| times_metric(it, metric))
         }
         _ => false,
     }

@@ -28,9 +28,10 @@ pub use error::Error;
 pub use folders::{check_free, check_no_run, find_builds, find_runs, fresh_folder};
 pub use manifest::{
     Judgement, Manifest, Merged, Outcome, Shard, Stage, Status, ThresholdOutcome, names_of,
+    times_metric,
 };
 pub use reader::Reader;
-pub use replace::replace_file;
+pub use replace::{replace_file, replace_files};
 
 pub use stalls::StallFinder;
 pub use sum::{remove_unfinished_sum, write_sum};

@@ -199,6 +199,14 @@ impl Reader {
         })
     }
 
+    /// Like `drain`, for a function that only looks.
+    pub fn replay(&mut self, observe: &mut dyn FnMut(&Interval)) -> Result<(), Error> {
+        self.drain(|interval| {
+            observe(&interval);
+            Ok(())
+        })
+    }
+
     fn end(&self, lines: &Lines, is_early: bool) -> Result<Option<Interval>, Error> {
         let cause = "is shorter than the run left it; copy the run again";
         if is_early {

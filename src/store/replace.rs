@@ -21,3 +21,8 @@ pub fn replace_file(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Error>
         Error::unwritable(path, error)
     })
 }
+
+/// The same for each name and text, in one folder.
+pub fn replace_files(folder: &Path, files: &[(&str, String)]) -> Result<(), Error> {
+    (files.iter()).try_for_each(|(name, text)| replace_file(&folder.join(name), text))
+}

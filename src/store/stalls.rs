@@ -241,9 +241,7 @@ impl StallFinder {
             .stages
             .partition_point(|(start, _)| *start <= stall.start);
         let later = &self.stages[first.saturating_sub(1)..];
-        let mut touched = later
-            .iter()
-            .take_while(|(start, _)| *start < stall.start + stall.length);
+        let mut touched = later.iter().take_while(|(start, _)| *start < stall.end());
         let (_, stage) = touched
             .find(|(_, name)| self.judged_stages.contains(name))
             .or(later.first())?;

@@ -4,8 +4,7 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use crate::cli::terminal;
-use crate::profile::thresholds::Unit;
-use crate::report::text::amount;
+use crate::report::text;
 
 pub fn line(outcome: &str, step: &str, detail: impl Display) {
     terminal::print(format_args!("{outcome:<7}{step:<18} {detail}"));
@@ -16,5 +15,5 @@ pub fn trace(text: &str) {
 }
 
 pub fn millis(time: Duration) -> String {
-    amount(Some(time.as_secs_f64() * 1e3), Unit::Milliseconds)
+    text::millis(time.as_secs_f64() * 1e3)
 }

@@ -10,12 +10,12 @@ pub use step::{Step, StepOutcome};
 
 use super::about::about;
 use super::document::Document;
-use super::junit::{Case, State, junit};
+use super::junit::{Case, junit};
 use super::page::{Chart, Line, Scale, page};
 use super::text::{Table, counted, csv_of, number};
 use super::thresholds::Limit;
 use crate::model::printable;
-use crate::store::{Error, Manifest, Outcome, json_number, replace_file};
+use crate::store::{Error, Manifest, Outcome, json_number, replace_files};
 
 #[derive(Default)]
 pub struct Capacity {
@@ -241,11 +241,9 @@ impl Capacity {
             ..Document::default()
         };
         let charts = Vec::from_iter(self.figures().into_iter().map(|it| self.chart(it)));
-        let case = Case {
-            name: "the capacity was found".into(),
-            message: [vec![self.sentence()], self.facts()].concat().join(" "),
-            state: State::passed_if(self.outcome() == Outcome::Passed),
-        };
+        let message = [vec![self.sentence()], self.facts()].concat().join(" ");
+        let has_passed = self.outcome() == Outcome::Passed;
+        let case = Case::new("the capacity was found", message, has_passed);
         let files = [
             ("capacity.csv", self.csv()),
             ("capacity.json", format!("{:#}\n", self.json())),
@@ -253,6 +251,6 @@ impl Capacity {
             ("summary.md", document.markdown()),
             ("report.html", page(&document, &charts, 1)),
         ];
-        (files.iter()).try_for_each(|(name, text)| replace_file(&folder.join(name), text))
+        replace_files(folder, &files)
     }
 }

@@ -8,7 +8,7 @@ use crate::model::{Key, printable};
 use crate::profile::Group;
 use crate::profile::thresholds::Figure;
 use crate::report::outline::Outline;
-use crate::report::text::number;
+use crate::report::text::{abridged, number};
 use crate::store::{Manifest, Status, Totals};
 
 /// Keys that say where a server is, or how a run is judged, but not what load it gets.
@@ -162,11 +162,7 @@ pub fn obstacles(base: &[Outline], new: &[Outline]) -> Vec<String> {
     let (first, mut obstacles) = (&base[0], Vec::new());
     let mut told = BTreeSet::new();
     for run in base.iter().chain(new) {
-        let mut keys = differences(&first.manifest, &run.manifest);
-        if keys.len() > MOST_KEYS_NAMED {
-            let more = keys.split_off(MOST_KEYS_NAMED).len();
-            keys.push(format!("and {more} more"));
-        }
+        let keys = abridged(differences(&first.manifest, &run.manifest), MOST_KEYS_NAMED);
         if !keys.is_empty() && told.insert(keys.clone()) {
             let (first, other, keys) = (first.name(), run.name(), keys.join(", "));
             obstacles.push(format!("{first} and {other} differ in {keys}"));

@@ -11,7 +11,7 @@ use crate::report::junit::{Case, State, junit};
 use crate::report::outline::Outline;
 use crate::report::page::page;
 use crate::report::text::csv_of;
-use crate::store::{Error, Outcome, json_number, replace_file};
+use crate::store::{Error, Outcome, json_number, replace_files};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -98,11 +98,8 @@ impl Comparison {
     }
 
     fn junit(&self) -> String {
-        let comparable = Case {
-            name: "the runs are comparable".into(),
-            message: self.warnings().join("; "),
-            state: State::passed_if(!self.is_not_comparable()),
-        };
+        let (warnings, is_comparable) = (self.warnings().join("; "), !self.is_not_comparable());
+        let comparable = Case::new("the runs are comparable", warnings, is_comparable);
         let rows = self.rows.iter().map(|row| Case {
             name: row.name(),
             message: format!("{}: {}", row.verdict, row.told()),
@@ -112,16 +109,11 @@ impl Comparison {
                 _ => State::Passed,
             },
         });
-        let whole = Case {
-            name: "the new build passes".into(),
-            message: self.sentence(),
-            state: State::passed_if(self.outcome() == Outcome::Passed),
-        };
-        let breaches = self.failing_breaches().map(|breach| Case {
-            name: printable(&breach.rule),
-            message: breach.told.clone(),
-            state: State::Failed,
-        });
+        let has_passed = self.outcome() == Outcome::Passed;
+        let whole = Case::new("the new build passes", self.sentence(), has_passed);
+        let breaches = self
+            .failing_breaches()
+            .map(|breach| Case::new(printable(&breach.rule), breach.told.clone(), false));
         let cases: Vec<_> = [whole, comparable]
             .into_iter()
             .chain(breaches)
@@ -138,7 +130,7 @@ impl Comparison {
             ("junit.xml", self.junit()),
             ("report.html", page(&self.document(), &self.charts, 1)),
         ];
-        (files.iter()).try_for_each(|(name, text)| replace_file(&folder.join(name), text))
+        replace_files(folder, &files)
     }
 }
 
@@ -151,16 +143,12 @@ pub fn write_unfinished(folder: &Path, outcome: Outcome, cause: &str) -> Result<
         ..Document::default()
     };
     let json = json!({ "format": 1, "verdict": "unsure", "outcome": outcome, "summary": document.verdict, "comparable": false, "rows": [] });
-    let case = Case {
-        name: "the new build passes".into(),
-        message: document.verdict.clone(),
-        state: State::Failed,
-    };
+    let case = Case::new("the new build passes", document.verdict.clone(), false);
     let files = [
         ("comparison.json", format!("{json:#}\n")),
         ("summary.md", document.markdown()),
         ("junit.xml", junit("tickswarm compare", &[case])),
         ("report.html", page(&document, &[], 1)),
     ];
-    (files.iter()).try_for_each(|(name, text)| replace_file(&folder.join(name), text))
+    replace_files(folder, &files)
 }

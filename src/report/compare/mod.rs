@@ -95,12 +95,7 @@ impl Comparison {
             key.name() != "lateness" || is_named || draws_charts && key.group().is_none()
         };
         Self::replayed(base, new, settings, &|run, observe| {
-            Reader::open(&run.folder)?
-                .only(is_wanted)
-                .drain(|interval| {
-                    observe(&interval);
-                    Ok(())
-                })
+            Reader::open(&run.folder)?.only(is_wanted).replay(observe)
         })
     }
 

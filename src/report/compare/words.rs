@@ -8,7 +8,7 @@ use crate::profile::thresholds::{Figure, StallFigure, Statistic, Unit};
 use crate::report::about::about;
 use crate::report::document::{Document, Finding, Tone};
 use crate::report::outline::Outline;
-use crate::report::text::{Table, amount, counted, number};
+use crate::report::text::{Table, amount, counted, number, printable_path};
 
 use crate::report::traffic;
 use crate::store::{Outcome, Totals};
@@ -82,7 +82,7 @@ impl Row {
 /// The folder of a run, or the one that holds several; safe to print.
 pub fn side_folder(runs: &[Outline]) -> String {
     match (runs, runs[0].folder.parent()) {
-        ([_, _, ..], Some(parent)) => printable(&parent.to_string_lossy()),
+        ([_, _, ..], Some(parent)) => printable_path(parent),
         _ => runs[0].name(),
     }
 }

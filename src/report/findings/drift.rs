@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::{median, millis, scatter};
+use super::{median, scatter};
 use crate::model::Key;
 use crate::profile::thresholds::{Figure, Statistic};
 use crate::report::document::{Finding, Mark};
-use crate::report::text::{number, span};
+use crate::report::text::{millis, number, span};
 use crate::report::time_series::{MEDIAN, TimeSeries};
 use crate::store::Contents;
 

@@ -59,8 +59,8 @@ pub fn find(run: &Contents, series: &TimeSeries) -> Option<Finding> {
         );
     }
     let mut stalls = run.whole.stalls.iter();
-    let is_in_stall = stalls
-        .any(|it| it.start < time.end && (it.start + it.length).as_secs() + WINDOW_S >= from_s);
+    let is_in_stall =
+        stalls.any(|it| it.start < time.end && it.end().as_secs() + WINDOW_S >= from_s);
     text += if is_in_stall {
         ". It was in or just after a stall, so likely a time-out."
     } else {

@@ -1,8 +1,8 @@
 //! The number of bots at which latency bends upwards, if it does.
 
-use super::{median, millis, scatter};
+use super::{median, scatter};
 use crate::report::document::{Finding, Mark};
-use crate::report::text::counted;
+use crate::report::text::{counted, millis};
 use crate::report::time_series::{MEDIAN, Reading, TimeSeries};
 
 /// Each end of the curve rests on at least this many points of the time charts, and answers.

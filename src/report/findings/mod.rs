@@ -12,10 +12,8 @@ mod sufferers;
 mod tests;
 
 use super::document::Finding;
-use super::text::amount;
 use super::time_series::TimeSeries;
 use crate::model::printable;
-use crate::profile::thresholds::Unit;
 use crate::store::Contents;
 
 /// `headline` is the metric that a player feels most.
@@ -29,10 +27,6 @@ pub fn findings(run: &Contents, series: &TimeSeries, headline: &str) -> Vec<Find
         .iter_mut()
         .for_each(|it| it.text = printable(&it.text));
     findings
-}
-
-fn millis(value: f64) -> String {
-    amount(Some(value), Unit::Milliseconds)
 }
 
 /// 0 without values.

@@ -47,7 +47,7 @@ pub fn find(stalls: &[Stall]) -> Option<Finding> {
             marked
                 .iter()
                 .take(MOST_STALLS)
-                .map(|it| Mark::Time(it.start..it.start + it.length)),
+                .map(|it| Mark::Time(it.start..it.end())),
         ),
     })
 }

@@ -2,13 +2,12 @@
 
 use serde_json::Value;
 
-use super::millis;
 use crate::model::{Distribution, Key};
 use crate::profile::Network;
-use crate::profile::thresholds::{Figure, Statistic, Unit};
+use crate::profile::thresholds::{Figure, Statistic};
 use crate::report::document::{Finding, Mark};
-use crate::report::text::amount;
-use crate::store::Contents;
+use crate::report::text::{millis, percent};
+use crate::store::{Contents, times_metric};
 
 const LEAST_TRIES: u64 = 40;
 /// Steps are far rarer than probes, and must differ by far more.
@@ -42,7 +41,7 @@ pub fn find(run: &Contents, headline: &str) -> Vec<Finding> {
     });
     let steps = run.manifest.metrics.iter().map(|name| Key::from(&**name));
     let is_repeated_step = |key: &Key| {
-        names_metric(profile, key) && !run.manifest.is_about_joining(&Figure::Answers(key.clone()))
+        times_metric(profile, key) && !run.manifest.is_about_joining(&Figure::Answers(key.clone()))
     };
     let steps =
         steps.filter(|key| is_repeated_step(key) && outcomes(key).asked() >= LEAST_STEP_TRIES);
@@ -72,15 +71,14 @@ fn contrast(
     Margin(factor, more_ms): Margin,
 ) -> Option<(f64, String)> {
     let lost = |of: &Distribution| 100.0 * of.lost as f64 / of.asked() as f64;
-    let percent = |of| amount(Some(lost(of)), Unit::Percent);
     if rest.asked() < LEAST_TRIES {
         return None;
     }
     if own.lost >= 5 && lost(own) >= 2.0 + 5.0 * lost(rest) {
         let told = format!(
             "was lost in {} of its tries, against {}",
-            percent(own),
-            percent(rest)
+            percent(lost(own)),
+            percent(lost(rest))
         );
         return Some((f64::INFINITY, told));
     }
@@ -109,15 +107,4 @@ fn has_simulated_network(profile: &Value, group: &str) -> bool {
         .map(|it| &it["network"]);
     let plain = serde_json::to_value(Network::default()).ok();
     network.is_some_and(|it| it.is_object() && Some(it) != plain.as_ref())
-}
-
-/// Whether a step of a script, or a request, is timed under this name.
-fn names_metric(profile: &Value, name: &str) -> bool {
-    match profile {
-        Value::Array(items) => items.iter().any(|it| names_metric(it, name)),
-        Value::Object(keys) => {
-            profile["metric"] == name || keys.values().any(|it| names_metric(it, name))
-        }
-        _ => false,
-    }
 }

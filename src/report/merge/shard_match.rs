@@ -4,6 +4,7 @@ use jiff::SignedDuration;
 use serde_json::{Value, json};
 
 use crate::model::printable;
+use crate::report::text::abridged;
 use crate::store::Manifest;
 
 /// Without `--start-at`, shards that were launched together still start a moment apart.
@@ -42,11 +43,7 @@ pub fn differences(first: &Manifest, other: &Manifest) -> Vec<String> {
     let mut found = Vec::new();
     walk("", [&shared(other), &shared(first)], &[], &mut found);
     walk("", [&other.profile, &first.profile], &local, &mut found);
-    if found.len() > MOST_NAMED {
-        let more = found.split_off(MOST_NAMED).len();
-        found.push(format!("and {more} more"));
-    }
-    found
+    abridged(found, MOST_NAMED)
 }
 
 fn walk(key: &str, values: [&Value; 2], skipped: &[&str], found: &mut Vec<String>) {

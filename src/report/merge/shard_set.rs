@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::shard_match::differences;
-use crate::model::printable;
+use crate::report::text::printable_path;
 use crate::store::{Error, Manifest, Reader, Shard, Status};
 
 const MOST_SPANS_NAMED: usize = 20;
@@ -14,10 +14,6 @@ pub struct ShardSet {
     pub count: u64,
     /// By index; never empty.
     pub folders: BTreeMap<u64, PathBuf>,
-}
-
-fn name(folder: &Path) -> String {
-    printable(&folder.to_string_lossy())
 }
 
 impl ShardSet {
@@ -39,17 +35,20 @@ impl ShardSet {
                 format!(
                     "is not a shard of the same run as {}: they differ in {differences}. Give \
                      every shard the same profile, flags and --start-at",
-                    name(&given[0])
+                    printable_path(&given[0])
                 )
             } else if let Some(twin) = folders.insert(index, folder.clone()) {
                 format!(
                     "is a duplicate: {} is shard {index}/{count} too; give each shard once",
-                    name(&twin)
+                    printable_path(&twin)
                 )
             } else {
                 continue;
             };
-            return Err(Error::Refused(format!("{} {cause}", name(folder))));
+            return Err(Error::Refused(format!(
+                "{} {cause}",
+                printable_path(folder)
+            )));
         }
         let count = first.shard.count;
         Ok(Self { count, folders })

@@ -7,17 +7,13 @@ use crate::model::{Catalog, printable};
 use crate::profile::Network;
 use crate::profile::thresholds::{Figure, Statistic, Unit};
 use crate::report::headline::is_server_figure;
-use crate::report::text::{amount, counted, number, span};
+use crate::report::text::{abridged, amount, counted, number, span};
 
 const MOST_LISTED: usize = 6;
 
 /// `None` for an empty list.
 fn listed(lead: &str, separator: &str, items: impl Iterator<Item = String>) -> Option<String> {
-    let mut items: Vec<_> = items.collect();
-    if items.len() > MOST_LISTED {
-        let more = items.split_off(MOST_LISTED).len();
-        items.push(format!("and {more} more"));
-    }
+    let items = abridged(items.collect(), MOST_LISTED);
     (!items.is_empty()).then(|| format!("{lead}: {}.", printable(&items.join(separator))))
 }
 

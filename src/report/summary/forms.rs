@@ -7,8 +7,8 @@ use super::Summary;
 use crate::model::{Catalog, Key, printable};
 use crate::report::about::about;
 use crate::report::document::Document;
-use crate::report::junit::{Case, State};
-use crate::report::text::{Table, number};
+use crate::report::junit::Case;
+use crate::report::text::{Table, number, printable_path};
 use crate::report::traffic;
 use crate::store::{ErrorRow, Status};
 
@@ -44,7 +44,7 @@ impl Summary<'_> {
         text += &errors(&self.run.errors);
         let held = |row: &[String]| u8::from(row[2] == "held");
         text += &(self.thresholds()).plain_within(MOST_THRESHOLDS, held, "run.json");
-        let folder = printable(&folder.to_string_lossy());
+        let folder = printable_path(folder);
         text + &format!("\n{}\nResults: {folder}\n", self.verdict.sentence)
     }
 
@@ -82,23 +82,15 @@ impl Summary<'_> {
             ("the run is valid", manifest.valid),
             ("the run went to its end", ran_out),
         ];
-        let own = own.map(|(name, held)| Case {
-            name: name.into(),
-            message: if held {
-                String::new()
-            } else {
-                self.verdict.sentence.clone()
-            },
-            state: State::passed_if(held),
+        let own = own.map(|(name, held)| {
+            let message = if held { "" } else { &self.verdict.sentence };
+            Case::new(name, message.to_owned(), held)
         });
         let mut failures = self.verdict.failures.iter();
-        let thresholds = self.verdict.limits.iter().map(|limit| Case {
-            name: printable(&limit.rule.to_string()),
-            message: (!limit.holds())
-                .then(|| failures.next().cloned())
-                .flatten()
-                .unwrap_or_else(|| limit.amount()),
-            state: State::passed_if(limit.holds()),
+        let thresholds = self.verdict.limits.iter().map(|limit| {
+            let failure = (!limit.holds()).then(|| failures.next().cloned()).flatten();
+            let message = failure.unwrap_or_else(|| limit.amount());
+            Case::new(printable(&limit.rule.to_string()), message, limit.holds())
         });
         own.into_iter().chain(thresholds).collect()
     }

@@ -14,7 +14,6 @@ mod outline;
 mod page;
 mod prometheus;
 mod run;
-mod slices;
 mod summary;
 #[cfg(test)]
 mod tests;

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use super::headline::PROBES;
 use super::outline::Outline;
-use super::slices::Values;
 use crate::model::{Interval, Stall};
 use crate::profile::thresholds::{Figure, Names, Statistic};
 use crate::store::{Totals, names_of};
@@ -18,6 +17,15 @@ const MOST_LEVELS: u64 = 25;
 const LONGEST_SLOW_TICK: Duration = Duration::from_secs(2);
 pub const MEDIAN: Statistic = Statistic::Percentile(50.0);
 pub const TAIL: Statistic = Statistic::Percentile(99.0);
+
+/// One for each point or figure; `None` where there are no samples.
+pub type Values = Vec<Option<f64>>;
+
+/// The higher of the two in the middle.
+pub fn median(mut values: Vec<f64>) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() / 2).copied()
+}
 
 /// The points that the charts of several runs share.
 pub struct Grid {

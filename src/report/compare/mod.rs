@@ -1,5 +1,6 @@
 //! Compares the runs of two builds. `docs/comparing.md` gives the method and its reasons.
 
+mod blocks;
 mod candidates;
 mod comparability;
 mod conclusion;

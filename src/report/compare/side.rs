@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use super::Replay;
+use super::blocks::Blocks;
 use super::plan::{Design, Plan};
 use crate::profile::thresholds::{Figure, StallFigure};
 use crate::report::outline::Outline;
-use crate::report::slices::{Slices, Values};
-use crate::report::time_series::TimeSeries;
+use crate::report::time_series::{TimeSeries, Values};
 use crate::store::{Error, Totals};
 
 /// One scope of every run of a side.
@@ -40,23 +40,23 @@ impl Side {
         let mut series = Vec::new();
         for run in runs {
             let mut of_run = plan.grid.as_ref().map(TimeSeries::new);
-            let start = |_| (Slices::new(&plan.figures), Duration::ZERO);
+            let start = |_| (Blocks::new(&plan.figures), Duration::ZERO);
             let mut open: Vec<_> = plan.cuts.iter().map(start).collect();
             replay(run, &mut |interval| {
                 of_run.iter_mut().for_each(|it| it.add(interval));
-                for (cut, (slices, elapsed)) in plan.cuts.iter().zip(&mut open) {
+                for (cut, (blocks, elapsed)) in plan.cuts.iter().zip(&mut open) {
                     if cut.scope.covers(&run.manifest, &interval.stage) {
-                        slices.add(cut.block_at(*elapsed + interval.length / 2), interval);
+                        blocks.add(cut.block_at(*elapsed + interval.length / 2), interval);
                         *elapsed += interval.length;
                     }
                 }
             })?;
             of_run.iter_mut().for_each(TimeSeries::flush);
             series.extend(of_run);
-            for ((cut, (slices, _)), measured) in plan.cuts.iter().zip(open).zip(&mut cuts) {
-                let (sum, blocks) = slices.finish(cut.blocks);
+            for ((cut, (blocks, _)), measured) in plan.cuts.iter().zip(open).zip(&mut cuts) {
+                let (sum, values) = blocks.finish(cut.blocks);
                 measured.sum.absorb(&sum);
-                measured.runs.push(blocks);
+                measured.runs.push(values);
             }
         }
         Ok(Self { cuts, series })

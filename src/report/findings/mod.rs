@@ -31,7 +31,7 @@ pub fn findings(run: &Contents, series: &TimeSeries, headline: &str) -> Vec<Find
 
 /// 0 without values.
 fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    super::slices::median(values.into_iter().collect()).unwrap_or(0.0)
+    super::time_series::median(values.into_iter().collect()).unwrap_or(0.0)
 }
 
 /// The standard deviation of values about their trend, from the steps between neighbours, so that

@@ -11,8 +11,8 @@ use serde_json::json;
 use super::axis::{Axis, Scale};
 use crate::profile::thresholds::Unit;
 use crate::report::document::{Finding, Mark};
-use crate::report::slices::Values;
 use crate::report::text::amount;
+use crate::report::time_series::Values;
 
 /// The width and height of the picture's own coordinates.
 const SIZE: f64 = 1e4;

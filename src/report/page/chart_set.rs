@@ -9,9 +9,8 @@ use super::{Chart, Line, Scale};
 use crate::model::Key;
 use crate::profile::thresholds::{Figure, Names, Statistic};
 use crate::report::headline::is_server_figure;
-use crate::report::slices::{Values, median};
 use crate::report::text::{clock, counted, span};
-use crate::report::time_series::{Grid, MEDIAN, TAIL, TimeSeries};
+use crate::report::time_series::{Grid, MEDIAN, TAIL, TimeSeries, Values, median};
 use crate::store::{Contents, Totals};
 
 const MOST_SERVER_FIGURES: usize = 12;

@@ -1,26 +1,18 @@
-//! Cuts a stream of intervals into consecutive slices, and keeps only chosen figures of each.
+//! Cuts a stream of intervals into consecutive blocks, and keeps only chosen figures of each.
 
 use crate::model::Interval;
 use crate::profile::thresholds::Figure;
+use crate::report::time_series::Values;
 use crate::store::Totals;
 
-/// One for each figure; `None` where it has no samples.
-pub type Values = Vec<Option<f64>>;
-
-/// The higher of the two in the middle.
-pub fn median(mut values: Vec<f64>) -> Option<f64> {
-    values.sort_by(f64::total_cmp);
-    values.get(values.len() / 2).copied()
-}
-
-pub struct Slices<'a> {
+pub struct Blocks<'a> {
     figures: &'a [Figure],
     open: Totals,
     sum: Totals,
     closed: Vec<Values>,
 }
 
-impl<'a> Slices<'a> {
+impl<'a> Blocks<'a> {
     pub fn new(figures: &'a [Figure]) -> Self {
         Self {
             figures,
@@ -30,14 +22,14 @@ impl<'a> Slices<'a> {
         }
     }
 
-    /// An interval of a slice that is already closed goes to the open one.
-    pub fn add(&mut self, slice: usize, interval: &Interval) {
-        self.close_until(slice);
+    /// An interval of a block that is already closed goes to the open one.
+    pub fn add(&mut self, block: usize, interval: &Interval) {
+        self.close_until(block);
         self.open.add(interval);
     }
 
-    fn close_until(&mut self, slice: usize) {
-        while self.closed.len() < slice {
+    fn close_until(&mut self, block: usize) {
+        while self.closed.len() < block {
             let totals = std::mem::take(&mut self.open);
             let values = self.figures.iter().map(|figure| totals.figure(figure));
             self.closed.push(values.collect());
@@ -45,7 +37,7 @@ impl<'a> Slices<'a> {
         }
     }
 
-    /// All that was added, and the values of each of `count` slices.
+    /// All that was added, and the values of each of `count` blocks.
     pub fn finish(mut self, count: usize) -> (Totals, Vec<Values>) {
         self.close_until(count);
         (self.sum, self.closed)

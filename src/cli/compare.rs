@@ -83,10 +83,7 @@ pub fn show(
     terminal::print(comparison.formatted(options.format));
     if let Some(folder) = out {
         comparison.write(folder)?;
-        terminal::note(format_args!(
-            "Report: {}",
-            folder.join("report.html").display()
-        ));
+        super::report::note_page(folder);
     }
     Ok(comparison.outcome().into())
 }

@@ -47,3 +47,9 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     let runs = store::find_runs(&arguments.run)?;
     (runs.iter()).try_fold(Exit::Passed, |worst, folder| Ok(worst.max(show(folder)?)))
 }
+
+/// Says where the page is that was written to this folder.
+pub fn note_page(folder: &Path) {
+    let page = folder.join("report.html");
+    terminal::note(format_args!("Report: {}", page.display()));
+}

@@ -6,6 +6,7 @@ mod mms;
 mod session;
 
 use std::io;
+use std::net::Ipv4Addr;
 
 use clap::{Args, Subcommand};
 use serde_json::{Map, json};
@@ -13,6 +14,7 @@ use serde_json::{Map, json};
 use super::{Exit, Stop, terminal};
 use crate::model::Carrier;
 use crate::practice::rooms::{Rooms, Wire};
+use crate::practice::web::{Request, Response, Scheme, WebHost};
 use crate::practice::{Faults, Faulty, Host, Service};
 use crate::profile::{Share, Time};
 
@@ -139,6 +141,16 @@ impl Game {
         let Err(error) = host.run(Faulty::new(service, faults));
         Err(Exit::Failed.because(format_args!("the server stopped: {error}")))
     }
+}
+
+/// A game server's web side, on loopback.
+fn start_web(
+    port: u16,
+    scheme: Scheme,
+    handler: impl Fn(Request) -> Response + Send + Sync + 'static,
+) -> Result<WebHost, Stop> {
+    let address = (Ipv4Addr::LOCALHOST, port).into();
+    WebHost::start(address, scheme, handler).map_err(|error| cannot_listen(port, &error))
 }
 
 fn cannot_listen(port: u16, error: &io::Error) -> Stop {

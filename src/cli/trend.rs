@@ -53,10 +53,7 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     terminal::print(trend.formatted(arguments.format));
     if let Some(folder) = &arguments.out {
         trend.write(folder)?;
-        terminal::note(format_args!(
-            "Report: {}",
-            folder.join("report.html").display()
-        ));
+        super::report::note_page(folder);
     }
     Ok(Exit::Passed)
 }

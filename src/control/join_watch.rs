@@ -50,7 +50,7 @@ impl Sink for JoinWatch {
                 .max_by_key(|error| error.count)
                 .cloned();
         }
-        let end = Moment::START + interval.start + interval.length;
+        let end = Moment::START + interval.end();
         if !self.is_placed && self.first_error.is_some() && end >= self.give_up_at {
             halt.request(Duration::ZERO);
         }

@@ -100,8 +100,7 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     capacity.warnings().iter().for_each(terminal::warn);
     terminal::print(capacity.plain());
     capacity.write(&series.folder)?;
-    let page = series.folder.join("report.html");
-    terminal::note(format_args!("Report: {}", page.display()));
+    super::report::note_page(&series.folder);
     searched?;
     Ok(capacity.outcome().into())
 }

@@ -1,7 +1,5 @@
 //! `run --dry-run`: the plan, the traffic to expect and this machine's limits. It sends nothing.
 
-use jiff::Timestamp;
-
 use super::{Flags, limits};
 use crate::cli::{Exit, Stop, terminal};
 use crate::model::printable;
@@ -22,11 +20,7 @@ pub fn execute(flags: &Flags) -> Result<Exit, Stop> {
         ]);
     }
     (flags.check_limits(&profile)).inspect_err(|_| terminal::print(limits.plain()))?;
-    let scenario = Scenario::read(
-        profile,
-        flags.seed,
-        flags.start_at.unwrap_or_else(Timestamp::now),
-    )?;
+    let scenario = flags.scenario(profile)?;
     let (settings, plan) = (&scenario.profile.settings, &scenario.plan);
     let mine = || flags.share().of(plan.bots());
     let name = |bot: Option<u64>| printable(&scenario.identity(bot.unwrap_or(0)).name);

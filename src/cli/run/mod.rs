@@ -15,7 +15,8 @@ use jiff::Timestamp;
 
 use super::source::Source;
 use super::{Exit, Stop, command, terminal};
-use crate::profile::{Override, parse_timestamp};
+use crate::profile::{Override, Problem, Profile, parse_timestamp};
+use crate::scenario::Scenario;
 use crate::store;
 use crate::swarm::Partition;
 pub use once::{RunOverrides, run_once};
@@ -82,6 +83,11 @@ impl Flags {
             Some(Override::new(flag, key, value.as_ref()?))
         };
         flags.into_iter().filter_map(given).collect()
+    }
+
+    fn scenario(&self, profile: Profile) -> Result<Scenario, Problem> {
+        let start = self.start_at.unwrap_or_else(Timestamp::now);
+        Scenario::read(profile, self.seed, start)
     }
 
     /// `--out` if it is free, or else a new folder under `results`.

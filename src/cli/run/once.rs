@@ -5,8 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use jiff::Timestamp;
-
 use super::at_stage::AtStage;
 use super::progress::Progress;
 use super::{Flags, shard};
@@ -66,11 +64,7 @@ pub fn run_once(flags: &Flags, overrides: &RunOverrides) -> Result<FinishedRun, 
     let (profile, practice) = flags.source.open(&flags.overrides())?;
     // First, since reading the scenario takes time and memory for each bot.
     let threads = flags.check_limits(&profile)?;
-    let mut scenario = Scenario::read(
-        profile,
-        flags.seed,
-        flags.start_at.unwrap_or_else(Timestamp::now),
-    )?;
+    let mut scenario = flags.scenario(profile)?;
     if flags.share().index > 0 && !overrides.stands_alone {
         scenario.forgo_server_figures();
     }

@@ -107,7 +107,7 @@ fn describe_server(gauges: &BTreeMap<Key, f64>) -> String {
 }
 
 fn describe(interval: &Interval, errors: u64) -> String {
-    let moves = interval.counters.get("moves_sent").copied().unwrap_or(0);
+    let moves = interval.counter("moves_sent");
     let action = |percent| {
         let action = interval.latencies.get("action");
         amount(

@@ -1,14 +1,13 @@
 //! `tickswarm serve kcp`.
 
-use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Instant;
 
 use clap::Args;
 
-use super::{Exit, Game, Stop, cannot_listen};
+use super::{Exit, Game, Stop, start_web};
 use crate::model::{Carrier, Moment};
 use crate::practice::kcp::{Kcp, Portal, Settings};
-use crate::practice::web::{Scheme, WebHost};
+use crate::practice::web::Scheme;
 use crate::profile::Time;
 use crate::protocol::described::protocols::kcp::DEFAULT_PORT;
 use crate::protocol::described::transport::kcp::arq::Mode;
@@ -63,11 +62,9 @@ pub fn execute(arguments: Arguments) -> Result<Exit, Stop> {
     });
     // The game's own clock starts with `run`, a few milliseconds later.
     let start = Instant::now();
-    let address = SocketAddr::from((Ipv4Addr::LOCALHOST, arguments.web_port));
-    let web = WebHost::start(address, Scheme::Https, move |request| {
+    let web = start_web(arguments.web_port, Scheme::Https, move |request| {
         portal.respond(Moment::START + start.elapsed(), &request)
-    });
-    let web = web.map_err(|error| cannot_listen(arguments.web_port, &error))?;
+    })?;
     let (list, login) = (web.url() + "/servers", web.url() + "/login");
     let mut set = vec![
         ("kcp.server_list.url", list.as_str()),

@@ -1,14 +1,13 @@
 //! `tickswarm serve minecraft`.
 
-use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use clap::Args;
 
-use super::{Exit, Game, Stop, cannot_listen};
+use super::{Exit, Game, Stop, start_web};
 use crate::model::Carrier;
 use crate::practice::minecraft::{Figures, Minecraft, Settings};
-use crate::practice::web::{Response, Scheme, WebHost};
+use crate::practice::web::{Response, Scheme};
 use crate::profile::Time;
 
 const DEFAULT_PORT: u16 = 25565;
@@ -58,13 +57,11 @@ fn tick_rate(text: &str) -> Result<f64, &'static str> {
 
 /// Returns the page's URL.
 fn publish(figures: Arc<Figures>, port: u16) -> Result<String, Stop> {
-    let address = SocketAddr::from((Ipv4Addr::LOCALHOST, port));
-    let host = WebHost::start(address, Scheme::Http, move |request| match &*request.path {
+    let host = start_web(port, Scheme::Http, move |request| match &*request.path {
         "/metrics" => Response::new(200, figures.page())
             .with_header("content-type", "text/plain; version=0.0.4"),
         _ => Response::new(404, "the figures are at /metrics"),
-    });
-    let host = host.map_err(|error| cannot_listen(port, &error))?;
+    })?;
     Ok(format!("{}/metrics", host.url()))
 }
 

@@ -1,15 +1,14 @@
 //! `tickswarm serve mms`: the game server and its web side.
 
-use std::net::{Ipv4Addr, SocketAddr};
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use clap::Args;
 
-use super::{Exit, Game, Stop, cannot_listen};
+use super::{Exit, Game, Stop, start_web};
 use crate::model::Carrier;
 use crate::practice::mms::{Kind, MmsServer, Options, ServerKey, Site};
-use crate::practice::web::{Scheme, WebHost};
+use crate::practice::web::Scheme;
 use crate::protocol::mms::ENTRY;
 
 #[derive(Args)]
@@ -42,14 +41,10 @@ pub struct Arguments {
 pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     let host = arguments.game.bind(Carrier::Stream, ENTRY.default_port)?;
     let site = Arc::<Site>::default();
-    let (address, pages) = (
-        SocketAddr::from((Ipv4Addr::LOCALHOST, arguments.web_port)),
-        Arc::clone(&site),
-    );
-    let web = WebHost::start(address, Scheme::Https, move |request| {
+    let pages = Arc::clone(&site);
+    let web = start_web(arguments.web_port, Scheme::Https, move |request| {
         pages.answer(&request)
-    });
-    let web = web.map_err(|error| cannot_listen(arguments.web_port, &error))?;
+    })?;
     let key = || Arc::new(ServerKey::new(arguments.kind.key_bits()));
     let options = Options {
         kind: arguments.kind,

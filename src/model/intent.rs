@@ -17,6 +17,13 @@ pub struct Point {
     pub z: f64,
 }
 
+impl Point {
+    #[inline]
+    pub fn squared_distance(self, to: Self) -> f64 {
+        (self.x - to.x).powi(2) + (self.y - to.y).powi(2) + (self.z - to.z).powi(2)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Pose {
     pub position: Point,

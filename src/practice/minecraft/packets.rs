@@ -37,17 +37,11 @@ pub fn play(
     });
 }
 
-/// A name or a string of NBT, in which Java encodes each UTF-16 unit on its own.
+/// A name or a string of NBT, which is in Java's modified UTF-8.
 pub fn nbt_string<'a>(out: &'a mut Vec<u8>, text: &str) -> &'a mut Vec<u8> {
-    let mut bytes = Vec::new();
-    for unit in text.encode_utf16().take(usize::from(u16::MAX / 3)) {
-        let tail = |shift: u16| 0x80 | (unit >> shift & 0x3f) as u8;
-        match unit {
-            1..0x80 => bytes.u8(unit as u8),
-            0..0x800 => bytes.raw(&[0xc0 | (unit >> 6) as u8, tail(0)]),
-            _ => bytes.raw(&[0xe0 | (unit >> 12) as u8, tail(6), tail(0)]),
-        };
-    }
+    // The encoding doubles the length at most.
+    let bytes =
+        simd_cesu8::mutf8::encode(&text[..text.floor_char_boundary(usize::from(u16::MAX / 2))]);
     out.u16(bytes.len() as u16).raw(&bytes)
 }
 

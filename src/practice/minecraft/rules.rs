@@ -50,9 +50,7 @@ fn slide(from: f64, to: f64, collides: impl Fn(f64) -> bool) -> f64 {
 pub fn judge(land: &Land, from: Point, to: Point) -> Verdict {
     let (east, up, south) = (to.x - from.x, to.y - from.y, to.z - from.z);
     let under = |x, z| floor(land, x, z, HALF_WIDTH - SLACK);
-    if east * east + up * up + south * south > LONGEST_MOVE * LONGEST_MOVE
-        || to.y + SLACK < under(to.x, to.z)
-    {
+    if from.squared_distance(to) > LONGEST_MOVE * LONGEST_MOVE || to.y + SLACK < under(to.x, to.z) {
         return Verdict::SetBack;
     }
     // The game replays a move upwards first, then along its longer side.

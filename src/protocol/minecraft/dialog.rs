@@ -120,6 +120,12 @@ fn nbt_string(text: &str) -> Vec<u8> {
     [&(bytes.len() as u16).to_be_bytes(), &*bytes].concat()
 }
 
+/// A tag as the root of a tree of its own.
+pub fn as_tree(tag: Tag<'_>) -> Vec<u8> {
+    let (kind, payload) = tag.encoded();
+    [&[kind], payload].concat()
+}
+
 fn holds(text: &str, part: &str) -> bool {
     text.to_lowercase().contains(&part.to_lowercase())
 }
@@ -252,8 +258,7 @@ impl<'a> Dialog<'a> {
             "run_command" => Response::Command(text("command")),
             "dynamic/run_command" => Response::Command(substitute(&text("template"), &values)),
             "custom" => {
-                let (kind, payload) = action.get("payload").map_or((END, &[][..]), Tag::encoded);
-                Response::Custom(text("id"), [&[kind], payload].concat())
+                Response::Custom(text("id"), action.get("payload").map_or(vec![END], as_tree))
             }
             "dynamic/custom" => {
                 Response::Custom(text("id"), compound(action.get("additions"), &values))

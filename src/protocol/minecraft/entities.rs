@@ -25,9 +25,7 @@ pub struct EntityTypes(&'static [u8]);
 
 impl EntityTypes {
     pub fn of(release: Release) -> Self {
-        let row =
-            (TABLE.lines()).find_map(|line| line.strip_prefix(&format!("{} ", release.number())));
-        Self(row.unwrap_or_default().as_bytes())
+        Self(release.row_in(TABLE).unwrap_or_default().as_bytes())
     }
 
     fn kind(self, number: usize) -> Option<Kind> {

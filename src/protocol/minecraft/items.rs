@@ -93,9 +93,10 @@ pub struct Items(Vec<Layout>);
 
 impl Items {
     pub fn of(release: Release) -> Self {
-        let row =
-            (TABLE.lines()).find_map(|line| line.strip_prefix(&format!("{} ", release.number())));
-        let layouts = row.into_iter().flat_map(|row| row.split(' '));
+        let layouts = release
+            .row_in(TABLE)
+            .into_iter()
+            .flat_map(|row| row.split(' '));
         Self(
             layouts
                 .filter_map(|it| Layout::parse(&mut it.chars()))

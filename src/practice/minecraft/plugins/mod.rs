@@ -51,7 +51,7 @@ impl Request {
 }
 
 fn is_within_reach(a: Point, b: Point) -> bool {
-    (a.x - b.x).hypot(a.z - b.z).hypot(a.y - b.y) <= REACH_BLOCKS
+    a.squared_distance(b) <= REACH_BLOCKS.powi(2)
 }
 
 fn merchant_position(land: &Land) -> Point {

@@ -110,6 +110,12 @@ impl Release {
         self.0
     }
 
+    /// What follows its number in a generated table that has a line for each release.
+    pub fn row_in(self, table: &str) -> Option<&str> {
+        let start = format!("{} ", self.0);
+        table.lines().find_map(|line| line.strip_prefix(&start))
+    }
+
     /// The releases that speak this protocol, oldest first.
     pub fn names(self) -> &'static [&'static str] {
         let row = table::RELEASES.iter().find(|row| row.0 == self.0);

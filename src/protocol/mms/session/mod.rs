@@ -253,7 +253,7 @@ impl MmsSession {
                     _ => Placement::Teleport,
                 };
                 self.positions.answer(arrived, outbox);
-                self.motion.place(pose);
+                self.motion.pose = pose;
                 outbox.push(Output::Placed(pose, placement));
             }
             (b"POS", LoginState::Playing) if data == b"OK" => {

@@ -57,10 +57,6 @@ impl Motion {
         }
     }
 
-    pub fn place(&mut self, pose: Pose) {
-        self.pose = pose;
-    }
-
     pub fn tick(&mut self, pose: &Pose, mms: &Mms, mut send: impl FnMut(Message)) {
         let (from, to, frames) = (self.pose.position, pose.position, mms.frames_a_tick);
         let [x, y, z] = [to.x - from.x, to.y - from.y, to.z - from.z].map(|way| way / frames);

@@ -7,7 +7,7 @@ use super::{Attempt, Effect, Handler};
 use crate::model::{Call, Reports, Template};
 use crate::profile::Verb;
 use crate::protocol::minecraft::client::Player;
-use crate::protocol::minecraft::dialog::{Dialog, DialogRule, Response};
+use crate::protocol::minecraft::dialog::{Dialog, DialogRule, Response, as_tree};
 use crate::protocol::minecraft::ids::{Clientbound, Serverbound, State};
 use crate::protocol::minecraft::wire::{Fields, Malformed, Put};
 
@@ -63,8 +63,7 @@ impl Dialogs {
                 .and_then(|_| fields.optional(|it| it.nbt(false)))
                 .ok()
         });
-        let (kind, payload) = entries.nth(number)??.encoded();
-        Some([&[kind], payload].concat())
+        entries.nth(number)?.map(as_tree)
     }
 }
 
@@ -175,8 +174,7 @@ impl Handler<'_> {
                 });
             }
             Response::Show(Dialog(next)) => {
-                let (kind, payload) = next.encoded();
-                self.show_dialog(Some([&[kind], payload].concat()))
+                self.show_dialog(Some(as_tree(next)))
                     .map_err(|flaw| flaw.0)?;
             }
         }

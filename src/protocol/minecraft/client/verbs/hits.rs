@@ -47,8 +47,7 @@ impl Hits {
             .filter(|hit| hit.target == target && hit.moves_seen < MOVES_IN_FLIGHT)
         {
             hit.moves_seen += 1;
-            let Point { x, y, z } = hit.from;
-            if (to.x - x).hypot(to.y - y).hypot(to.z - z) > MISSING_BLOCKS {
+            if hit.from.squared_distance(to) > MISSING_BLOCKS.powi(2) {
                 hit.withdraw_at = hit.withdraw_at.min(now + EXCUSED_WAIT);
             }
         }

@@ -61,10 +61,6 @@ struct Listed {
     name: [u8; 16],
 }
 
-fn squared_distance(a: Point, b: Point) -> f64 {
-    (a.x - b.x).powi(2) + (a.y - b.y).powi(2) + (a.z - b.z).powi(2)
-}
-
 impl Tracker {
     pub fn clear(&mut self, is_new_server: bool) {
         (self.entities, self.names) = (Vec::new(), Vec::new());
@@ -140,7 +136,7 @@ impl Tracker {
                     .collect()
             }
         };
-        let distance = |entity: &Entity| squared_distance(entity.position, here);
+        let distance = |entity: &Entity| entity.position.squared_distance(here);
         let fit = candidates.into_iter().filter(|entity| is_fit(entity));
         fit.min_by(|a, b| distance(a).total_cmp(&distance(b)))
             .copied()

@@ -27,9 +27,9 @@ pub fn cannot_start(error: std::io::Error) -> Stop {
 }
 
 /// Hands out the protocol's survey in place of a bot's session.
-struct Surveyor(Arc<dyn Protocol>, Address);
+struct SurveyFactory(Arc<dyn Protocol>, Address);
 
-impl SessionFactory for Surveyor {
+impl SessionFactory for SurveyFactory {
     fn session(&self, _: Identity) -> Box<dyn Session> {
         self.0.survey(&self.1).expect("the protocol has a survey")
     }
@@ -112,8 +112,8 @@ impl Target {
         if protocol.survey(&self.address).is_none() {
             return Ok(None);
         }
-        let surveyor = Arc::new(Surveyor(Arc::clone(protocol), self.address.clone()));
-        let mut config = scenario.trial(&[surveyor], 1, Duration::ZERO);
+        let factory = Arc::new(SurveyFactory(Arc::clone(protocol), self.address.clone()));
+        let mut config = scenario.trial(&[factory], 1, Duration::ZERO);
         config.traced = trace.is_some();
         self.run_trial(config, |event| match event {
             SwarmEvent::Note(_, _, Note::Described(facts)) => Some(Some(Ok(*facts))),

@@ -11,7 +11,7 @@ use super::{Exit, Stop, interrupt};
 use crate::model::{lock, secrets};
 
 /// How long a line is waited for. Waiting keeps the two streams in order on a terminal.
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
 /// Progress that has not been read is kept up to this; results are all kept.
 const MOST_UNREAD_PROGRESS_BYTES: usize = 1 << 20;
 
@@ -48,7 +48,7 @@ pub fn finish(outcome: Result<Exit, Stop>) -> Exit {
         stop.exit
     };
     let mut exit = outcome.unwrap_or_else(tell);
-    while !RESULTS.drains_within(PATIENCE) {
+    while !RESULTS.drains_within(TIMEOUT) {
         if interrupt::count() > 0 {
             exit = exit.max(Exit::Interrupted);
             break;
@@ -59,7 +59,7 @@ pub fn finish(outcome: Result<Exit, Stop>) -> Exit {
         let message = format!("standard output cannot be written: {error}; send it elsewhere");
         exit = exit.max(tell(Exit::Unwritable.because(message)));
     }
-    PROGRESS.drains_within(PATIENCE);
+    PROGRESS.drains_within(TIMEOUT);
     exit
 }
 
@@ -112,7 +112,7 @@ impl OutputStream {
             // The lack of threads may be the very thing to tell.
             self.write_queued();
         } else if !was_busy {
-            self.drains_within(PATIENCE);
+            self.drains_within(TIMEOUT);
         }
     }
 
@@ -132,8 +132,8 @@ impl OutputStream {
         self.changed.notify_all();
     }
 
-    fn drains_within(&self, patience: Duration) -> bool {
-        drop((self.changed).wait_timeout_while(self.queue(), patience, |queue| queue.is_busy));
+    fn drains_within(&self, timeout: Duration) -> bool {
+        drop((self.changed).wait_timeout_while(self.queue(), timeout, |queue| queue.is_busy));
         !self.queue().is_busy
     }
 }

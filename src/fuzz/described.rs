@@ -6,7 +6,7 @@ use std::cell::LazyCell;
 use super::visit::{FakePeer, FuzzedBot, PartKind, reads, scenario, serve};
 use super::{Target, frameworks, repository, seed};
 use crate::model::Moment;
-use crate::practice::rooms::link::consent;
+use crate::practice::rooms::link::upgrade_reply;
 use crate::practice::rooms::{Rooms, Wire};
 use crate::practice::web::Response;
 use crate::protocol::described::transport::websocket::frame;
@@ -112,7 +112,7 @@ impl FakePeer for Peer {
     }
 
     fn hear(&mut self, _: Moment, bytes: &mut [u8]) -> Vec<Vec<u8>> {
-        Vec::from_iter(consent(bytes).filter(|_| self.consents))
+        Vec::from_iter(upgrade_reply(bytes).filter(|_| self.consents))
     }
 }
 

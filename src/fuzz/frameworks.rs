@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use super::seed;
 use super::visit::{FakePeer, FuzzedBot, PartKind, scenario};
 use crate::model::Moment;
-use crate::practice::rooms::link::consent;
+use crate::practice::rooms::link::upgrade_reply;
 use crate::scenario::Scenario;
 
 const SHARED: &str = "
@@ -52,7 +52,7 @@ impl FakePeer for Peer {
     }
 
     fn hear(&mut self, _: Moment, bytes: &mut [u8]) -> Vec<Vec<u8>> {
-        Vec::from_iter(consent(bytes))
+        Vec::from_iter(upgrade_reply(bytes))
     }
 }
 

@@ -23,10 +23,10 @@ const LEAD: Duration = Duration::from_millis(200);
 /// A scrape has ended, one way or the other, this long before the next is due.
 const MARGIN: Duration = Duration::from_millis(50);
 /// For a look outside a run: a server's first answer is often its slowest.
-const FIRST_PATIENCE: Duration = Duration::from_secs(5);
+const FIRST_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a scrape in flight is waited for at the end. Cuberite keeps a reference to the
 /// connection of an RCON command that it has yet to answer, so we do not close one lightly.
-const LAST_PATIENCE: Duration = Duration::from_secs(1);
+const LAST_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// What one scrape gave.
 #[derive(Debug, Default)]
@@ -61,10 +61,10 @@ pub enum Obstacle {
 /// One way to a server's figures. Either `preview` is called once, or `scrape` again and again.
 trait Scraper: Send {
     /// Each figure's name, and in words how it is read.
-    fn preview(&mut self, patience: Duration) -> Result<Vec<(String, String)>, Obstacle>;
+    fn preview(&mut self, timeout: Duration) -> Result<Vec<(String, String)>, Obstacle>;
 
-    /// Ends within `patience`.
-    fn scrape(&mut self, patience: Duration) -> Sample;
+    /// Ends within `timeout`.
+    fn scrape(&mut self, timeout: Duration) -> Sample;
 }
 
 fn scraper(source: &Source, pool: &Arc<ThreadPools>) -> Box<dyn Scraper> {
@@ -83,7 +83,7 @@ pub fn preview(
 ) -> Result<Vec<(String, String)>, Obstacle> {
     let mut lines = Vec::new();
     for source in &sampling.sources {
-        let figures = scraper(source, pool).preview(FIRST_PATIENCE.max(sampling.every))?;
+        let figures = scraper(source, pool).preview(FIRST_TIMEOUT.max(sampling.every))?;
         lines.extend(
             figures
                 .into_iter()
@@ -154,7 +154,7 @@ impl Monitor {
 impl Drop for Monitor {
     fn drop(&mut self) {
         self.stops.clear();
-        let give_up_at = Instant::now() + LAST_PATIENCE;
+        let give_up_at = Instant::now() + LAST_TIMEOUT;
         while !self.threads.iter().all(JoinHandle::is_finished) && Instant::now() < give_up_at {
             std::thread::sleep(Duration::from_millis(2));
         }

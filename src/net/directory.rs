@@ -14,7 +14,7 @@ use crate::model::{Address, Failure, lock, printable};
 
 /// A server may hand out names without end; past this many they are looked up each time.
 const MOST_NAMES_KEPT: usize = 4096;
-const SERVICE_PATIENCE: Duration = Duration::from_secs(2);
+const SERVICE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The addresses of one name. Bots try the one that last worked first.
 pub struct Candidates {
@@ -105,7 +105,7 @@ pub async fn find_service(service: &str, host: &str) -> Option<Address> {
     }
     let resolver = Resolver::builder_tokio().ok()?.build().ok()?;
     let lookup = resolver.srv_lookup(format!("{service}.{}.", host.trim_end_matches('.')));
-    let found = tokio::time::timeout(SERVICE_PATIENCE, lookup)
+    let found = tokio::time::timeout(SERVICE_TIMEOUT, lookup)
         .await
         .ok()?
         .ok()?;

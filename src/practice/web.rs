@@ -17,7 +17,7 @@ use tokio_rustls::TlsAcceptor;
 
 const MOST_REQUEST_BYTES: usize = 64 << 10;
 /// How long a client may take over its TLS handshake, its headers or its body.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scheme {
@@ -155,7 +155,7 @@ async fn accept(listener: TcpListener, acceptor: Option<TlsAcceptor>, handler: H
             let Some(acceptor) = acceptor else {
                 return serve_connection(stream, handler).await;
             };
-            if let Ok(Ok(stream)) = tokio::time::timeout(PATIENCE, acceptor.accept(stream)).await {
+            if let Ok(Ok(stream)) = tokio::time::timeout(TIMEOUT, acceptor.accept(stream)).await {
                 serve_connection(stream, handler).await;
             }
         });
@@ -175,14 +175,14 @@ async fn serve_connection(stream: impl AsyncRead + AsyncWrite + Unpin, handler: 
     });
     let _ = http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(PATIENCE)
+        .header_read_timeout(TIMEOUT)
         .serve_connection(TokioIo::new(stream), service)
         .await;
 }
 
 async fn read(request: hyper::Request<Incoming>) -> Option<Request> {
     let (head, body) = request.into_parts();
-    let body = tokio::time::timeout(PATIENCE, Limited::new(body, MOST_REQUEST_BYTES).collect());
+    let body = tokio::time::timeout(TIMEOUT, Limited::new(body, MOST_REQUEST_BYTES).collect());
     let query = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
     Some(Request {
         method: head.method.to_string(),

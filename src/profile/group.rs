@@ -129,8 +129,8 @@ impl Group {
             0.1..=250.0,
         )?;
         check_range(tables, "probes.rate", probes.rate, 0.0..=100.0)?;
-        let patience = Time::millis(10)..=Time::seconds(600);
-        check_range(tables, "probes.timeout", probes.timeout, patience)?;
+        let timeouts = Time::millis(10)..=Time::seconds(600);
+        check_range(tables, "probes.timeout", probes.timeout, timeouts)?;
         let zero = Time::default();
         check_range(
             tables,

@@ -156,8 +156,8 @@ impl Load {
             self.join_rate.unwrap_or(1.0),
             0.001..=1e6,
         )?;
-        let patience = Time::millis(100)..=Time::seconds(3600);
-        check_range(node, "join_timeout", self.join_timeout, patience)?;
+        let timeouts = Time::millis(100)..=Time::seconds(3600);
+        check_range(node, "join_timeout", self.join_timeout, timeouts)?;
         if let Some(churn) = &self.churn {
             let lengths = Time::millis(100)..=Time::seconds(30 * 24 * 3600);
             check_range(node, "churn.session", churn.session, lengths)?;

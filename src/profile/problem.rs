@@ -24,12 +24,12 @@ pub fn suggestion(written: &str, valid: &[impl AsRef<str>]) -> String {
     const MOST_LISTED: usize = 24;
     let names: Vec<&str> = valid.iter().map(AsRef::as_ref).collect();
     let written = written.trim().to_lowercase();
-    let comparability = |name: &str| strsim::jaro_winkler(&written, &name.to_lowercase());
-    let nearest = (names.iter()).max_by(|a, b| comparability(a).total_cmp(&comparability(b)));
+    let similarity = |name: &str| strsim::jaro_winkler(&written, &name.to_lowercase());
+    let nearest = (names.iter()).max_by(|a, b| similarity(a).total_cmp(&similarity(b)));
     match nearest {
         None => "nothing is valid here".to_owned(),
         Some(nearest) if names.len() > MOST_LISTED => format!("did you mean `{nearest}`?"),
-        Some(nearest) if comparability(nearest) < 0.7 => {
+        Some(nearest) if similarity(nearest) < 0.7 => {
             format!("use one of: {}", names.join(", "))
         }
         Some(nearest) => format!("did you mean `{nearest}`? (valid: {})", names.join(", ")),

@@ -74,7 +74,7 @@ pub fn is_never_answered(metric: &str, whole: &Totals) -> bool {
 }
 
 /// As in "the server set a move back, 30 times".
-pub fn mishap_told(mishap: &Mishap, totals: &Totals) -> String {
+pub fn describe_mishap(mishap: &Mishap, totals: &Totals) -> String {
     let basis = match mishap.per {
         Some(counter) => format!("in {} {counter}", number(totals.counter(counter) as f64)),
         None => format!("among {}", counted(totals.most_wanted, "bot")),
@@ -116,7 +116,7 @@ pub fn cautions(manifest: &Manifest, whole: &Totals) -> Vec<String> {
         if let Some((most_percent, remedy)) = mishap.warning
             && whole.figure(&Figure::from(&mishap)) > Some(most_percent)
         {
-            cautions.push(format!("{}. {remedy}", mishap_told(&mishap, whole)));
+            cautions.push(format!("{}. {remedy}", describe_mishap(&mishap, whole)));
         }
     }
     let steal = whole.figure(&Figure::Gauge("steal_percent".into(), Statistic::Mean));

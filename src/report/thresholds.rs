@@ -133,7 +133,7 @@ impl Watch {
 
     /// The threshold that has now been failing for long enough, for `Manifest::stopped_by`.
     pub fn feed(&mut self, interval: &Interval) -> Option<String> {
-        let patience = self.manifest.threshold_rules.stop_after?.0;
+        let stop_after = self.manifest.threshold_rules.stop_after?.0;
         for part in self.stalls.feed(interval).iter().chain([interval]) {
             let sums = self.sums.iter_mut();
             let covering =
@@ -145,7 +145,7 @@ impl Watch {
             let value = self.sums[scope].figure(&rule.figure);
             let fails = value.is_some_and(|value| is_broken_so_far(rule, value));
             *since = fails.then(|| since.unwrap_or(interval.end()));
-            if since.is_some_and(|since| interval.end() >= since + patience) {
+            if since.is_some_and(|since| interval.end() >= since + stop_after) {
                 broken.get_or_insert_with(|| rule.to_string());
             }
         }

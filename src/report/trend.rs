@@ -123,14 +123,14 @@ impl Trend {
             .count();
         match (self.first_worse(), &self.creep) {
             (Some((build, step)), _) => {
-                let (at, from, told) = (&build.label, label(step.from), step.row.told());
+                let (at, from, told) = (&build.label, label(step.from), step.row.describe());
                 (
                     format!("It first got worse at {at}: since {from}, {told}."),
                     Tone::Bad,
                 )
             }
             (None, Some(creep)) => {
-                let (from, told) = (label(creep.from), creep.row.told());
+                let (from, told) = (label(creep.from), creep.row.describe());
                 (
                     format!("No one step is worse, but since {from}, {told}."),
                     Tone::Bad,

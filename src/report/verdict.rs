@@ -65,7 +65,7 @@ impl RunVerdict {
             && limits
                 .iter()
                 .any(|it| !it.holds() && it.rule.figure == Figure::Stalls(StallFigure::Max));
-        let stalls = stalls_told(&whole.stalls)
+        let stalls = describe_stalls(&whole.stalls)
             .filter(|_| !tells_of_stalls)
             .unwrap_or_default();
         // A part of a run never passed, whatever held in it.
@@ -99,7 +99,7 @@ impl RunVerdict {
     }
 }
 
-fn stalls_told(stalls: &[Stall]) -> Option<String> {
+fn describe_stalls(stalls: &[Stall]) -> Option<String> {
     let longest = stalls.iter().max_by_key(|stall| stall.length)?;
     let (length, start) = (text::length(longest.length), clock(longest.start));
     Some(match stalls.len() {
@@ -172,7 +172,7 @@ fn symptom(
                 .result_rules()
                 .all_mishaps()
                 .find(|it| it.counter == figure.name())?;
-            health::mishap_told(&mishap, at_full_load)
+            health::describe_mishap(&mishap, at_full_load)
         }
     })
 }

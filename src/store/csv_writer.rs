@@ -48,12 +48,12 @@ pub(super) struct CsvWriter {
 impl CsvWriter {
     pub fn create(path: &Path, columns: &[impl AsRef<str>]) -> Result<Self, Error> {
         let writer = csv::Writer::from_path(draft_of(path));
-        let mut sheet = Self {
+        let mut table = Self {
             path: path.to_owned(),
             writer: writer.map_err(|error| Error::unwritable(path, error))?,
         };
-        sheet.row(columns.iter().map(|name| spreadsheet_safe(name.as_ref())))?;
-        Ok(sheet)
+        table.row(columns.iter().map(|name| spreadsheet_safe(name.as_ref())))?;
+        Ok(table)
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = String>) -> Result<(), Error> {

@@ -108,7 +108,7 @@ impl StallFinder {
         } = self.silence;
         if let (Some(since_ms), Some(timed_out_ms)) = (since_ms, timed_out_ms) {
             let length_ms = timed_out_ms.max(end_ms) - since_ms - unasked_ms;
-            found.extend(self.carry(since_ms, length_ms, false, are_pings_lost));
+            found.extend(self.stall_interval(since_ms, length_ms, false, are_pings_lost));
         }
         found
     }
@@ -203,7 +203,7 @@ impl StallFinder {
             };
             let start_ms = end_ms - before_ms;
             let ping_ms = pings.slowest_answer_ms() - pings.at_rank(1);
-            self.carry(
+            self.stall_interval(
                 start_ms,
                 length_ms,
                 true,
@@ -223,7 +223,7 @@ impl StallFinder {
     }
 
     /// A stall counts for the first stage at full load that it touches, or else for its first.
-    fn carry(
+    fn stall_interval(
         &self,
         start_ms: f64,
         length_ms: f64,

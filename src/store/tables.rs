@@ -128,15 +128,15 @@ pub fn rebuild_tables(
     Ok(contents)
 }
 
-fn sheet(folder: &Path, name: &str, columns: &str) -> Result<CsvWriter, Error> {
+fn create_table(folder: &Path, name: &str, columns: &str) -> Result<CsvWriter, Error> {
     CsvWriter::create(&folder.join(name), &columns.split(',').collect::<Vec<_>>())
 }
 
 fn write_latencies(folder: &Path, names: &Names, stages: &[(&str, &Totals)]) -> Result<(), Error> {
     let columns =
         "stage,metric,count,lost,min_ms,mean_ms,p50_ms,p90_ms,p95_ms,p99_ms,p999_ms,max_ms";
-    let mut latency = sheet(folder, "latency.csv", columns)?;
-    let mut histogram = sheet(
+    let mut latency = create_table(folder, "latency.csv", columns)?;
+    let mut histogram = create_table(
         folder,
         "histogram.csv",
         "stage,metric,upper_ms,count,percentile",
@@ -169,10 +169,10 @@ fn write_latencies(folder: &Path, names: &Names, stages: &[(&str, &Totals)]) -> 
 }
 
 fn write_throughput(folder: &Path, names: &Names, stages: &[(&str, &Totals)]) -> Result<(), Error> {
-    let mut sheet = sheet(folder, "throughput.csv", "stage,counter,total,per_second")?;
+    let mut table = create_table(folder, "throughput.csv", "stage,counter,total,per_second")?;
     for (stage, totals) in stages {
         for counter in &names.counters {
-            sheet.row([
+            table.row([
                 spreadsheet_safe(stage),
                 spreadsheet_safe(counter),
                 totals.counter(counter).to_string(),
@@ -180,33 +180,33 @@ fn write_throughput(folder: &Path, names: &Names, stages: &[(&str, &Totals)]) ->
             ])?;
         }
     }
-    sheet.finish()
+    table.finish()
 }
 
 fn write_traffic(folder: &Path, stages: &[(&str, &Totals)]) -> Result<(), Error> {
-    let mut sheet = sheet(folder, "traffic.csv", "stage,direction,kind,count,bytes")?;
+    let mut table = create_table(folder, "traffic.csv", "stage,direction,kind,count,bytes")?;
     for (stage, totals) in stages {
         for direction in Direction::ALL {
             for (kind, volume) in totals.traffic_by_kind(direction) {
                 let text = [stage, direction.name(), &printable(kind)].map(spreadsheet_safe);
-                sheet.row(
+                table.row(
                     text.into_iter()
                         .chain([volume.count, volume.bytes].map(|it| it.to_string())),
                 )?;
             }
         }
     }
-    sheet.finish()
+    table.finish()
 }
 
 fn write_errors(folder: &Path, errors: &[ErrorRow]) -> Result<(), Error> {
-    let mut sheet = sheet(
+    let mut table = create_table(
         folder,
         "errors.csv",
         "phase,kind,message,count,first_s,last_s,hint",
     )?;
     for row in errors {
-        sheet.row([
+        table.row([
             spreadsheet_safe(&row.phase),
             spreadsheet_safe(&row.kind),
             spreadsheet_safe(&row.message),
@@ -216,18 +216,18 @@ fn write_errors(folder: &Path, errors: &[ErrorRow]) -> Result<(), Error> {
             spreadsheet_safe(&row.hint),
         ])?;
     }
-    sheet.finish()
+    table.finish()
 }
 
 fn write_stalls(folder: &Path, stages: &Stages) -> Result<(), Error> {
-    let mut sheet = sheet(
+    let mut table = create_table(
         folder,
         "stalls.csv",
         "start_s,duration_ms,stage,ended,ping_stalled",
     )?;
     for (stage, totals) in stages.iter() {
         for stall in &totals.stalls {
-            sheet.row([
+            table.row([
                 decimal(stall.start.as_secs_f64()),
                 stall.length.as_millis().to_string(),
                 spreadsheet_safe(stage),
@@ -239,5 +239,5 @@ fn write_stalls(folder: &Path, stages: &Stages) -> Result<(), Error> {
             ])?;
         }
     }
-    sheet.finish()
+    table.finish()
 }

@@ -13,7 +13,7 @@ use crate::profile::thresholds::{Names, Statistic};
 const OF_A_METRIC: [&str; 5] = ["count", "p50_ms", "p99_ms", "max_ms", "lost"];
 
 pub struct Timeline {
-    sheet: CsvWriter,
+    table: CsvWriter,
     names: Names,
     started: Timestamp,
     /// The intervals of the second that is not written yet, as one.
@@ -31,7 +31,7 @@ impl Timeline {
         }
         columns.extend(names.gauges.iter().map(Key::to_string));
         Ok(Self {
-            sheet: CsvWriter::create(&folder.join("timeline.csv"), &columns)?,
+            table: CsvWriter::create(&folder.join("timeline.csv"), &columns)?,
             names,
             started: manifest.started,
             pending: None,
@@ -56,7 +56,7 @@ impl Timeline {
         if let Some(second) = self.pending.take() {
             self.write(&second)?;
         }
-        self.sheet.finish()
+        self.table.finish()
     }
 
     fn write(&mut self, second: &Interval) -> Result<(), Error> {
@@ -84,7 +84,7 @@ impl Timeline {
         }
         let reading = |key: &Key| decimal(second.gauges.get(key).copied());
         cells.extend(self.names.gauges.iter().map(reading));
-        self.sheet.row(cells)
+        self.table.row(cells)
     }
 }
 

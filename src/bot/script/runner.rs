@@ -197,11 +197,11 @@ impl ScriptRunner {
             .advance()
         });
         if self.threads.is_empty() {
-            self.fall_idle(script, now, out);
+            self.on_idle(script, now, out);
         }
     }
 
-    fn fall_idle(&mut self, script: &Script, now: Moment, out: &mut TickOutput) {
+    fn on_idle(&mut self, script: &Script, now: Moment, out: &mut TickOutput) {
         self.shared.inbox.unclaimed = Default::default();
         self.shared.is_ready = true;
         match self.shared.trial.as_mut().map(|it| it.next_round(script)) {

@@ -43,7 +43,7 @@ impl Stepper<'_, '_> {
             if matches!(instruction, Instruction::End) {
                 return false;
             }
-            self.thread.go_on(self.thread.place + 1, self.now);
+            self.thread.resume_at(self.thread.place + 1, self.now);
             if let Err(failure) = self.execute(instruction) {
                 // The steps that follow rest on this one. The last instruction is an end.
                 self.thread.place = instructions.len() - 1;
@@ -66,7 +66,7 @@ impl Stepper<'_, '_> {
         }
         self.body.steering.head_for(None);
         self.body.steering.recentre(role, here, None);
-        self.thread.go_on(self.thread.place, self.now);
+        self.thread.resume_at(self.thread.place, self.now);
         if has_arrived {
             return self.out.count(Counter::STEPS_DONE, 1);
         }

@@ -76,7 +76,7 @@ impl Thread {
         }
     }
 
-    pub fn go_on(&mut self, place: usize, now: Moment) {
+    pub fn resume_at(&mut self, place: usize, now: Moment) {
         (self.place, self.wake, self.state) = (place, now, State::Running);
     }
 

@@ -61,13 +61,13 @@ impl Waiter<'_> {
         let answered = |metric| Output::Answered(metric, self.thread.ticket);
         self.out.outputs.extend(self.wait.metric.map(answered));
         self.out.count(Counter::STEPS_DONE, 1);
-        self.thread.go_on(next, self.now);
+        self.thread.resume_at(next, self.now);
     }
 
     fn withdraw(&mut self) {
         let withdrawn = |metric| Output::Withdrawn(metric, self.thread.ticket);
         self.out.outputs.extend(self.wait.metric.map(withdrawn));
-        self.thread.go_on(self.wait.after, self.now);
+        self.thread.resume_at(self.wait.after, self.now);
     }
 
     /// Fails the step before its question has timed out, or has even been asked.
@@ -77,7 +77,7 @@ impl Waiter<'_> {
             _ => Output::Refused(metric, self.thread.ticket),
         };
         self.out.outputs.extend(self.wait.metric.map(lost));
-        self.thread.go_on(self.wait.after, self.now);
+        self.thread.resume_at(self.wait.after, self.now);
         self.thread.fail(failure, self.now, self.shared, self.out);
     }
 
@@ -161,7 +161,7 @@ impl Waiter<'_> {
                     _ => {}
                 }
                 let failure = failure(format!("no {} came within {timeout}", wait.description));
-                self.thread.go_on(wait.after, self.now);
+                self.thread.resume_at(wait.after, self.now);
                 self.thread.fail(failure, since, self.shared, self.out);
             }
             State::Running | State::Walking(_) => {}

@@ -89,7 +89,7 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     }
     let series = Series::open(&flags, &profile.name, &arguments.series)?;
     let mut capacity = Capacity::default();
-    let searched = climb(&series, flags.clone(), &mut search, &mut capacity);
+    let searched = run_steps(&series, flags.clone(), &mut search, &mut capacity);
     if capacity.steps.is_empty() {
         return searched.map(|()| Exit::Passed);
     }
@@ -105,7 +105,7 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     Ok(capacity.outcome().into())
 }
 
-fn climb(
+fn run_steps(
     series: &Series,
     mut flags: Flags,
     search: &mut Search,
@@ -116,7 +116,7 @@ fn climb(
         let is_default_tick = |it: &Override| it.flag == DEFAULTS && it.value != RESPONSIVE.1;
         // Until a step has held, a figure without samples is no sign of load.
         if capacity.bracket().0.is_none() && step.outcome == StepOutcome::Unmeasured {
-            let missing = step.culprits();
+            let missing = step.broken_names();
             let is_missing = |it: &Override| it.key == format!("thresholds.{missing}");
             if !flags
                 .source
@@ -134,7 +134,11 @@ fn climb(
             flags.source.set.retain(|it| !is_default_tick(it));
             step.waive_unmeasured();
         }
-        terminal::note(format_args!("{}: {}", counted(bots, "bot"), step.told()));
+        terminal::note(format_args!(
+            "{}: {}",
+            counted(bots, "bot"),
+            step.describe()
+        ));
         search.record(bots, step.outcome == StepOutcome::Held);
         capacity.steps.push(step);
     }

@@ -27,20 +27,20 @@ const FIRST_PAUSE: Duration = Duration::from_millis(250);
 /// Past the usual connection throttle of 3 or 4 seconds, which each try would renew.
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
-pub fn wait(flags: &Flags, patience: Time) -> Result<(), Stop> {
+pub fn wait(flags: &Flags, timeout: Time) -> Result<(), Stop> {
     // Each run starts a practice server of its own.
     if prepare(flags)?.practice.is_some() {
         return Ok(());
     }
-    join_once(flags, patience)?;
+    join_once(flags, timeout)?;
     let left = Instant::now();
-    let name_held = join_once(flags, patience)? - left;
+    let name_held = join_once(flags, timeout)? - left;
     interrupt::sleep_until(Instant::now() + name_held + SETTLING)
 }
 
 /// Tries until a bot gets in, and gives the time at which that try began.
-fn join_once(flags: &Flags, patience: Time) -> Result<Instant, Stop> {
-    let (give_up_at, mut pause) = (Instant::now() + patience.0, FIRST_PAUSE);
+fn join_once(flags: &Flags, timeout: Time) -> Result<Instant, Stop> {
+    let (give_up_at, mut pause) = (Instant::now() + timeout.0, FIRST_PAUSE);
     loop {
         // Each time, since a name may get its address only with the deployment.
         let prepared = prepare(flags)?;
@@ -53,14 +53,14 @@ fn join_once(flags: &Flags, patience: Time) -> Result<Instant, Stop> {
             let lead = if failure.is_final {
                 "cannot be tested".to_owned()
             } else {
-                format!("was not ready within {patience} (--wait)")
+                format!("was not ready within {timeout} (--wait)")
             };
             return Err(Exit::Untestable.because(format_args!("{address} {lead}: {failure}")));
         }
         if pause == FIRST_PAUSE {
             let cause = printable(&failure.message);
             terminal::note(format_args!(
-                "Waiting up to {patience} for {address}: {cause}"
+                "Waiting up to {timeout} for {address}: {cause}"
             ));
         }
         interrupt::sleep_until(give_up_at.min(Instant::now() + pause))?;

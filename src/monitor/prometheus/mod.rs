@@ -32,9 +32,9 @@ impl PageScraper {
         }
     }
 
-    fn fetch(&self, patience: Duration) -> Result<String, Failure> {
+    fn fetch(&self, timeout: Duration) -> Result<String, Failure> {
         let mut request = self.source.request.clone();
-        request.timeout = patience;
+        request.timeout = timeout;
         let response = self.pool.runtime().block_on(self.pool.web().fetch(request));
         let response = response.map_err(|failure| match failure.kind {
             "web_timeout" => {
@@ -64,9 +64,9 @@ impl PageScraper {
 }
 
 impl Scraper for PageScraper {
-    fn preview(&mut self, patience: Duration) -> Result<Vec<(String, String)>, Obstacle> {
+    fn preview(&mut self, timeout: Duration) -> Result<Vec<(String, String)>, Obstacle> {
         let text = self
-            .fetch(patience)
+            .fetch(timeout)
             .map_err(|failure| Obstacle::Unanswered("url", failure))?;
         let page = Page(&text);
         let mut lines = Vec::new();
@@ -91,9 +91,9 @@ impl Scraper for PageScraper {
         Ok(lines)
     }
 
-    fn scrape(&mut self, patience: Duration) -> Sample {
+    fn scrape(&mut self, timeout: Duration) -> Sample {
         let asked = self.began.elapsed();
-        match self.fetch(patience) {
+        match self.fetch(timeout) {
             Ok(page) => self
                 .sampler
                 .sample(&page, (asked + self.began.elapsed()) / 2),

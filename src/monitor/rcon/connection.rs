@@ -15,7 +15,7 @@ const REFUSED_ID: i32 = -1;
 /// Servers cut a long answer into packets of about 4,096 characters, with no mark on the last.
 const SHORTEST_CUT_PACKET: usize = 4000;
 /// How long the rest of such an answer is waited for.
-const REST_PATIENCE: Duration = Duration::from_millis(100);
+const REST_TIMEOUT: Duration = Duration::from_millis(100);
 const MOST_ANSWER_BYTES: usize = 1 << 20;
 
 pub struct Connection {
@@ -118,7 +118,7 @@ impl Connection {
                 // Cuberite acknowledges a command with an empty packet, and answers later.
                 0 => {}
                 1..SHORTEST_CUT_PACKET => break,
-                _ => deadline = deadline.min(Instant::now() + REST_PATIENCE),
+                _ => deadline = deadline.min(Instant::now() + REST_TIMEOUT),
             }
         }
         Ok(decode(&answer).into_owned())

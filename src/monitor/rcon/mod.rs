@@ -73,8 +73,8 @@ impl RconScraper {
         answer
     }
 
-    fn read(&mut self, patience: Duration) -> Result<f64, Failure> {
-        let (deadline, mut answers) = (Instant::now() + patience, Vec::new());
+    fn read(&mut self, timeout: Duration) -> Result<f64, Failure> {
+        let (deadline, mut answers) = (Instant::now() + timeout, Vec::new());
         for (command, pattern) in self.commands.clone() {
             let answer = self.ask(&command, deadline)?;
             let answer = COLOURS.replace_all(&answer, "");
@@ -100,9 +100,9 @@ impl RconScraper {
 }
 
 impl Scraper for RconScraper {
-    fn preview(&mut self, patience: Duration) -> Result<Vec<(String, String)>, Obstacle> {
+    fn preview(&mut self, timeout: Duration) -> Result<Vec<(String, String)>, Obstacle> {
         let millis = self
-            .read(patience)
+            .read(timeout)
             .map_err(|failure| Obstacle::Unanswered("rcon", failure))?;
         Ok(vec![(
             TICK.to_owned(),
@@ -110,8 +110,8 @@ impl Scraper for RconScraper {
         )])
     }
 
-    fn scrape(&mut self, patience: Duration) -> Sample {
-        self.read(patience)
+    fn scrape(&mut self, timeout: Duration) -> Sample {
+        self.read(timeout)
             .map(|millis| vec![(TICK.to_owned(), millis)])
             .into()
     }

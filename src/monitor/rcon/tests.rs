@@ -6,7 +6,7 @@ use super::*;
 use crate::model::Address;
 use crate::net::Guard;
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 const UNKNOWN: &str = "Unknown or incomplete command, see below for error<--[HERE]";
 
 /// A server that takes one connection, and each read for one packet, as vanilla does. `answer`
@@ -72,9 +72,9 @@ fn the_answers_of_vanilla_and_paper_are_read_in_any_locale_and_colour() {
             post.send(command.to_owned()).unwrap();
             vec![if command == known { text } else { UNKNOWN }.into()]
         });
-        assert_eq!(scraper.read(PATIENCE), Ok(millis));
+        assert_eq!(scraper.read(TIMEOUT), Ok(millis));
         asked.try_iter().count();
-        assert_eq!(scraper.read(PATIENCE), Ok(millis));
+        assert_eq!(scraper.read(TIMEOUT), Ok(millis));
         assert_eq!(Vec::from_iter(asked.try_iter()), [known]);
     }
 }
@@ -83,7 +83,7 @@ fn the_answers_of_vanilla_and_paper_are_read_in_any_locale_and_colour() {
 fn a_command_of_the_users_is_read_past_empty_and_cut_packets() {
     let packets = |_: &str| vec![String::new(), "x".repeat(4090) + " took ", "7 ms".into()];
     let mut scraper = scraper("sesame", Some(("lag", r"took (\d+) ms")), packets);
-    assert_eq!(scraper.read(PATIENCE), Ok(7.0));
+    assert_eq!(scraper.read(TIMEOUT), Ok(7.0));
 }
 
 #[test]
@@ -93,7 +93,7 @@ fn a_wrong_password_and_an_unknown_command_are_named_and_final() {
         ("sesame", "`mspt` was answered with \"Unknown"),
     ] {
         let failure = scraper(password, None, |_| vec![UNKNOWN.into()])
-            .read(PATIENCE)
+            .read(TIMEOUT)
             .unwrap_err();
         assert!(
             failure.is_final && failure.message.contains(words),
@@ -112,11 +112,11 @@ fn a_frozen_server_gets_no_second_command_and_its_late_answer_is_not_taken() {
         }
         vec![count.to_string()]
     });
-    assert_eq!(scraper.read(PATIENCE), Ok(1.0));
+    assert_eq!(scraper.read(TIMEOUT), Ok(1.0));
     for _ in 0..3 {
         let failure = scraper.read(Duration::from_millis(100)).unwrap_err();
         assert_eq!(failure.kind, connection::TIMEOUT);
     }
     thaw.send(()).unwrap();
-    assert_eq!(scraper.read(PATIENCE), Ok(3.0));
+    assert_eq!(scraper.read(TIMEOUT), Ok(3.0));
 }

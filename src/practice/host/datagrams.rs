@@ -8,7 +8,7 @@ use mio::net::UdpSocket;
 use mio::{Interest, Registry};
 use socket2::SockRef;
 
-use super::{DOOR, Event, Peer, Sockets};
+use super::{Event, LISTENER, Peer, Sockets};
 
 /// Datagrams from further addresses are ignored until the service forgets a peer.
 const MOST_PEERS: usize = 1 << 18;
@@ -30,7 +30,7 @@ impl Datagrams {
         let mut socket = UdpSocket::bind(address)?;
         let _ = SockRef::from(&socket).set_recv_buffer_size(BUFFER_BYTES);
         let _ = SockRef::from(&socket).set_send_buffer_size(BUFFER_BYTES);
-        registry.register(&mut socket, DOOR, Interest::READABLE)?;
+        registry.register(&mut socket, LISTENER, Interest::READABLE)?;
         let port = socket.local_addr()?.port();
         let datagrams = Self {
             socket,

@@ -30,7 +30,7 @@ mod exact {
             }
             // SAFETY: the descriptor is open, and nothing else owns it.
             let timer = unsafe { OwnedFd::from_raw_fd(raw) };
-            registry.register(&mut SourceFd(&raw), super::super::ALARM, Interest::READABLE)?;
+            registry.register(&mut SourceFd(&raw), super::super::TIMER, Interest::READABLE)?;
             let set_for = Moment::START;
             Ok(Self { timer, set_for })
         }

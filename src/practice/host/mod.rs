@@ -17,8 +17,8 @@ use deadline_timer::DeadlineTimer;
 pub use streams::listen;
 
 /// The listener or the datagram socket. A connection's token is its peer's number.
-const DOOR: Token = Token(usize::MAX - 1);
-const ALARM: Token = Token(usize::MAX - 2);
+const LISTENER: Token = Token(usize::MAX - 1);
+const TIMER: Token = Token(usize::MAX - 2);
 const EVENTS_A_ROUND: usize = 1 << 14;
 
 /// What TCP and UDP have in common.
@@ -74,16 +74,16 @@ impl Host {
         let mut replies = Replies::default();
         let mut is_idle = true;
         loop {
-            let patience = if is_idle {
+            let timeout = if is_idle {
                 timer.poll_timeout(clock(), service.deadline())?
             } else {
                 Some(Duration::ZERO)
             };
-            match self.poll.poll(&mut events, patience) {
+            match self.poll.poll(&mut events, timeout) {
                 Err(error) if error.kind() != io::ErrorKind::Interrupted => return Err(error),
                 _ => {}
             }
-            for event in events.iter().filter(|event| event.token() != ALARM) {
+            for event in events.iter().filter(|event| event.token() != TIMER) {
                 self.sockets.on_ready(event);
             }
             // An overloaded game is always due, and must still hear its players between two ticks.

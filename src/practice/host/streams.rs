@@ -8,7 +8,7 @@ use mio::net::{TcpListener, TcpStream};
 use mio::{Interest, Registry, Token};
 use socket2::{Domain, Socket, Type};
 
-use super::{DOOR, Event, Peer, Sockets};
+use super::{Event, LISTENER, Peer, Sockets};
 
 /// A peer that leaves this much unread is dropped. A view of 441 chunks is a fraction of it.
 pub const MOST_BACKLOG_BYTES: usize = 32 << 20;
@@ -64,7 +64,7 @@ pub struct Streams {
 impl Streams {
     pub fn bind(address: SocketAddr, registry: &Registry) -> io::Result<(u16, Self)> {
         let mut listener = TcpListener::from_std(listen(address)?);
-        registry.register(&mut listener, DOOR, Interest::READABLE)?;
+        registry.register(&mut listener, LISTENER, Interest::READABLE)?;
         let port = listener.local_addr()?.port();
         let streams = Self {
             listener,
@@ -107,7 +107,7 @@ impl Streams {
 impl Sockets for Streams {
     fn on_ready(&mut self, event: &mio::event::Event) {
         let peer = event.token().0 as Peer;
-        if event.token() == DOOR {
+        if event.token() == LISTENER {
             self.may_accept = true;
         } else if let Some(connection) = self.connections.get_mut(&peer) {
             if event.is_writable() && !connection.backlog.is_empty() {

@@ -7,7 +7,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use super::streams::MOST_BACKLOG_BYTES;
 use super::*;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 struct ScriptedService {
     log: Sender<String>,
@@ -55,7 +55,7 @@ fn start(carrier: Carrier) -> (SocketAddr, Receiver<String>) {
 
 fn ask(address: SocketAddr, wish: &[u8]) -> TcpStream {
     let mut stream = TcpStream::connect(address).unwrap();
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.set_read_timeout(Some(TIMEOUT)).unwrap();
     stream.write_all(wish).unwrap();
     stream
 }
@@ -71,8 +71,8 @@ fn a_close_waits_for_the_backlog() {
 fn a_peer_that_does_not_read_is_dropped() {
     let (address, log) = start(Carrier::Stream);
     let _stream = ask(address, b"flood");
-    assert_eq!(log.recv_timeout(PATIENCE).unwrap(), "opened 0");
-    assert_eq!(log.recv_timeout(PATIENCE).unwrap(), "closed 0");
+    assert_eq!(log.recv_timeout(TIMEOUT).unwrap(), "opened 0");
+    assert_eq!(log.recv_timeout(TIMEOUT).unwrap(), "closed 0");
 }
 
 #[test]
@@ -81,18 +81,18 @@ fn deadlines_and_work_hold_a_reply_back_and_a_hang_up_is_reported() {
     let asked = Instant::now();
     ask(address, b"later").read_exact(&mut [0]).unwrap();
     assert!(asked.elapsed() >= Duration::from_millis(50));
-    assert_eq!(log.recv_timeout(PATIENCE).unwrap(), "opened 0");
-    assert_eq!(log.recv_timeout(PATIENCE).unwrap(), "closed 0");
+    assert_eq!(log.recv_timeout(TIMEOUT).unwrap(), "opened 0");
+    assert_eq!(log.recv_timeout(TIMEOUT).unwrap(), "closed 0");
 }
 
 #[test]
 fn a_forgotten_datagram_peer_comes_back_as_a_new_one() {
     let (address, log) = start(Carrier::Datagrams);
     let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
-    socket.set_read_timeout(Some(PATIENCE)).unwrap();
+    socket.set_read_timeout(Some(TIMEOUT)).unwrap();
     for expected in ["opened 0", "opened 1"] {
         socket.send_to(b"hello", address).unwrap();
         assert_eq!(socket.recv(&mut [0; 9]).unwrap(), 3);
-        assert_eq!(log.recv_timeout(PATIENCE).unwrap(), expected);
+        assert_eq!(log.recv_timeout(TIMEOUT).unwrap(), expected);
     }
 }

@@ -17,8 +17,8 @@ use crate::protocol::described::protocols::kcp::built_in::PRACTICE_PRIVATE_KEY;
 
 const PING_INTERVAL: Duration = Duration::from_secs(5);
 /// UDP tells of no departure, so a client that has been silent for this long is forgotten.
-const PATIENCE: Duration = Duration::from_secs(30);
-const MOST_ORDERS_A_TICK: usize = 1024;
+const TIMEOUT: Duration = Duration::from_secs(30);
+const MOST_REQUESTS_A_TICK: usize = 1024;
 const SPAWN_HEIGHT: f32 = 64.0;
 
 pub struct Player {
@@ -29,7 +29,7 @@ pub struct Player {
     last_heard: Moment,
     next_ping: Moment,
     /// What waits for the next tick, and when that is.
-    orders: Vec<(Head, Vec<u8>)>,
+    pending: Vec<(Head, Vec<u8>)>,
     next_tick: Moment,
     /// The earliest of this player's entries among the server's timers.
     pub timer: Moment,
@@ -48,7 +48,7 @@ impl Player {
             is_in: false,
             last_heard: now,
             next_ping: Moment::NEVER,
-            orders: Vec::new(),
+            pending: Vec::new(),
             next_tick: Moment::NEVER,
             timer: Moment::NEVER,
         }
@@ -59,7 +59,7 @@ impl Player {
         flush
             .min(self.next_ping)
             .min(self.next_tick)
-            .min(self.last_heard + PATIENCE)
+            .min(self.last_heard + TIMEOUT)
     }
 
     pub fn send(
@@ -145,9 +145,9 @@ impl Player {
             command::PING => self.send(world, reply, command::PONG, payload),
             command::HELLO_WORLD => self.send(world, reply, head.command, payload),
             command::ACTION_REQUEST | command::CHAT | command::MATCH_REQUEST => {
-                self.orders.push((head, payload.to_vec()));
+                self.pending.push((head, payload.to_vec()));
                 self.next_tick = self.next_tick.min(World::tick_after(now));
-                if self.orders.len() > MOST_ORDERS_A_TICK {
+                if self.pending.len() > MOST_REQUESTS_A_TICK {
                     Err(gone("a flood"))
                 } else {
                     Ok(())
@@ -205,12 +205,12 @@ impl Player {
         world: &World,
         replies: &mut Replies,
     ) -> Result<(), Failure> {
-        if self.last_heard + PATIENCE <= now {
+        if self.last_heard + TIMEOUT <= now {
             return Err(gone("silence"));
         }
         if self.next_tick <= now {
             self.next_tick = Moment::NEVER;
-            for (head, payload) in std::mem::take(&mut self.orders) {
+            for (head, payload) in std::mem::take(&mut self.pending) {
                 self.carry_out(now, head, &payload, world)?;
             }
         }
@@ -230,11 +230,11 @@ impl Player {
     fn carry_out(
         &mut self,
         now: Moment,
-        order: Head,
+        request: Head,
         payload: &[u8],
         world: &World,
     ) -> Result<(), Failure> {
-        match order.command {
+        match request.command {
             command::ACTION_REQUEST => {
                 let answer = ActionReply {
                     done: true,
@@ -242,7 +242,7 @@ impl Player {
                 };
                 self.send(
                     world,
-                    (REPLY, order.rpc),
+                    (REPLY, request.rpc),
                     command::ACTION_REPLY,
                     &answer.encode_to_vec(),
                 )
@@ -258,7 +258,7 @@ impl Player {
                     &notice.encode_to_vec(),
                 )
             }
-            _ => self.send(world, (NOTICE, 0), order.command, payload),
+            _ => self.send(world, (NOTICE, 0), request.command, payload),
         }
     }
 }

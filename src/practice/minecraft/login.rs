@@ -94,21 +94,21 @@ pub struct Login {
     info: ClientInfo,
 }
 
-struct Speaker<'a> {
+struct PacketWriter<'a> {
     state: State,
     codec: &'a mut Codec,
     wire: &'a mut Vec<u8>,
 }
 
-impl Speaker<'_> {
-    fn say(&mut self, packet: Clientbound, fill: impl FnOnce(&mut Vec<u8>) -> &mut Vec<u8>) {
+impl PacketWriter<'_> {
+    fn send(&mut self, packet: Clientbound, fill: impl FnOnce(&mut Vec<u8>) -> &mut Vec<u8>) {
         let id = packets::id(self.state, packet);
         self.codec.write(self.wire, id, |out| _ = fill(out));
     }
 
     fn refuse(&mut self, reason: &str) -> Progress {
         let state = self.state;
-        self.say(Clientbound::Disconnect, |out| match state {
+        self.send(Clientbound::Disconnect, |out| match state {
             State::Login => out.string(&json!({ "text": reason }).to_string()),
             _ => packets::text(out, reason),
         });
@@ -132,38 +132,38 @@ impl Login {
             Awaiting::Name | Awaiting::Secret | Awaiting::Acknowledgement => State::Login,
             Awaiting::Packs | Awaiting::Finish => State::Configuration,
         };
-        let mut speaker = Speaker { state, codec, wire };
+        let mut writer = PacketWriter { state, codec, wire };
         self.awaiting = match (self.awaiting, packets::received(state, id)?) {
-            (Awaiting::Handshake, Serverbound::SetProtocol) => self.shake_hands(fields)?,
+            (Awaiting::Handshake, Serverbound::SetProtocol) => self.read_handshake(fields)?,
             (Awaiting::Query, Serverbound::PingStart) => {
                 let status = config.status(online);
-                speaker.say(Clientbound::ServerInfo, |out| out.string(&status));
+                writer.send(Clientbound::ServerInfo, |out| out.string(&status));
                 Awaiting::Query
             }
             (Awaiting::Query, Serverbound::Ping) => {
                 let token = fields.i64()?;
-                speaker.say(Clientbound::Ping, |out| out.i64(token));
+                writer.send(Clientbound::Ping, |out| out.i64(token));
                 return Ok(Progress::Ended);
             }
             (Awaiting::Name, Serverbound::LoginStart) if self.protocol != PROTOCOL => {
                 let reason = format!("Incompatible client! Please use {RELEASE}");
-                return Ok(speaker.refuse(&reason));
+                return Ok(writer.refuse(&reason));
             }
             (Awaiting::Name, Serverbound::LoginStart) | (Awaiting::Finish, _)
                 if online >= config.max_players =>
             {
-                return Ok(speaker.refuse(FULL));
+                return Ok(writer.refuse(FULL));
             }
             (Awaiting::Name, Serverbound::LoginStart) => {
-                self.greet(config, fields.string()?, &mut speaker)?
+                self.greet(config, fields.string()?, &mut writer)?
             }
             (Awaiting::Secret, Serverbound::EncryptionBegin) => {
-                speaker.codec.encrypt_with(&config.shared_secret(fields)?);
-                self.accept(&mut speaker)
+                writer.codec.encrypt_with(&config.shared_secret(fields)?);
+                self.accept(&mut writer)
             }
             (Awaiting::Acknowledgement, Serverbound::LoginAcknowledged) => {
-                speaker.state = State::Configuration;
-                speaker.say(Clientbound::SelectKnownPacks, |out| {
+                writer.state = State::Configuration;
+                writer.send(Clientbound::SelectKnownPacks, |out| {
                     out.length(1)
                         .string("minecraft")
                         .string("core")
@@ -172,8 +172,8 @@ impl Login {
                 Awaiting::Packs
             }
             (Awaiting::Packs, Serverbound::SelectKnownPacks) => {
-                speaker.say(Clientbound::RegistryData, dimension_types);
-                speaker.say(Clientbound::FinishConfiguration, |out| out);
+                writer.send(Clientbound::RegistryData, dimension_types);
+                writer.send(Clientbound::FinishConfiguration, |out| out);
                 Awaiting::Finish
             }
             (Awaiting::Finish, Serverbound::FinishConfiguration) => {
@@ -189,7 +189,7 @@ impl Login {
         Ok(Progress::Pending)
     }
 
-    fn shake_hands(&mut self, mut fields: Fields<'_>) -> Result<Awaiting, Malformed> {
+    fn read_handshake(&mut self, mut fields: Fields<'_>) -> Result<Awaiting, Malformed> {
         self.protocol = fields.varint()?;
         let (_host, _port) = (fields.bytes()?, fields.u16()?);
         Ok(match fields.varint()? {
@@ -202,27 +202,27 @@ impl Login {
         &mut self,
         config: &LoginConfig,
         name: &str,
-        speaker: &mut Speaker<'_>,
+        writer: &mut PacketWriter<'_>,
     ) -> Result<Awaiting, Malformed> {
         if name.len() > 16 {
             return Err(Malformed("a name is too long"));
         }
         self.info.name = name.to_owned();
         let Some((_, public_key)) = &config.key else {
-            return Ok(self.accept(speaker));
+            return Ok(self.accept(writer));
         };
         // The last field tells the client to call no session server.
-        speaker.say(Clientbound::EncryptionBegin, |out| {
+        writer.send(Clientbound::EncryptionBegin, |out| {
             (out.string("").bytes(public_key).bytes(VERIFY_TOKEN)).bool(false)
         });
         Ok(Awaiting::Secret)
     }
 
-    fn accept(&self, speaker: &mut Speaker<'_>) -> Awaiting {
+    fn accept(&self, writer: &mut PacketWriter<'_>) -> Awaiting {
         let (threshold, name) = (COMPRESS_FROM_BYTES.into(), &self.info.name);
-        speaker.say(Clientbound::Compress, |out| out.varint(threshold));
-        speaker.codec.compress_from(threshold);
-        speaker.say(Clientbound::Success, |out| {
+        writer.send(Clientbound::Compress, |out| out.varint(threshold));
+        writer.codec.compress_from(threshold);
+        writer.send(Clientbound::Success, |out| {
             (out.u128(uuid::offline(name)).string(name).length(0)).bool(false)
         });
         Awaiting::Acknowledgement

@@ -35,7 +35,7 @@ pub struct Link {
 }
 
 /// The reply to a request for a WebSocket.
-pub fn consent(request: &[u8]) -> Option<Vec<u8>> {
+pub fn upgrade_reply(request: &[u8]) -> Option<Vec<u8>> {
     let mut headers = str::from_utf8(request)
         .ok()?
         .lines()
@@ -64,7 +64,7 @@ impl Link {
         }
         self.unread.extend_from_slice(bytes);
         if wire == Wire::WebSocket && !self.is_upgraded && self.unread.ends_with(b"\r\n\r\n") {
-            answer(consent(&std::mem::take(&mut self.unread))?);
+            answer(upgrade_reply(&std::mem::take(&mut self.unread))?);
             self.is_upgraded = true;
         }
         let messages = std::iter::from_fn(|| {

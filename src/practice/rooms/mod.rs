@@ -17,7 +17,7 @@ const TICK_MS: u64 = 50;
 const ROOM_SIZE: usize = 10;
 const MOST_SKILLS_A_TICK: usize = 1024;
 /// UDP tells of no departure, so a player that has been silent for this long is forgotten.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -78,8 +78,8 @@ impl Rooms {
     ) -> Option<()> {
         let (wire, player) = (self.wire, self.players.entry(peer).or_default());
         player.last_heard = now;
-        for message in player.link.read(wire, bytes, |consent| {
-            replies.send(peer, |it| it.extend(consent))
+        for message in player.link.read(wire, bytes, |reply| {
+            replies.send(peer, |it| it.extend(reply))
         })? {
             let request: Request = serde_json::from_slice(&message).ok()?;
             let mut reply = |name: &str, body: Json| {
@@ -117,7 +117,7 @@ impl Rooms {
         let silent = self
             .players
             .iter()
-            .filter(|(_, it)| now - it.last_heard > PATIENCE);
+            .filter(|(_, it)| now - it.last_heard > TIMEOUT);
         for peer in Vec::from_iter(silent.map(|(&peer, _)| peer)) {
             self.forget(peer);
             replies.push(Reply::Close(peer));

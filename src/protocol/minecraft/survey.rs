@@ -18,8 +18,8 @@ use crate::model::{
 };
 
 /// How long a second question may take. Its answer only adds to what we can tell the user.
-const ECHO_PATIENCE: Duration = Duration::from_secs(5);
-const BEDROCK_PATIENCE: Duration = Duration::from_secs(1);
+const ECHO_TIMEOUT: Duration = Duration::from_secs(5);
+const BEDROCK_TIMEOUT: Duration = Duration::from_secs(1);
 /// Marks the datagrams of Bedrock's transport that are sent outside a connection.
 const RAKNET_MAGIC: u128 = 0x00ff_ff00_fefe_fefe_fdfd_fdfd_1234_5678;
 
@@ -62,12 +62,12 @@ impl Survey {
     }
 
     fn follow_up(&mut self, question: Question, now: Moment, outbox: &mut Outbox) {
-        let (carrier, patience) = match question {
-            Question::Bedrock(_) => (Carrier::Datagrams, BEDROCK_PATIENCE),
-            _ => (Carrier::Stream, ECHO_PATIENCE),
+        let (carrier, timeout) = match question {
+            Question::Bedrock(_) => (Carrier::Datagrams, BEDROCK_TIMEOUT),
+            _ => (Carrier::Stream, ECHO_TIMEOUT),
         };
         (self.question, self.codec) = (question, Codec::default());
-        self.deadline = Some(now + patience);
+        self.deadline = Some(now + timeout);
         outbox.push(Output::Connect(self.link(), carrier, self.target.clone()));
     }
 

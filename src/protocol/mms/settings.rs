@@ -77,12 +77,12 @@ impl Settings {
         check_range(table, "position_frames", settings.position_frames, 1..=hour)?;
         let gaps = Time::default()..=Time::seconds(1);
         check_range(table, "frame_gap", settings.frame_gap, gaps)?;
-        let patience = Time::millis(10)..=Time::seconds(3600);
+        let timeouts = Time::millis(10)..=Time::seconds(3600);
         check_range(
             table,
             "download_timeout",
             settings.download_timeout,
-            patience,
+            timeouts,
         )?;
         let written = settings.web_url.take().filter(|url| !url.trim().is_empty());
         let url = written.map(|url| web_url(&table.at("web_url"), &url));

@@ -70,14 +70,14 @@ impl Capacity {
             StepOutcome::Generator => {
                 "the generator met its own limit, not the server's".to_owned()
             }
-            StepOutcome::Broke => format!("{} broke first", failed.culprits()),
-            _ => failed.told(),
+            StepOutcome::Broke => format!("{} broke first", failed.broken_names()),
+            _ => failed.describe(),
         };
         format!("{holds}; at {}, {cause}.", number(failed.bots as f64))
     }
 
     fn facts(&self) -> Vec<String> {
-        let at = |step: &Step| format!("At {}: {}.", number(step.bots as f64), step.told());
+        let at = |step: &Step| format!("At {}: {}.", number(step.bots as f64), step.describe());
         let unfinished =
             (self.unfinished.iter()).map(|(_, cause)| format!("The search ended early: {cause}"));
         self.bracket()

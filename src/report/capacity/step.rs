@@ -47,7 +47,7 @@ impl Limit {
             || matches!(self.rule.figure.plain_name(), "lateness" | "sends_late")
     }
 
-    fn told(&self) -> String {
+    fn describe(&self) -> String {
         format!(
             "{} was {}",
             printable(&self.rule.to_string()),
@@ -73,7 +73,9 @@ impl Step {
         let with = |outcome| (limits.iter()).filter(move |it| it.outcome == outcome);
         let own = with(ThresholdOutcome::Failed).find(|it| it.is_on_generator());
         let not_valid = manifest.warnings.first().filter(|_| !manifest.valid);
-        let fault = not_valid.map(|it| printable(it)).or(own.map(Limit::told));
+        let fault = not_valid
+            .map(|it| printable(it))
+            .or(own.map(Limit::describe));
         Self {
             bots,
             outcome: match () {
@@ -104,16 +106,16 @@ impl Step {
         (self.limits.iter()).filter(move |it| Some(it.outcome) == wanted)
     }
 
-    pub fn culprits(&self) -> String {
+    pub fn broken_names(&self) -> String {
         Vec::from_iter(self.broken().map(Limit::name)).join(" and ")
     }
 
     /// The outcome with its cause.
-    pub fn told(&self) -> String {
+    pub fn describe(&self) -> String {
         match self.outcome {
             StepOutcome::Held => "held".to_owned(),
-            StepOutcome::Broke => Vec::from_iter(self.broken().map(Limit::told)).join("; "),
-            StepOutcome::Unmeasured => format!("{} had no samples", self.culprits()),
+            StepOutcome::Broke => Vec::from_iter(self.broken().map(Limit::describe)).join("; "),
+            StepOutcome::Unmeasured => format!("{} had no samples", self.broken_names()),
             StepOutcome::Generator => self.fault.clone().unwrap_or_default(),
         }
     }

@@ -102,7 +102,7 @@ impl Comparison {
         let comparable = Case::new("the runs are comparable", warnings, is_comparable);
         let rows = self.rows.iter().map(|row| Case {
             name: row.name(),
-            message: format!("{}: {}", row.verdict, row.told()),
+            message: format!("{}: {}", row.verdict, row.describe()),
             state: match row.verdict {
                 Verdict::Worse => State::Failed,
                 Verdict::Unsure => State::Skipped,

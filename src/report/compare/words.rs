@@ -66,7 +66,7 @@ impl Row {
     }
 
     /// As in `action.p50 went from 20.1 ms to 26.1 ms (+30%)`.
-    pub fn told(&self) -> String {
+    pub fn describe(&self) -> String {
         let [base, new] = [self.base, self.new].map(|value| match value {
             None => "no samples".into(),
             value => amount(value, self.figure.unit()),
@@ -121,7 +121,7 @@ impl Comparison {
         let told = |verdict| {
             let mut rows = self.with(verdict);
             rows.sort_by_key(|row| (row.new.is_some(), matches!(row.figure, Figure::Answers(_))));
-            rows.into_iter().map(Row::told)
+            rows.into_iter().map(Row::describe)
         };
         let breaches = self
             .failing_breaches()
@@ -135,7 +135,7 @@ return format!("Worse: {}.", first_and_rest(all, "worse"));
 _ if !breaches.is_empty() => return format!("Failed: {}. The base does not meet that either.", breaches.join("; ")),
 Verdict::Better => format!("Better: {}.", first_and_rest(told(Verdict::Better).collect(), "better")),
 Verdict::Same => "Same: nothing is shown to be worse, and the figures that matter most did not change.".into(),
-Verdict::Unsure => self.doubt_told(),
+Verdict::Unsure => self.describe_doubt(),
 };
         match self.breaches.first() {
             Some(breach) => format!("{sentence} But neither build works: {}.", breach.told),
@@ -143,7 +143,7 @@ Verdict::Unsure => self.doubt_told(),
         }
     }
 
-    fn doubt_told(&self) -> String {
+    fn describe_doubt(&self) -> String {
         let fails = if self.settings.fails_on_unsure {
             " That fails, by --fail-on unsure."
         } else {
@@ -158,9 +158,9 @@ Verdict::Unsure => self.doubt_told(),
         let better = self
             .with(Verdict::Better)
             .first()
-            .map(|row| format!(", and {}", row.told()))
+            .map(|row| format!(", and {}", row.describe()))
             .unwrap_or_default();
-        let doubt = self.doubts().next().map(Row::told).unwrap_or_default();
+        let doubt = self.doubts().next().map(Row::describe).unwrap_or_default();
         format!(
             "Unsure: nothing is shown to be worse{better}, but {doubt}, and these runs cannot tell what that means.{fails}"
         )

@@ -6,8 +6,8 @@
 mod drift;
 mod drops;
 mod knee;
+mod outliers;
 mod stalls;
-mod sufferers;
 #[cfg(test)]
 mod tests;
 
@@ -22,7 +22,7 @@ pub fn findings(run: &Contents, series: &TimeSeries, headline: &str) -> Vec<Find
     findings.extend(drops::find(run, series));
     findings.extend(knee::find(series, headline));
     findings.extend(drift::find(run, series, headline));
-    findings.extend(sufferers::find(run, headline));
+    findings.extend(outliers::find(run, headline));
     findings
         .iter_mut()
         .for_each(|it| it.text = printable(&it.text));

@@ -20,22 +20,22 @@ const MOST_REASONS: usize = 5;
 
 /// Writes the logs and the manifest of the whole into `out`; `report` then judges it.
 pub fn merge(folders: &[PathBuf], out: &Path, is_partial_allowed: bool) -> Result<(), Error> {
-    let roll = ShardSet::call(folders)?;
-    let absence = roll.absence();
+    let shards = ShardSet::read(folders)?;
+    let absence = shards.absence();
     if let Some(absence) = absence.as_ref().filter(|_| !is_partial_allowed) {
         return Err(Error::Refused(format!(
             "{absence}; give every shard's folder, or merge those that there are with --partial"
         )));
     }
-    let runs: Vec<_> = roll.folders.values().cloned().collect();
-    let mut whole = Whole::new(Manifest::load(&runs[0])?);
+    let runs: Vec<_> = shards.folders.values().cloned().collect();
+    let mut whole = MergedManifest::new(Manifest::load(&runs[0])?);
     for run in &runs {
         whole.add(&Outline::read(run)?);
     }
     let mut manifest = whole.finish();
     manifest.merged = Some(Merged {
-        shards: roll.count,
-        missing: roll.count - runs.len() as u64,
+        shards: shards.count,
+        missing: shards.count - runs.len() as u64,
     });
     let partial = absence.map(|absence| format!("this is a partial merge: {absence}"));
     manifest.faults.splice(..0, partial);
@@ -43,7 +43,7 @@ pub fn merge(folders: &[PathBuf], out: &Path, is_partial_allowed: bool) -> Resul
 }
 
 /// The manifest of the whole, as the shards are looked at one by one.
-struct Whole {
+struct MergedManifest {
     manifest: Manifest,
     /// How long each shard ran that was not stopped on purpose.
     lengths: Vec<(u64, Duration)>,
@@ -52,7 +52,7 @@ struct Whole {
     unsynchronised: Vec<u64>,
 }
 
-impl Whole {
+impl MergedManifest {
     fn new(first: Manifest) -> Self {
         let manifest = Manifest {
             status: Status::Complete,
@@ -93,23 +93,23 @@ impl Whole {
         }
         if shard.status != Status::Complete {
             whole.status = Status::Interrupted;
-            self.condemn(index, format!("it was interrupted after {}", span(length)));
+            self.mark_invalid(index, format!("it was interrupted after {}", span(length)));
         } else if shard.stopped_by.is_none() {
             self.lengths.push((index, length));
         }
         // Each is held to the budget by itself: in the sum, the others would water its lateness down.
         if let Some(fault) = run.verdict.faults.first() {
-            self.condemn(index, printable(fault));
+            self.mark_invalid(index, printable(fault));
         } else if !shard.valid {
             let reason = format!(
                 "its run.json says so; see `tickswarm report {}`",
                 run.name()
             );
-            self.condemn(index, reason);
+            self.mark_invalid(index, reason);
         }
     }
 
-    fn condemn(&mut self, index: u64, reason: String) {
+    fn mark_invalid(&mut self, index: u64, reason: String) {
         let reason = (self.flawed.len() < MOST_REASONS).then_some(reason);
         self.flawed.entry(index).or_insert(reason);
     }
@@ -124,7 +124,7 @@ impl Whole {
                 "it gave up after {length} of {longest}; see errors.csv, and check that its \
                  machine reaches the server"
             );
-            self.condemn(index, reason);
+            self.mark_invalid(index, reason);
         }
         let mut manifest = self.manifest;
         let mut others = Vec::new();

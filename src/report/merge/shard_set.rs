@@ -18,7 +18,7 @@ pub struct ShardSet {
 
 impl ShardSet {
     /// Refuses all but distinct, finished shards of one run. `given` is not empty.
-    pub fn call(given: &[PathBuf]) -> Result<Self, Error> {
+    pub fn read(given: &[PathBuf]) -> Result<Self, Error> {
         let first = Manifest::load(&given[0])?;
         let mut folders = BTreeMap::new();
         for folder in given {

@@ -18,7 +18,7 @@ const DEEP: usize = 60_000;
 /// The largest packet that Minecraft allows takes half of this.
 const MOST_MEBIBYTES: f64 = 16.0;
 /// A request must run out before the join's 2 s do, or nothing would count it as lost.
-const WEB_PATIENCE: Duration = Duration::from_millis(1900);
+const WEB_TIMEOUT: Duration = Duration::from_millis(1900);
 
 /// A Minecraft 1.21.1 login up to the configuration state, with compression from 256 bytes on.
 fn minecraft_login() -> Vec<u8> {
@@ -144,7 +144,7 @@ fn with_web(game: Game, spoiled: u32, answer: Result<String, Failure>) -> Result
     let good = json!({ "servers": [server], "token": "guest", "releases": releases });
     let mut numbers = 0..;
     let web = move |request: WebRequest| {
-        assert!(request.timeout <= WEB_PATIENCE);
+        assert!(request.timeout <= WEB_TIMEOUT);
         let is_spoiled = numbers.next() == Some(spoiled);
         let body = if is_spoiled {
             answer.clone()?
@@ -214,7 +214,7 @@ fn a_session_server_that_breaks_off_costs_one_join_and_is_lost_by_its_own_fault(
     for (kind, lost) in [("web_broken", 1), (Failure::OWN_LIMIT, 0)] {
         let mut simulation = game.simulation(6, "minecraft.session_server = 'http://localhost'");
         simulation.web = Box::new(|request| {
-            assert!(request.timeout <= WEB_PATIENCE);
+            assert!(request.timeout <= WEB_TIMEOUT);
             Err(Failure::new(kind, "no"))
         });
         let impostor = LinkFault::Replace(vec![request.clone()]);

@@ -44,7 +44,7 @@ impl Routine {
             sends_and_jobs: 0,
             deadline: Moment::NEVER,
         };
-        let wait = routine.go_on(|lua| lua.pack_multi(&bot.table))?;
+        let wait = routine.run(|lua| lua.pack_multi(&bot.table))?;
         Ok((routine, wait))
     }
 
@@ -53,7 +53,7 @@ impl Routine {
         &mut self,
         results: impl FnOnce(&Lua) -> mlua::Result<R>,
     ) -> Result<Wait, Failure> {
-        self.go_on(|lua| lua.pack_multi((true, results(lua)?)))
+        self.run(|lua| lua.pack_multi((true, results(lua)?)))
     }
 
     /// After a send, a sleep, or a wait that timed out.
@@ -67,11 +67,11 @@ impl Routine {
             .expect("it is the result of our job")
         {
             Ok(bytes) => self.resume(|lua| lua.create_string(bytes)),
-            Err(cause) => self.go_on(|lua| lua.pack_multi((false, cause))),
+            Err(cause) => self.run(|lua| lua.pack_multi((false, cause))),
         }
     }
 
-    fn go_on(
+    fn run(
         &mut self,
         arguments: impl FnOnce(&Lua) -> mlua::Result<MultiValue>,
     ) -> Result<Wait, Failure> {

@@ -2,7 +2,7 @@
 
 use super::{counts, errors, run};
 use crate::model::Moment;
-use crate::practice::rooms::link::consent;
+use crate::practice::rooms::link::upgrade_reply;
 use crate::practice::{Event, Replies, Service};
 
 const WEBSOCKET: &str = "protocol = 'websocket'
@@ -21,7 +21,7 @@ struct Scripted {
 impl Service for Scripted {
     fn handle(&mut self, _: Moment, event: Event<'_>, replies: &mut Replies) {
         if let Event::Received(peer, bytes) = event {
-            let first = std::mem::take(&mut self.upgrades).then(|| consent(bytes).unwrap());
+            let first = std::mem::take(&mut self.upgrades).then(|| upgrade_reply(bytes).unwrap());
             self.heard.extend(bytes.iter().filter(|_| first.is_none()));
             for piece in first.into_iter().chain(self.pieces.drain(..)) {
                 piece

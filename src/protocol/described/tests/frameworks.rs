@@ -2,7 +2,7 @@
 
 use super::{counts, errors};
 use crate::model::{Moment, WebResponse};
-use crate::practice::rooms::link::consent;
+use crate::practice::rooms::link::upgrade_reply;
 use crate::practice::{Event, Replies, Service};
 use crate::simulation::{Results, Simulation, scenario};
 
@@ -24,7 +24,7 @@ impl Service for Scripted {
         };
         let is_upgrade = bytes.starts_with(b"GET ");
         if is_upgrade {
-            replies.send(peer, |wire| wire.extend(consent(bytes).unwrap()));
+            replies.send(peer, |wire| wire.extend(upgrade_reply(bytes).unwrap()));
         }
         self.heard.extend(&*bytes);
         for frame in self.frames.drain(..) {

@@ -101,7 +101,7 @@ struct Tls {
 }
 
 impl Tls {
-    fn shake_hands(&mut self, io: &mut Io<'_>) {
+    fn continue_handshake(&mut self, io: &mut Io<'_>) {
         if let Some(bytes) = self.waiting.front().map(<[u8]>::to_vec)
             && let Some(mut connection) = self.connection.take()
         {
@@ -131,7 +131,7 @@ impl Transport for Tls {
             return decrypt(connection, bytes, |piece| inbox.push(piece));
         }
         self.waiting.push(bytes)?;
-        self.shake_hands(io);
+        self.continue_handshake(io);
         Ok(())
     }
 
@@ -146,7 +146,7 @@ impl Transport for Tls {
         inbox.push(&plain)?;
         if connection.is_handshaking() {
             self.flush(io)?;
-            self.shake_hands(io);
+            self.continue_handshake(io);
             return Ok(());
         }
         // The transport's own limit bounds a message.

@@ -22,7 +22,7 @@ pub const COMMAND_GAP: Duration = Duration::from_secs(5);
 /// Some servers send statistics unasked as a player spawns. The first request waits for those.
 const AFTER_SPAWN: Duration = Duration::from_millis(250);
 /// How long statistics may go unanswered before a command is tried.
-const STATISTICS_PATIENCE: Duration = Duration::from_secs(1);
+const STATISTICS_TIMEOUT: Duration = Duration::from_secs(1);
 /// Sets the tickets of commands apart from those of statistics.
 const COMMAND: Ticket = 1 << 31;
 
@@ -110,7 +110,7 @@ impl Probes {
         }
         if known.is_none() && self.statistics.is_empty() {
             self.try_command_at =
-                Some(writer.now + STATISTICS_PATIENCE.min(writer.shared.needs.probe_timeout / 4));
+                Some(writer.now + STATISTICS_TIMEOUT.min(writer.shared.needs.probe_timeout / 4));
         }
         self.owed.0 = 0;
         writer.send_raw(Serverbound::ClientCommand, &[REQUEST_STATISTICS]);
@@ -230,7 +230,7 @@ impl Probes {
     /// The bot is leaving the server that was asked. If that one has long been silent, as before a
     /// proxy's fail-over, its open probes are lost.
     pub fn abandon_if_stalled(&mut self, now: Moment) {
-        if (self.unanswered_since.take()).is_some_and(|since| now - since > STATISTICS_PATIENCE) {
+        if (self.unanswered_since.take()).is_some_and(|since| now - since > STATISTICS_TIMEOUT) {
             self.statistics.give_up(|()| true);
             self.commands.give_up(|()| true);
         }

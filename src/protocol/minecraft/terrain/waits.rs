@@ -10,7 +10,7 @@ use crate::model::{Column, Failure, Metric, Moment, Outbox, Output, Point};
 use crate::world::{ChunkPosition, Supply, Surroundings};
 
 /// The game's client stops waiting for its first chunk after this long.
-const LOADING_PATIENCE: Duration = Duration::from_secs(30);
+const LOADING_TIMEOUT: Duration = Duration::from_secs(30);
 
 struct Wait {
     chunk: ChunkPosition,
@@ -91,7 +91,7 @@ impl Waits {
         let is_near = |from: Point| (from.x - to.x).abs().max((from.z - to.z).abs()) < 16.0;
         if !from.is_some_and(is_near) {
             self.close(surroundings, Output::Measured, outbox);
-            self.gives_up_at.get_or_insert(arrived + LOADING_PATIENCE);
+            self.gives_up_at.get_or_insert(arrived + LOADING_TIMEOUT);
             self.begin(self.placed_in, arrived);
             self.check_arrivals(surroundings, outbox);
         }

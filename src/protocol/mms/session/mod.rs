@@ -35,7 +35,7 @@ use web::Downloads;
 
 const GAME: Link = Link(0);
 /// A server gets at least this long to go on with a frame, however short the probes' timeout.
-const LEAST_FRAME_PATIENCE: Duration = Duration::from_secs(2);
+const LEAST_FRAME_TIMEOUT: Duration = Duration::from_secs(2);
 /// A server that lives sends a sync list every five seconds.
 const MOST_SILENT_SECONDS: f64 = 30.0;
 
@@ -142,8 +142,8 @@ impl MmsSession {
             Input::Received { bytes, arrived, .. } => {
                 self.receive(arrived, bytes, outbox)?;
                 // Not from `arrived`: after a freeze of ours, the rest may just be unread.
-                let patience = self.shared.mms.probe_timeout.max(LEAST_FRAME_PATIENCE);
-                self.timer = (self.deframer.is_inside_frame()).then(|| now + patience);
+                let timeout = self.shared.mms.probe_timeout.max(LEAST_FRAME_TIMEOUT);
+                self.timer = (self.deframer.is_inside_frame()).then(|| now + timeout);
             }
             Input::Closed(_, failure) => return Err(self.explain_close(failure)),
             Input::Fetched(ticket, response) => self.fetched(now, ticket, response, outbox)?,

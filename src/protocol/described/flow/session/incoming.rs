@@ -42,14 +42,14 @@ impl Turn<'_> {
     }
 
     pub(super) fn read_messages(&mut self) -> Result<(), Failure> {
-        self.go_on()?;
+        self.advance()?;
         // A step that was held back may have taken the bot on to another server.
         let Some(connection) = &mut self.state.connection else {
             return Ok(());
         };
         let mut inbox = std::mem::take(&mut connection.inbox);
         while self.state.connection.is_some() && self.read_message(&mut inbox)? {
-            self.go_on()?;
+            self.advance()?;
         }
         if let Some(connection) = &mut self.state.connection {
             connection.inbox = inbox;

@@ -153,7 +153,7 @@ impl Turn<'_> {
         (state.phase, state.began) = (Phase::OpeningTransport, self.io.now);
         state.has_heard = !self.game.uses_datagrams();
         state.step_began = Moment::NEVER;
-        self.go_on()?;
+        self.advance()?;
         if matches!(
             self.state.phase,
             Phase::OpeningTransport | Phase::OpeningFraming
@@ -165,14 +165,14 @@ impl Turn<'_> {
     }
 
     /// Ends a phase that waits for a layer or for the server, if that wait is over.
-    pub(super) fn go_on(&mut self) -> Result<(), Failure> {
+    pub(super) fn advance(&mut self) -> Result<(), Failure> {
         let state = &mut *self.state;
         match (&state.phase, &state.connection) {
             (Phase::OpeningTransport, Some(it)) if it.transport.is_open() => {
                 state.phase = Phase::OpeningFraming;
                 let (framing, mut below) = self.layers();
                 framing.open(&mut below)?;
-                self.go_on()
+                self.advance()
             }
             (Phase::OpeningFraming, Some(it)) if it.framing.is_open() => {
                 if state.step_began < Moment::NEVER {
@@ -295,7 +295,7 @@ impl Turn<'_> {
         }
         let awaited = self.run_steps("login", self.state.login_steps(self.game), from)?;
         self.state.phase = awaited.map_or(Phase::AwaitingServer, Phase::Login);
-        self.go_on()
+        self.advance()
     }
 
     fn enter(&mut self) -> Result<(), Failure> {

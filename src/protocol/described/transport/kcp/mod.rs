@@ -141,18 +141,18 @@ impl Kcp {
     }
 
     fn silence(&self) -> Failure {
-        let patience = Time(self.config.silence_timeout);
+        let timeout = Time(self.config.silence_timeout);
         if self.has_heard {
             Failure::new(
                 "server_silent",
-                format!("the server has sent nothing for {patience}"),
+                format!("the server has sent nothing for {timeout}"),
             )
             .with_hint("It stalled, or dropped the bot without a word; see its log.")
         } else {
             let hint = "Check the UDP port, <table>.wrapping, <table>.aes_key and <table>.conv, and see `check --trace`.";
             Failure::new(
                 "no_answer",
-                format!("the server acknowledged nothing in {patience}"),
+                format!("the server acknowledged nothing in {timeout}"),
             )
             .with_hint(hint)
         }

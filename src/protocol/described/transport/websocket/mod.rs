@@ -141,7 +141,7 @@ impl TransportConfig for Config {
             fragments: None,
             opcode: self.opcode,
         };
-        socket.go_on(&mut Inbox::default(), io)?;
+        socket.advance(&mut Inbox::default(), io)?;
         Ok(Box::new(socket))
     }
 }
@@ -175,7 +175,7 @@ impl WebSocket {
     }
 
     /// Does what the stream's progress allows.
-    fn go_on(&mut self, inbox: &mut Inbox, io: &mut Io<'_>) -> Result<(), Failure> {
+    fn advance(&mut self, inbox: &mut Inbox, io: &mut Io<'_>) -> Result<(), Failure> {
         if let Some(upgrade) = &mut self.upgrade {
             if let Some(request) = upgrade.request.take_if(|_| self.stream.is_open()) {
                 io.outbox
@@ -253,7 +253,7 @@ impl Transport for WebSocket {
         io: &mut Io<'_>,
     ) -> Result<(), Failure> {
         let outcome = self.stream.input(bytes, arrived, &mut self.unread, io);
-        self.go_on(inbox, io).and(outcome)
+        self.advance(inbox, io).and(outcome)
     }
 
     fn computed(
@@ -263,7 +263,7 @@ impl Transport for WebSocket {
         io: &mut Io<'_>,
     ) -> Result<(), Failure> {
         self.stream.computed(result, &mut self.unread, io)?;
-        self.go_on(inbox, io)
+        self.advance(inbox, io)
     }
 
     fn send(&mut self, message: &[u8], delivery: Delivery, io: &mut Io<'_>) -> Result<(), Failure> {

@@ -66,7 +66,7 @@ impl Upgrade {
         })
     }
 
-    /// The size of the server's consent, once that is whole.
+    /// The size of the server's reply, once that is whole.
     pub fn read_reply(&self, bytes: &[u8]) -> Result<Option<usize>, Failure> {
         let mut headers = [httparse::EMPTY_HEADER; MOST_HEADERS];
         let mut reply = httparse::Response::new(&mut headers);

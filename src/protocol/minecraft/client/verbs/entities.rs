@@ -88,7 +88,7 @@ impl Handler<'_> {
 
     /// Steers towards the target. Succeeds once the server has been told of a pose that faces it
     /// from within `reach`.
-    fn close_in(
+    fn steer_to(
         &mut self,
         target: Option<Entity>,
         wanted: Wanted<'_>,
@@ -123,7 +123,7 @@ impl Handler<'_> {
 
     fn reach_entity(&mut self, wanted: Wanted<'_>, reach: f64) -> Result<Entity, String> {
         let target = self.nearest(wanted, |_| true);
-        self.close_in(target, wanted, reach)
+        self.steer_to(target, wanted, reach)
     }
 
     fn look_at(&mut self, wanted: Wanted<'_>, call: &Call) -> Attempt {
@@ -175,7 +175,7 @@ impl Handler<'_> {
         let now = self.writer.now;
         let target = self.nearest(wanted, |entity| entity.immune_until <= now);
         let target = target.or_else(|| self.nearest(wanted, |_| true));
-        let target = self.close_in(target, wanted, REACH_BLOCKS)?;
+        let target = self.steer_to(target, wanted, REACH_BLOCKS)?;
         if now < target.immune_until || now < self.verbs().hits.next_attack_at {
             return Err("the bot's weapon was not ready, or its target had just been hit".into());
         }

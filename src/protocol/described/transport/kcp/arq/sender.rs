@@ -25,7 +25,7 @@ struct Outgoing {
     fragments_left: u8,
     acknowledged: bool,
     /// Whether it has been resent early since its last timeout.
-    was_hurried: bool,
+    was_resent_early: bool,
 }
 
 impl Outgoing {
@@ -33,7 +33,7 @@ impl Outgoing {
     fn is_overtaken(&self, is_idle: bool, tuning: &Tuning) -> bool {
         if tuning.resends_as_kcp_go {
             let is_far_behind = tuning.resend > 0 && self.overtaken >= tuning.resend.into();
-            return !self.was_hurried && (is_far_behind || (is_idle && self.overtaken > 0));
+            return !self.was_resent_early && (is_far_behind || (is_idle && self.overtaken > 0));
         }
         tuning.resend > 0
             && self.overtaken >= tuning.resend.into()
@@ -195,14 +195,14 @@ impl Sender {
             } else if now_ms >= segment.resend_at_ms {
                 segment.timeout_ms = self.round_trip.backed_off(segment.timeout_ms, tuning);
                 if tuning.resends_as_kcp_go {
-                    (segment.overtaken, segment.was_hurried) = (0, false);
+                    (segment.overtaken, segment.was_resent_early) = (0, false);
                 }
                 timed_out = true;
             } else if segment.is_overtaken(is_idle, tuning) {
                 if tuning.resends_as_kcp_go {
                     segment.timeout_ms = self.round_trip.timeout_ms;
                 }
-                (segment.overtaken, segment.was_hurried) = (0, true);
+                (segment.overtaken, segment.was_resent_early) = (0, true);
                 resent_early = true;
             } else {
                 continue;

@@ -35,18 +35,12 @@ fn folder_with(server: &str) -> Folder {
 #[test]
 fn figures_reach_the_timeline_and_the_thresholds_and_secrets_reach_nothing() {
     let address = page(|number, head| {
-        Some(
-            match head.contains("Bearer hunter2") && head.contains("?key=sesame") {
-                true => (
-                    200,
-                    format!(
-                        "heap 3145728\nwork_sum {}\nwork_count {number}\n",
-                        number * 7
-                    ),
-                ),
-                false => (401, String::new()),
-            },
-        )
+        if !(head.contains("Bearer hunter2") && head.contains("?key=sesame")) {
+            return Some((401, String::new()));
+        }
+        let work = number * 7;
+        let text = format!("heap 3145728\nwork_sum {work}\nwork_count {number}\n");
+        Some((200, text))
     });
     let folder = folder_with(&format!(
         "url = 'http://{address}/metrics?key=sesame'\ntoken = 'hunter2'\n\

@@ -28,7 +28,7 @@ impl Service for Scripted {
         }
         self.heard.extend(&*bytes);
         for frame in self.frames.drain(..) {
-            let head = is_upgrade.then(|| [0x82, frame.len() as u8]);
+            let head = is_upgrade.then_some([0x82, frame.len() as u8]);
             for byte in head.into_iter().flatten().chain(frame) {
                 replies.send(peer, |wire| wire.push(byte));
             }

@@ -3,14 +3,11 @@
 
 storm   300 bots join over 30 s, and each receives 441 chunks at once.
 memory  Flying explorers uncover 200,000 chunks.
-speed   CPU and memory of 1,000 bots that follow hills, beside 1,000 that walk level.
 """
 
 import argparse
 import csv
 import json
-import os
-import statistics
 import subprocess
 import tempfile
 import time
@@ -22,9 +19,9 @@ from pathlib import Path
 from typing import Any
 
 from binary import BINARY
-from witness.witness import cpu_seconds, peak_rss_mib, pinned
+from side_by_side import GENERATOR_CORE, SERVER_CORE, peak_rss_mib
+from witness.witness import pinned
 
-CORES = sorted(os.sched_getaffinity(0))
 # The practice server counts exactly up to this many different chunks.
 CHUNKS_COUNTED_EXACTLY = 1 << 17
 
@@ -60,14 +57,14 @@ def running(server_flags: str, run_flags: str) -> Iterator[Run]:
     serve = [BINARY, *f"serve minecraft --port 0 --metrics-port 0 --until-stdin-closes {server_flags}".split()]
     with (
         tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen(pinned(serve, CORES[0]), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server,
+        subprocess.Popen(pinned(serve, SERVER_CORE), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server,
     ):
         assert server.stdout
         announcement = json.loads(server.stdout.readline())
         figures_url = announcement["set"]["server.url"]
         out = Path(folder) / "run"
         flags = f"run steady --target 127.0.0.1:{announcement['port']} --threads 1 {run_flags}".split()
-        command = pinned([BINARY, *flags, "--out", str(out)], CORES[-1])
+        command = pinned([BINARY, *flags, "--out", str(out)], GENERATOR_CORE)
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as generator:
             try:
                 yield Run(generator, out, figures_url)
@@ -96,27 +93,7 @@ def memory() -> dict[str, Any]:
         return peaks
 
 
-def cost(terrain: bool, bots: int = 1000, seconds: float = 6) -> tuple[float, float]:
-    """Microseconds of CPU a bot-second, and MiB."""
-    flags = f"--bots {bots} --ramp 4s --duration 1m --set movement.terrain={json.dumps(terrain)}"
-    with running("--view-distance 3" + ("" if terrain else " --flat"), flags) as run:
-        run.wait_for("players_online", bots)
-        time.sleep(1)
-        before = cpu_seconds(run.generator.pid)
-        time.sleep(seconds)
-        return (cpu_seconds(run.generator.pid) - before) / bots / seconds * 1e6, peak_rss_mib(run.generator.pid)
-
-
-def speed() -> dict[str, Any]:
-    rounds = [(cost(terrain=True), cost(terrain=False)) for _ in range(3)]
-    return {
-        "cpu_ratio": round(statistics.median(hills[0] / level[0] for hills, level in rounds), 2),
-        "cpu_us_per_bot_s": [[round(hills[0]), round(level[0])] for hills, level in rounds],
-        "more_mib": round(statistics.median(hills[1] - level[1] for hills, level in rounds), 1),
-    }
-
-
-CASES = {"storm": storm, "memory": memory, "speed": speed}
+CASES = {"storm": storm, "memory": memory}
 
 
 def main() -> None:

@@ -154,9 +154,7 @@ impl Drop for Server {
 /// The witness, a Minecraft server of known timing, with these options. It is built on first use.
 pub fn witness(options: &str) -> Server {
     let mut build = Command::new("python3");
-    build
-        .arg(repository("benches/witness/witness.py"))
-        .arg("path");
+    build.arg(repository("benches/witness/witness.py"));
     let path = Finished::of(&mut build).exits(0).stdout;
     Server::start(Command::new(path.trim()).args(options.split_whitespace()))
 }

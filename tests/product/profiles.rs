@@ -28,10 +28,10 @@ fn every_shipped_profile_is_listed_printed_and_runs() {
         folder
             .run(&format!("mine.toml --target practice {load} {small}"))
             .exits(0);
-        assert!(
-            folder.total("joins") >= 10 && folder.total("moves_sent") > 0,
-            "{name}"
-        );
+        // With churn, a bot's first visit may end before its script has made it ready.
+        let placed = folder.latency("all", "join").number("count");
+        let totals = ["joins", "moves_sent"].map(|counter| folder.total(counter));
+        assert!(placed >= 10.0 && totals[0] >= 8 && totals[1] > 0, "{name}");
     }
 }
 

@@ -31,6 +31,7 @@ dialogs = [{ title = "log in", fields = { word = "é{n}", keep = true } }]
 [thresholds]
 online = ">= 0%"
 disconnects = "100%"
+action.lost_percent = 100   # the kick may overtake a probe
 
 [script]
 join = [

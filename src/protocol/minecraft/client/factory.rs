@@ -15,6 +15,7 @@ use crate::protocol::minecraft::ids::Release;
 use crate::protocol::minecraft::items::Items;
 use crate::protocol::minecraft::settings::{ActionProbe, Settings};
 use crate::protocol::minecraft::terrain::Terrain;
+use crate::protocol::minecraft::wire::Interests;
 use crate::protocol::{Demands, Setup};
 
 /// What the rest of the profile asks of a session.
@@ -69,6 +70,7 @@ impl Figures {
 
 pub struct Shared {
     pub dialect: Dialect,
+    pub interests: Interests,
     pub settings: Settings,
     pub needs: Needs,
     pub figures: Figures,
@@ -105,8 +107,10 @@ impl Factory {
         figures: Figures,
         setup: &Setup<'_>,
     ) -> Self {
+        let dialect = Dialect::of(release);
         Self(Arc::new(Shared {
-            dialect: Dialect::of(release),
+            interests: super::routes::interests(&dialect.received, &needs.features),
+            dialect,
             claims: setup.shared.get(),
             items: Items::of(release),
             entity_types: EntityTypes::of(release),

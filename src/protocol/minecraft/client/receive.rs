@@ -1,8 +1,11 @@
 //! Sorts what the server sends: most is only counted, from its first bytes, and never read.
 
+use smallvec::SmallVec;
+
 use super::packet_writer::describe;
-use super::{Handler, Outcome, relay, screen};
+use super::{Handler, Outcome, screen};
 use crate::model::{Counter, Direction, Failure, Moment, Volume};
+use crate::protocol::common::relay::MOST_WATCHED;
 use crate::protocol::minecraft::dialect::Dialect;
 use crate::protocol::minecraft::ids::{Clientbound, Packet, State};
 use crate::protocol::minecraft::refusal;
@@ -69,18 +72,9 @@ impl Handler<'_> {
                 return Ok(());
             }
             let (player, outbox) = (&mut *self.player, &mut *self.writer.outbox);
-            let may_watch = relay::may_watch(&mut player.relay.watched());
-            let may_ignore = state == State::Play && !outbox.tracing;
-            let ignores = |id: u8, start: &dyn Fn() -> Option<[u8; 3]>| {
-                (dialect.received.packet(State::Play, id.into())).is_none_or(|packet| {
-                    is_entity_move(packet)
-                        && !features.entities
-                        && may_watch
-                            .as_ref()
-                            .is_none_or(|may| start().is_some_and(|start| !may(start)))
-                })
-            };
-            let ignores = may_ignore.then_some(ignores);
+            let watched: SmallVec<[_; MOST_WATCHED]> =
+                player.relay.watched().map(|id| id as i32).collect();
+            let may_skim = state == State::Play && !outbox.tracing;
             let (mut traffic, packets) = (outbox.traffic.take(), &mut counts.packets);
             let count = |id, volume: Volume| {
                 *packets += volume.count;
@@ -97,7 +91,7 @@ impl Handler<'_> {
             };
             let wanted = self.writer.connection.codec.skim_and_read(
                 incoming,
-                ignores,
+                may_skim.then_some((&shared.interests, &watched)),
                 |id, head| {
                     let packet = dialect.received.packet(state, id);
                     outbox.trace(|| describe("<-", state, id, packet));
@@ -133,15 +127,6 @@ impl Handler<'_> {
             }
         }
     }
-}
-
-#[inline]
-fn is_entity_move(packet: Clientbound) -> bool {
-    use Clientbound::*;
-    matches!(
-        packet,
-        RelEntityMove | EntityMoveLook | EntityTeleport | SyncEntityPosition
-    )
 }
 
 #[inline]

@@ -1,12 +1,25 @@
 //! The one list of the packets that a bot reads after its login: when it wants each, and what it does.
 
 use super::receive::Fault;
-use super::{Handler, Player, chat, factory::Shared, movement, relay};
+use super::{Features, Handler, Player, chat, factory::Shared, movement, relay};
 use crate::model::{Moment, Output};
 use crate::protocol::minecraft::ids::Clientbound::{self, *};
-use crate::protocol::minecraft::ids::Serverbound;
+use crate::protocol::minecraft::ids::{Ids, Serverbound, State};
+use crate::protocol::minecraft::terrain::View;
 use crate::protocol::minecraft::text;
-use crate::protocol::minecraft::wire::Fields;
+use crate::protocol::minecraft::wire::{Fields, Interest, Interests};
+
+/// What a bot that plays may want of each packet id.
+pub fn interests(ids: &Ids<Clientbound>, features: &Features) -> Interests {
+    std::array::from_fn(|id| match ids.packet(State::Play, id as i32) {
+        Some(packet) if features.reads(packet, true) => Interest::All,
+        Some(RelEntityMove | EntityMoveLook | EntityTeleport | SyncEntityPosition) => {
+            Interest::Watched
+        }
+        Some(packet) if has_route(packet) || View::may_want(packet) => Interest::All,
+        _ => Interest::None,
+    })
+}
 
 /// Makes `Player::wants` of each row's condition, and `Handler::on_play` of its action. A condition
 /// sees only the packet's first 32 bytes, since an unwanted one is neither decrypted nor inflated.
@@ -16,6 +29,10 @@ macro_rules! routes {
         |$handler:ident, $player:ident, $shared:ident, $packet:ident, $fields:ident, $arrived:ident|
         $($packets:pat $(if $condition:expr)? => $action:expr,)*
     ) => {
+        fn has_route(packet: Clientbound) -> bool {
+            matches!(packet, $($packets)|*)
+        }
+
         impl Player {
             #[inline]
             pub fn wants(

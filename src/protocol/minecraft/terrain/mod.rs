@@ -85,12 +85,31 @@ impl View {
         self.waits.oldest()
     }
 
+    /// Whether `wants` must see such packets.
+    pub fn may_want(packet: Clientbound) -> bool {
+        use Clientbound::*;
+        matches!(
+            packet,
+            Login
+                | Respawn
+                | RegistryData
+                | BlockChange
+                | MultiBlockChange
+                | MapChunk
+                | MapChunkBulk
+                | UnloadChunk
+                | UpdateViewPosition
+                | ChunkBatchStart
+        )
+    }
+
     /// Whether `receive` needs this packet, judging by its first bytes. It must see every chunk.
     #[inline]
     pub fn wants(&mut self, packet: Clientbound, head: Fields<'_>, now: Moment) -> bool {
         let protocol = self.terrain.protocol;
         // A head that is too short to judge by is wanted.
         match (packet, &mut self.surroundings) {
+            _ if !Self::may_want(packet) => false,
             (Clientbound::Login | Clientbound::Respawn, _) => true,
             (Clientbound::RegistryData, _) => dimension::holds_types(protocol, head),
             (Clientbound::BlockChange | Clientbound::MultiBlockChange, Some(_)) => true,

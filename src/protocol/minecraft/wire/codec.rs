@@ -7,8 +7,9 @@ use std::cell::Cell;
 use std::mem::take;
 use std::ops::Range;
 
-use super::cipher::{Cipher, Glimpse};
+use super::cipher::Cipher;
 use super::compression::{HEAD_BYTES, deflate, inflate, inflate_head};
+use super::skim::{Interests, Skim};
 use super::{Fields, Malformed, Put};
 use crate::model::Volume;
 
@@ -173,24 +174,18 @@ impl Codec {
         incoming: &'a mut Incoming<'_>,
         wants: impl FnMut(i32, Fields<'_>) -> bool,
     ) -> Result<Option<(i32, Fields<'a>)>, Malformed> {
-        self.skim_and_read(
-            incoming,
-            None::<fn(u8, &dyn Fn() -> _) -> _>,
-            wants,
-            |_, _| {},
-        )
+        self.skim_and_read(incoming, None, wants, |_, _| {})
     }
 
-    /// Like `read`, but a short packet may first be shown to `ignores`: its id, and a way to see the
-    /// first three bytes of its fields. If that is enough to drop it, `wants` is not asked. Most of
-    /// a busy server's packets are such, and no more of them is decrypted.
+    /// Like `read`, but given what is of interest, and the watched entities, `wants` is not asked about
+    /// most other packets.
     ///
     /// `count` is told of every frame once, by its id; of a run of like frames, together.
     #[inline]
     pub fn skim_and_read<'a>(
         &mut self,
         incoming: &'a mut Incoming<'_>,
-        mut ignores: Option<impl FnMut(u8, &dyn Fn() -> Option<Glimpse>) -> bool>,
+        interests: Option<(&Interests, &[i32])>,
         mut wants: impl FnMut(i32, Fields<'_>) -> bool,
         mut count: impl FnMut(i32, Volume),
     ) -> Result<Option<(i32, Fields<'a>)>, Malformed> {
@@ -198,18 +193,20 @@ impl Codec {
             if self.skipping > 0 {
                 self.skipping = incoming.skip(self.skipping, &mut self.cipher);
             }
-            if let Some(ignores) = &mut ignores
+            if let Some((interests, watched)) = interests
                 && self.partial.is_empty()
                 && incoming.decrypted <= incoming.position
             {
                 let unread = &incoming.bytes[incoming.position..];
+                let mut skim = Skim {
+                    interests,
+                    watched,
+                    has_compression_mark: self.threshold.is_some(),
+                    count: &mut count,
+                };
                 let ignored = match &self.cipher {
-                    Some(cipher) => self.skim(|at| cipher.glimpse(unread, at), ignores, &mut count),
-                    None => self.skim(
-                        |at| unread.get(at..)?.first_chunk().copied(),
-                        ignores,
-                        &mut count,
-                    ),
+                    Some(cipher) => cipher.skim(unread, &mut skim),
+                    None => skim.run(|at| unread.get(at..)?.first_chunk().copied()),
                 };
                 self.skipping += incoming.skip(ignored, &mut self.cipher);
             }
@@ -246,44 +243,6 @@ impl Codec {
             fields = Fields(inflate(fields.0, size, &mut incoming.inflated)?);
         }
         Ok(Some((fields.varint()?, fields)))
-    }
-
-    /// How many bytes the run of ignored frames takes. The last one may reach past this read.
-    #[inline]
-    fn skim(
-        &self,
-        glimpse: impl Fn(usize) -> Option<Glimpse>,
-        ignores: &mut impl FnMut(u8, &dyn Fn() -> Option<Glimpse>) -> bool,
-        count: &mut impl FnMut(i32, Volume),
-    ) -> usize {
-        let fields_start = 2 + usize::from(self.threshold.is_some());
-        let header = |at| match (self.threshold, glimpse(at)?) {
-            (Some(_), [length @ 5..0x80, 0, id @ ..0x80])
-            | (None, [length @ 4..0x80, id @ ..0x80, _]) => Some((length, id)),
-            _ => None,
-        };
-        let (mut ignored, mut next) = (0, header(0));
-        while let Some((length, id)) = next {
-            // While frames are of one length, the processor can guess where the next one starts, and
-            // need not wait for this one's to be decrypted. The hint keeps the compiler from undoing that.
-            let stride = std::hint::black_box(1 + usize::from(length));
-            let mut frames = 0;
-            while next == Some((length, id)) && ignores(id, &|| glimpse(ignored + fields_start)) {
-                (ignored, frames) = (ignored + stride, frames + 1);
-                next = header(ignored);
-            }
-            count(
-                id.into(),
-                Volume {
-                    count: frames,
-                    bytes: frames * stride as u64,
-                },
-            );
-            if next == Some((length, id)) {
-                break;
-            }
-        }
-        ignored
     }
 
     /// Adds to a frame that spans reads, and says where its content lies once it is wanted and whole.

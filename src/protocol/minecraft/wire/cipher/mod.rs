@@ -7,12 +7,13 @@ mod portable;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+use super::skim::{Glimpse, Skim};
+use crate::model::Volume;
+
 /// The last 16 bytes of ciphertext in one direction.
 type Window = [u8; 16];
-
-/// Enough for a short frame's length, its compression mark and its id.
-pub const GLIMPSE_BYTES: usize = 3;
-pub type Glimpse = [u8; GLIMPSE_BYTES];
+/// A glimpse's ciphertext, after the window that decrypts its first byte.
+type Stretch = [u8; size_of::<Window>() + size_of::<Glimpse>()];
 
 enum Key {
     #[cfg(target_arch = "x86_64")]
@@ -62,41 +63,34 @@ impl Cipher {
     pub fn decrypt(&mut self, bytes: &mut [u8]) {
         let window = self.received;
         self.skip(bytes);
-        self.key.decrypt(window, bytes);
-    }
-
-    /// Decrypts a few bytes from `start` on, of ciphertext that has yet to be passed over.
-    #[inline]
-    pub fn glimpse(&self, ciphertext: &[u8], start: usize) -> Option<Glimpse> {
-        match (&self.key, start.checked_sub(16)) {
+        match &self.key {
             #[cfg(target_arch = "x86_64")]
-            (Key::X86(key), Some(from)) => {
-                Some(key.glimpse(ciphertext.get(from..)?.first_chunk()?))
-            }
-            _ => self.glimpse_anyhow(ciphertext, start),
+            Key::X86(key) => key.decrypt(window, bytes),
+            Key::Portable(key) => key.decrypt(window, bytes),
         }
     }
 
-    fn glimpse_anyhow(&self, ciphertext: &[u8], start: usize) -> Option<Glimpse> {
-        let mut bytes: Glimpse = *ciphertext.get(start..)?.first_chunk()?;
-        let window = window_after(self.received, &ciphertext[..start]);
-        self.key.decrypt(window, &mut bytes);
-        Some(bytes)
+    /// Runs `skim` over ciphertext that has yet to be passed over.
+    #[inline]
+    pub fn skim(&self, ciphertext: &[u8], skim: &mut Skim<impl FnMut(i32, Volume)>) -> usize {
+        let mut front = [0; 16 + size_of::<Stretch>()];
+        let known = ciphertext.len().min(size_of::<Stretch>());
+        front[..16].copy_from_slice(&self.received);
+        front[16..][..known].copy_from_slice(&ciphertext[..known]);
+        let stretch_at = |start: usize| match start.checked_sub(16) {
+            Some(from) => ciphertext.get(from..)?.first_chunk(),
+            None => front[..16 + known].get(start..)?.first_chunk(),
+        };
+        match &self.key {
+            #[cfg(target_arch = "x86_64")]
+            Key::X86(key) => key.skim(stretch_at, skim),
+            Key::Portable(key) => skim.run(|at| Some(key.glimpse(stretch_at(at)?))),
+        }
     }
 
     /// Passes over received bytes without decrypting them.
     pub fn skip(&mut self, ciphertext: &[u8]) {
         self.received = window_after(self.received, ciphertext);
-    }
-}
-
-impl Key {
-    fn decrypt(&self, window: Window, bytes: &mut [u8]) {
-        match self {
-            #[cfg(target_arch = "x86_64")]
-            Self::X86(key) => key.decrypt(window, bytes),
-            Self::Portable(key) => key.decrypt(window, bytes),
-        }
     }
 }
 
@@ -112,11 +106,11 @@ fn window_after(window: Window, ciphertext: &[u8]) -> Window {
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use super::*;
     use rand::{RngExt, SeedableRng};
 
-    fn every_kind(secret: &[u8; 16]) -> Vec<Cipher> {
+    pub fn every_kind(secret: &[u8; 16]) -> Vec<Cipher> {
         #[cfg(target_arch = "x86_64")]
         let narrow = x86::Key::new(secret).map(|key| Cipher::with(Key::X86(key.narrow()), secret));
         #[cfg(not(target_arch = "x86_64"))]
@@ -153,12 +147,6 @@ mod tests {
                 let plain: Vec<u8> = (0..length).map(|_| random.random()).collect();
                 let mut bytes = plain.clone();
                 sender.encrypt(&mut bytes);
-                let start = random.random_range(0..40);
-                let glimpse = cipher.glimpse(&bytes, start);
-                assert_eq!(
-                    glimpse.as_ref().map(|it| &it[..]),
-                    plain.get(start..start + GLIMPSE_BYTES)
-                );
                 if random.random_bool(0.3) {
                     cipher.skip(&bytes);
                 } else {

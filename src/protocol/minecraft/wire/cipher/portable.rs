@@ -3,7 +3,7 @@
 use aes::cipher::{BlockCipherEncrypt, KeyInit};
 use aes::{Aes128Enc, Block};
 
-use super::Window;
+use super::{Glimpse, Stretch, Window};
 
 /// As many blocks as the crate's widest back end takes at once.
 const BATCH: usize = 64;
@@ -22,6 +22,14 @@ impl Key {
             *byte ^= block[0];
             *window = (u128::from_be_bytes(*window) << 8 | u128::from(*byte)).to_be_bytes();
         }
+    }
+
+    pub fn glimpse(&self, stretch: &Stretch) -> Glimpse {
+        let window_at = |at: usize| *stretch[at..].first_chunk().expect("one for each byte");
+        let mut blocks: [Block; size_of::<Glimpse>()] =
+            std::array::from_fn(|at| Block::from(window_at(at)));
+        self.0.encrypt_blocks(&mut blocks);
+        std::array::from_fn(|at| stretch[16 + at] ^ blocks[at][0])
     }
 
     pub fn decrypt(&self, window: Window, bytes: &mut [u8]) {

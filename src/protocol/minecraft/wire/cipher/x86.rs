@@ -1,24 +1,17 @@
-//! CFB8 on x86 processors with AES-NI, and with VAES where there is that too. Every block is kept
+//! CFB8 on x86 processors with AES-NI, and with AVX-512 where there is that too. Every block is kept
 //! in registers. `docs/performance.md` says what this gains over the portable way.
 
-use std::arch::x86_64::{
-    __m128i, __m256i, _mm_aesenc_si128, _mm_aesenclast_si128, _mm_alignr_epi8, _mm_cvtsi32_si128,
-    _mm_cvtsi64_si128, _mm_cvtsi128_si32, _mm_extract_epi64, _mm_set1_epi32, _mm_shuffle_epi8,
-    _mm_slli_si128, _mm_xor_si128, _mm256_aesenc_epi128, _mm256_aesenclast_epi128,
-    _mm256_alignr_epi8, _mm256_broadcastsi128_si256, _mm256_permute2x128_si256,
-    _mm256_setzero_si256, _mm256_xor_si256,
-};
+use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::{GLIMPSE_BYTES, Glimpse, Window};
-
-/// A glimpse's ciphertext, after the window that decrypts its first byte.
-type Stretch = [u8; 16 + GLIMPSE_BYTES];
+use super::{Glimpse, Skim, Stretch, Window};
+use crate::model::Volume;
 
 /// The round keys. One exists only on a processor that has the instructions used here.
 pub struct Key {
     rounds: [__m128i; 11],
-    has_vaes: bool,
+    /// Whether one instruction can do a round of four blocks.
+    is_wide: bool,
 }
 
 impl Key {
@@ -27,14 +20,18 @@ impl Key {
         is_supported.then(|| Self {
             // SAFETY: the processor has the features, as checked above.
             rounds: unsafe { expand(*secret) },
-            has_vaes: is_x86_feature_detected!("vaes"),
+            is_wide: is_x86_feature_detected!("vaes")
+                && is_x86_feature_detected!("avx512bw")
+                && is_x86_feature_detected!("avx512vl")
+                && is_x86_feature_detected!("avx512vbmi")
+                && is_x86_feature_detected!("bmi2"),
         })
     }
 
-    /// The same key on a processor without VAES.
+    /// The same key on a processor without AVX-512.
     #[cfg(test)]
     pub fn narrow(mut self) -> Self {
-        self.has_vaes = false;
+        self.is_wide = false;
         self
     }
 
@@ -44,20 +41,24 @@ impl Key {
     }
 
     #[inline]
-    pub fn glimpse(&self, stretch: &Stretch) -> Glimpse {
+    pub fn skim<'a>(
+        &self,
+        stretch_at: impl Fn(usize) -> Option<&'a Stretch>,
+        skim: &mut Skim<impl FnMut(i32, Volume)>,
+    ) -> usize {
         // SAFETY: `new` checked the processor's features.
-        unsafe { glimpse(&self.rounds, stretch) }
+        unsafe {
+            if self.is_wide {
+                skim_wide(&self.rounds, stretch_at, skim)
+            } else {
+                skim_narrow(&self.rounds, stretch_at, skim)
+            }
+        }
     }
 
     pub fn decrypt(&self, window: Window, bytes: &mut [u8]) {
         // SAFETY: `new` checked the processor's features.
-        unsafe {
-            if self.has_vaes {
-                decrypt_wide(&self.rounds, window, bytes)
-            } else {
-                decrypt_narrow(&self.rounds, window, bytes)
-            }
-        }
+        unsafe { decrypt(&self.rounds, window, bytes) }
     }
 }
 
@@ -101,28 +102,77 @@ fn encrypt(keys: &[__m128i; 11], window: &mut Window, bytes: &mut [u8]) {
 }
 
 #[target_feature(enable = "aes,avx2")]
-fn glimpse(keys: &[__m128i; 11], stretch: &Stretch) -> Glimpse {
-    let block_at =
-        |at: usize| vector(*stretch[at..].first_chunk().expect("a window for each byte"));
-    let mut blocks = [keys[0]; GLIMPSE_BYTES];
-    for (at, block) in blocks.iter_mut().enumerate() {
-        *block = _mm_xor_si128(*block, block_at(at));
+fn skim_narrow<'a>(
+    keys: &[__m128i; 11],
+    stretch_at: impl Fn(usize) -> Option<&'a Stretch>,
+    skim: &mut Skim<impl FnMut(i32, Volume)>,
+) -> usize {
+    skim.run(
+        #[inline(always)]
+        |start| {
+            let stretch = stretch_at(start)?;
+            let mut blocks = [keys[0]; size_of::<Glimpse>()];
+            for (at, block) in blocks.iter_mut().enumerate() {
+                *block = _mm_xor_si128(*block, vector(*stretch[at..].first_chunk()?));
+            }
+            let stream = _mm_extract_epi32::<3>(first_bytes(keys, blocks));
+            Some((i32::from_le_bytes(*stretch.last_chunk()?) ^ stream).to_le_bytes())
+        },
+    )
+}
+
+#[target_feature(enable = "vaes,avx512bw,avx512vl,avx512vbmi,bmi2")]
+fn skim_wide<'a>(
+    keys: &[__m128i; 11],
+    stretch_at: impl Fn(usize) -> Option<&'a Stretch>,
+    skim: &mut Skim<impl FnMut(i32, Volume)>,
+) -> usize {
+    // Each quarter of a register holds the window of one byte, and then gives that byte's key.
+    let windows: [u8; 64] = std::array::from_fn(|at| (at / 16 + at % 16) as u8);
+    // SAFETY: both types are 64 bytes for which any value is valid.
+    let windows = unsafe { transmute::<[u8; 64], __m512i>(windows) };
+    let first_bytes = _mm512_set1_epi32(i32::from_le_bytes([0, 16, 32, 48]));
+    let mut wide_keys = [_mm512_setzero_si512(); 11];
+    for (wide, &key) in wide_keys.iter_mut().zip(keys) {
+        *wide = _mm512_broadcast_i32x4(key);
     }
+    skim.run(
+        #[inline(always)]
+        |start| {
+            let stretch = stretch_at(start)?;
+            let mask = (1 << size_of::<Stretch>()) - 1;
+            // SAFETY: the mask covers just the bytes of the stretch.
+            let bytes = unsafe { _mm256_maskz_loadu_epi8(mask, stretch.as_ptr().cast()) };
+            let mut blocks = _mm512_permutexvar_epi8(windows, _mm512_castsi256_si512(bytes));
+            blocks = _mm512_xor_si512(blocks, wide_keys[0]);
+            for &key in &wide_keys[1..10] {
+                blocks = _mm512_aesenc_epi128(blocks, key);
+            }
+            blocks = _mm512_aesenclast_epi128(blocks, wide_keys[10]);
+            let stream = _mm512_cvtsi512_si32(_mm512_permutexvar_epi8(first_bytes, blocks));
+            Some((i32::from_le_bytes(*stretch.last_chunk()?) ^ stream).to_le_bytes())
+        },
+    )
+}
+
+/// Encrypts blocks that have had the first key, and gives the first byte of each, at the end of a register.
+#[inline]
+#[target_feature(enable = "aes,avx2")]
+fn first_bytes<const N: usize>(keys: &[__m128i; 11], mut blocks: [__m128i; N]) -> __m128i {
     for &key in &keys[1..10] {
         for block in &mut blocks {
             *block = _mm_aesenc_si128(*block, key);
         }
     }
-    let mut plain = [0; GLIMPSE_BYTES];
-    for (at, block) in blocks.into_iter().enumerate() {
-        plain[at] =
-            stretch[16 + at] ^ _mm_cvtsi128_si32(_mm_aesenclast_si128(block, keys[10])) as u8;
+    let mut stream = _mm_setzero_si128();
+    for block in blocks {
+        stream = _mm_alignr_epi8::<1>(_mm_aesenclast_si128(block, keys[10]), stream);
     }
-    plain
+    stream
 }
 
 #[target_feature(enable = "aes,avx2")]
-fn decrypt_narrow(keys: &[__m128i; 11], window: Window, bytes: &mut [u8]) {
+fn decrypt(keys: &[__m128i; 11], window: Window, bytes: &mut [u8]) {
     let mut before = vector(window);
     // Eight blocks at a time keep the AES unit busy and still fit in the registers.
     let mut decrypt_group = |group: &mut [u8; 8]| {
@@ -132,83 +182,16 @@ fn decrypt_narrow(keys: &[__m128i; 11], window: Window, bytes: &mut [u8]) {
                 [$(_mm_xor_si128(_mm_alignr_epi8::<$offset>(ciphertext, before), keys[0])),*]
             };
         }
-        let mut blocks = blocks_at!(0 1 2 3 4 5 6 7);
-        for &key in &keys[1..10] {
-            for block in &mut blocks {
-                *block = _mm_aesenc_si128(*block, key);
-            }
-        }
-        let mut stream = before;
-        for block in blocks {
-            stream = _mm_alignr_epi8::<1>(_mm_aesenclast_si128(block, keys[10]), stream);
-        }
+        let stream = first_bytes(keys, blocks_at!(0 1 2 3 4 5 6 7));
         before = _mm_alignr_epi8::<8>(ciphertext, before);
         *group = (i64::from_le_bytes(*group) ^ _mm_extract_epi64::<1>(stream)).to_le_bytes();
     };
-    in_groups(bytes, &mut decrypt_group);
-}
-
-/// Calls `each` for every `N` bytes, the last time padded with zeros.
-#[inline(always)]
-fn in_groups<const N: usize>(bytes: &mut [u8], each: &mut impl FnMut(&mut [u8; N])) {
     let (groups, tail) = bytes.as_chunks_mut();
-    for group in groups {
-        each(group);
-    }
+    groups.iter_mut().for_each(&mut decrypt_group);
     if !tail.is_empty() {
-        let mut group = [0; N];
+        let mut group = [0; 8];
         group[..tail.len()].copy_from_slice(tail);
-        each(&mut group);
+        decrypt_group(&mut group);
         tail.copy_from_slice(&group[..tail.len()]);
-    }
-}
-
-#[target_feature(enable = "avx2,vaes")]
-fn decrypt_wide(keys: &[__m128i; 11], window: Window, bytes: &mut [u8]) {
-    let mut previous = _mm256_broadcastsi128_si256(vector(window));
-    in_groups(bytes, &mut |group| {
-        previous = decrypt_group(keys, previous, group)
-    });
-}
-
-/// Decrypts 32 bytes, 16 in each half of a register, and returns their ciphertext.
-#[inline]
-#[target_feature(enable = "avx2,vaes")]
-fn decrypt_group(keys: &[__m128i; 11], previous: __m256i, group: &mut [u8; 32]) -> __m256i {
-    // SAFETY: both types are 32 bytes for which any value is valid.
-    let ciphertext = unsafe { transmute::<[u8; 32], __m256i>(*group) };
-    let before = _mm256_permute2x128_si256::<0x21>(previous, ciphertext);
-    let mut stream = _mm256_setzero_si256();
-    // Eight blocks at a time keep the AES units busy and still fit in the registers.
-    macro_rules! bytes_at {
-        ($($offset:literal)*) => {
-            let mut blocks = [$(_mm256_alignr_epi8::<$offset>(ciphertext, before)),*];
-            encrypt_blocks(keys, &mut blocks);
-            for block in blocks {
-                stream = _mm256_alignr_epi8::<1>(block, stream);
-            }
-        };
-    }
-    bytes_at!(0 1 2 3 4 5 6 7);
-    bytes_at!(8 9 10 11 12 13 14 15);
-    // SAFETY: both types are 32 bytes for which any value is valid.
-    *group = unsafe { transmute::<__m256i, [u8; 32]>(_mm256_xor_si256(ciphertext, stream)) };
-    ciphertext
-}
-
-#[inline]
-#[target_feature(enable = "avx2,vaes")]
-fn encrypt_blocks(keys: &[__m128i; 11], blocks: &mut [__m256i; 8]) {
-    let key = |round: usize| _mm256_broadcastsi128_si256(keys[round]);
-    for block in blocks.iter_mut() {
-        *block = _mm256_xor_si256(*block, key(0));
-    }
-    for round in 1..10 {
-        for block in blocks.iter_mut() {
-            *block = _mm256_aesenc_epi128(*block, key(round));
-        }
-    }
-    for block in blocks {
-        *block = _mm256_aesenclast_epi128(*block, key(10));
     }
 }

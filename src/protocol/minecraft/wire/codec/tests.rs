@@ -3,6 +3,8 @@
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
+use super::super::Interest;
+use super::super::cipher::tests::every_kind;
 use super::*;
 
 fn codec(threshold: i32, encrypted: bool) -> Codec {
@@ -22,52 +24,78 @@ fn first_error(threshold: i32, mut bytes: Vec<u8>) -> Option<Malformed> {
 }
 
 #[test]
-fn wanted_packets_arrive_whole_however_the_stream_is_cut() {
+fn wanted_packets_arrive_whole_and_all_are_counted_however_the_stream_is_cut() {
+    // The first two are watched, and the others share their lowest bits.
+    const ENTITIES: [i32; 7] = [5, -7, 69, 133, 16_389, 57, 1 << 28 | 5];
+    let interest = |id: i32| [Interest::None, Interest::Watched, Interest::All][id as usize % 3];
+    let interests = std::array::from_fn(|id| interest(id as i32));
+    let is_wanted = |id, mut fields: Fields<'_>| match interest(id) {
+        Interest::Watched => ENTITIES[..2].contains(&fields.varint().unwrap()),
+        other => other == Interest::All,
+    };
     let mut random = Xoshiro256PlusPlus::seed_from_u64(2);
-    for (threshold, encrypted) in [(-1, false), (-1, true), (0, false), (256, true)] {
-        let mut packet = |id| {
+    for (threshold, encrypted) in [
+        (-1, false),
+        (256, false),
+        (-1, true),
+        (0, false),
+        (256, true),
+    ] {
+        let mut packets = Vec::new();
+        for id in 70..140 {
             let length = [0, 2, 3, 9, 9, 9, 126, 255, 400, 17_000][random.random_range(0..10)];
-            let body = (0..length).map(|_| random.random::<u8>() & random.random::<u8>());
-            (id, body.collect::<Vec<u8>>())
-        };
-        let packets: Vec<_> = (70..140).map(&mut packet).collect();
+            for _ in 0..if length < 10 { 12 } else { 1 } {
+                let mut body = Vec::new();
+                if interest(id) == Interest::Watched {
+                    body.varint(ENTITIES[random.random_range(0..7)]);
+                }
+                let size = length.max(body.len());
+                body.resize_with(size, || random.random::<u8>() & random.random::<u8>());
+                packets.push((id, body));
+            }
+        }
         let (mut writer, mut stream) = (codec(threshold, encrypted), Vec::new());
         for (id, body) in &packets {
             writer.write(&mut stream, *id, |wire| wire.extend(body));
         }
         for longest_read in [1, 50, 3000, 1 << 20] {
-            let mut reader = codec(threshold, encrypted);
-            let (seen, mut taken) = (Cell::new(0), Vec::new());
-            let mut rest = &mut stream.clone()[..];
-            while !rest.is_empty() {
-                let length = random.random_range(1..=longest_read).min(rest.len());
-                let mut incoming = Incoming::new(rest.split_off_mut(..length).unwrap());
-                let mut wants = |id, head: Fields<'_>| {
-                    let (expected, body) = &packets[seen.replace(seen.get() + 1)];
-                    assert!(id == *expected && body.starts_with(head.0));
-                    assert!(head.0.len() >= body.len().min(30));
-                    id % 2 == 0
-                };
-                let mut ignores = |id: u8, start: &dyn Fn() -> Option<Glimpse>| {
-                    let (expected, body) = &packets[seen.get()];
-                    assert!(
-                        i32::from(id) == *expected
-                            && start().is_none_or(|it| body.starts_with(&it))
-                    );
-                    seen.update(|seen| seen + usize::from(id % 2));
-                    id % 2 == 1
-                };
-                while let Some((id, fields)) = reader
-                    .skim_and_read(&mut incoming, Some(&mut ignores), &mut wants, |_, _| {})
-                    .unwrap()
-                {
-                    taken.push((id, fields.0.to_vec()));
+            for cipher in every_kind(b"0123456789abcdef") {
+                let mut reader = codec(threshold, false);
+                reader.cipher = encrypted.then_some(cipher);
+                let (seen, mut bytes, mut asked) = (Cell::new(0), 0, 0);
+                let (mut rest, mut taken) = (&mut stream.clone()[..], Vec::new());
+                while !rest.is_empty() {
+                    let length = random.random_range(1..=longest_read).min(rest.len());
+                    let mut incoming = Incoming::new(rest.split_off_mut(..length).unwrap());
+                    let mut count = |id, volume: Volume| {
+                        let run = &packets[seen.get()..][..volume.count as usize];
+                        assert!(run.iter().all(|packet| packet.0 == id));
+                        seen.update(|seen| seen + run.len());
+                        bytes += volume.bytes;
+                    };
+                    let mut wants = |id, head: Fields<'_>| {
+                        let body = &packets[seen.get() - 1].1;
+                        assert!(body.starts_with(head.0) && head.0.len() >= body.len().min(30));
+                        asked += 1;
+                        is_wanted(id, head)
+                    };
+                    let interests = Some((&interests, &ENTITIES[..2]));
+                    while let Some((id, fields)) =
+                        (reader.skim_and_read(&mut incoming, interests, &mut wants, &mut count))
+                            .unwrap()
+                    {
+                        taken.push((id, fields.0.to_vec()));
+                    }
+                    assert!(reader.partial_is_wanted || reader.partial.len() <= 3 + FRONT_BYTES);
                 }
-                assert!(reader.partial_is_wanted || reader.partial.len() <= 3 + FRONT_BYTES);
+                assert_eq!((seen.get(), bytes), (packets.len(), stream.len() as u64));
+                let wanted = packets.iter().filter(|it| is_wanted(it.0, Fields(&it.1)));
+                assert!(taken.iter().eq(wanted));
+                assert_eq!(reader.partial.capacity(), 0);
+                if threshold != 0 && longest_read >= 3000 {
+                    assert!(asked < packets.len() * 9 / 10, "nothing was skimmed");
+                }
             }
-            assert_eq!(seen.get(), packets.len());
-            assert!(taken.iter().eq(packets.iter().step_by(2)));
-            assert_eq!(reader.partial.capacity(), 0);
         }
     }
 }

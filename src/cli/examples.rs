@@ -6,18 +6,18 @@ use clap::Command;
 #[rustfmt::skip]
 const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
     ("", &[
-        ("Try it on the built-in server", "run"),
+        ("Try it on the practice server", "run"),
         ("See whether your server lets a bot in", "check steady --target 10.0.0.5"),
         ("Measure a build", "run steady --target 10.0.0.5 --label before"),
         ("Judge the next one against it", "compare before after"),
     ]),
     ("run", &[
-        ("A short run on the built-in server", "run steady --target practice --duration 10s"),
+        ("A short run on the practice server", "run steady --target practice --duration 10s"),
         ("A shipped profile on your server", "run steady --target 10.0.0.5 --bots 200 --label v1"),
         ("The plan of your own, with one key changed", "run mine.toml --set probes.rate=2 --dry-run"),
     ]),
     ("check", &[
-        ("Each step of one bot's login, with its time", "check steady --target 10.0.0.5"),
+        ("Each step of the login, with its time", "check steady --target 10.0.0.5"),
         ("Each packet as well", "check mine.toml --trace"),
     ]),
     ("compare", &[

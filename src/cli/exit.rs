@@ -9,9 +9,9 @@ use crate::store::Outcome;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
     Passed,
-    /// A threshold failed or had no samples, or a comparison found a regression.
+    /// A limit broke, a threshold had no samples, or a comparison found a regression.
     Failed,
-    /// The generator could not deliver the load, or the runs are not comparable.
+    /// The generator could not deliver the load, or the runs are unlike or too noisy to compare.
     Inconclusive,
     /// No bot joined.
     Untestable,

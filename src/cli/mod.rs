@@ -38,7 +38,7 @@ struct Arguments {
 enum Command {
     /// Send a profile's load to a server, and write a folder of results
     Run(run::Flags),
-    /// Take one bot through each step, and say what would go wrong in a run
+    /// Take a few bots through each step, and say what would go wrong in a run
     Check(check::Arguments),
     /// Say whether a new build is better, worse or the same as a base
     Compare(compare::Arguments),

@@ -62,7 +62,7 @@ impl Source {
     }
 }
 
-/// The built-in server, as a process of its own so that the generator's figures stay the generator's.
+/// The practice server, as a process of its own so that the generator's figures stay the generator's.
 pub struct Practice {
     child: Child,
     pub port: u16,

@@ -47,7 +47,7 @@ impl Target {
             Some(practice) => ("127.0.0.1", Some(practice.port)),
             None => profile.target()?.ok_or_else(|| {
                 let remedy =
-                    "give --target HOST[:PORT], or --target practice for the built-in server";
+                    "give --target HOST[:PORT], or --target practice for the practice server";
                 Exit::BadInput.because(format!("there is no target; {remedy}"))
             })?,
         };

@@ -20,6 +20,7 @@ pub fn manifest(scenario: &Scenario, Partition { index, count }: Partition) -> M
         shard: store::Shard { index, count },
         metrics: scenario.catalog.metric_names().to_vec(),
         counters: scenario.catalog.counter_names().to_vec(),
+        join_metrics: scenario.catalog.join_metric_names().to_vec(),
         groups: scenario.group_names(),
         stages: stages.collect(),
         late_budget: scenario.profile.settings.load.late_budget.0,

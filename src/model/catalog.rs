@@ -67,6 +67,7 @@ built_in! { Counter, CounterOrder:
 #[derive(Clone, Debug)]
 pub struct Catalog {
     metrics: Vec<String>,
+    join_metrics: Vec<String>,
     counters: Vec<String>,
 }
 
@@ -75,6 +76,7 @@ impl Default for Catalog {
         let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
         Self {
             metrics: owned(Metric::BUILT_IN),
+            join_metrics: Vec::new(),
             counters: owned(Counter::BUILT_IN),
         }
     }
@@ -86,6 +88,12 @@ impl Catalog {
         Metric(position(&mut self.metrics, name))
     }
 
+    /// Like `metric`, for a step of joining. It is judged over the whole run, since most joins are in the ramp.
+    pub fn join_metric(&mut self, name: &str) -> Metric {
+        position(&mut self.join_metrics, name);
+        self.metric(name)
+    }
+
     /// Registers a counter, or finds the one of that name.
     pub fn counter(&mut self, name: &str) -> Counter {
         Counter(position(&mut self.counters, name))
@@ -93,6 +101,10 @@ impl Catalog {
 
     pub fn metric_names(&self) -> &[String] {
         &self.metrics
+    }
+
+    pub fn join_metric_names(&self) -> &[String] {
+        &self.join_metrics
     }
 
     pub fn counter_names(&self) -> &[String] {

@@ -1,4 +1,4 @@
-//! The built-in servers, for trying the tool and for testing it against known faults.
+//! The practice servers, for trying the tool and for testing it against known faults.
 
 mod faults;
 mod host;

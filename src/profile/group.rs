@@ -12,7 +12,7 @@ const MOST_GROUPS: usize = 64;
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Probes {
-    /// For each bot, a second, of each kind; 0 turns them off.
+    /// Probes of each kind per bot per second; 0 turns them off.
     pub rate: f64,
     /// How long a probe may take before it counts as lost.
     pub timeout: Time,
@@ -35,7 +35,7 @@ pub struct Network {
     pub delay: Time,
     /// A round trip varies by up to this much either way. At most `delay`.
     pub jitter: Time,
-    /// For each bot in each direction, such as `2Mbit/s` or `64kB/s`.
+    /// Per bot in each direction, such as `2Mbit/s` or `64kB/s`.
     pub bandwidth: Option<Bandwidth>,
     /// The share of datagrams lost in each direction. It does not touch TCP.
     pub loss: Share,

@@ -19,7 +19,7 @@ pub struct Load {
     pub bots: Option<u64>,
     /// The time over which the bots join; 5s unless set. With `stages`, scales their ramps to this sum.
     pub ramp: Option<Time>,
-    /// Joins (or leaves) a second, for each ramp whose length is not given.
+    /// Joins (or leaves) per second, for each ramp whose length is not given.
     pub join_rate: Option<f64>,
     /// How joins are spaced within a ramp. They start on time whatever the server does.
     pub arrivals: Arrivals,
@@ -80,7 +80,7 @@ pub struct StageSettings {
     /// The time to stay there.
     #[serde(default)]
     pub hold: Time,
-    /// Whether thresholds and `compare` look at it; true unless it is named `ramp` or `warmup`.
+    /// Whether limits, thresholds and `compare` look at it; true unless it is named `ramp` or `warmup`.
     pub judged: Option<bool>,
 }
 

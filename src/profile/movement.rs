@@ -11,11 +11,11 @@ pub struct Movement {
     pub pattern: Pattern,
     /// How far from its spawn a bot goes, in blocks or the game's units; `explore` has no limit.
     pub radius: f64,
-    /// Blocks or units a second; the default is a Minecraft player's walk.
+    /// Blocks or units per second; the default is a Minecraft player's walk.
     pub speed: f64,
     /// Minecraft: follow the ground. When false, bots walk level.
     pub terrain: bool,
-    /// Ticks a second; a bot moves once on each.
+    /// Ticks per second; a bot moves once on each.
     pub tick_rate: f64,
 }
 

@@ -22,7 +22,7 @@ pub struct Repeat {
     /// The time between rounds. Each bot starts at its own random point in it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub every: Option<Time>,
-    /// Rounds a second for each bot, in place of `every`.
+    /// Rounds per bot per second, in place of `every`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rate: Option<f64>,
     /// The steps of one round.
@@ -62,7 +62,7 @@ pub struct Step {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pick: Vec<Choice>,
 
-    /// Waits for a message (in KCP, a push's type) that holds this text, in any letter case.
+    /// Waits for a message (in a described game, a push's type) that holds this text, in any letter case.
     /// `*` stands for anything.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait_for: Option<String>,

@@ -28,7 +28,7 @@ pub struct Settings {
     pub practice: Practice,
 }
 
-/// The built-in server that the target `practice` starts.
+/// The server that the target `practice` starts.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Practice {

@@ -81,16 +81,23 @@ fn covers(scope: Option<&str>, manifest: &Manifest, stage: &str) -> bool {
     })
 }
 
+/// The value that a limit is held to. Lost pings fail a run only if it has no `action` to show a silent server.
+fn value_of(limit: &Limit, totals: &Totals) -> Option<f64> {
+    let is_stand_in = !limit.is_written && limit.rule.figure.name() == "ping";
+    let is_left_out = is_stand_in && totals.distribution("action").asked() > 0;
+    totals.figure(&limit.rule.figure).filter(|_| !is_left_out)
+}
+
 /// A built-in limit on something that this run's bots never did is left out.
 pub fn judge(manifest: &Manifest, stages: &Stages) -> Vec<Limit> {
     let (mut limits, mut sums) = (limits(manifest), BTreeMap::new());
     for limit in &mut limits {
         let scope = scope(&limit.rule, manifest);
         let sum = || stages.sum(|stage| covers(scope, manifest, stage));
-        limit.value = sums
-            .entry(scope.map(str::to_owned))
-            .or_insert_with(sum)
-            .figure(&limit.rule.figure);
+        limit.value = value_of(
+            limit,
+            sums.entry(scope.map(str::to_owned)).or_insert_with(sum),
+        );
         // It may have recovered in the moments that the run took to stop.
         let has_stopped_it = manifest.stopped_by == Some(limit.rule.to_string());
         limit.outcome = match limit.value {
@@ -109,15 +116,15 @@ pub struct Watch {
     stalls: StallFinder,
     /// What each scope has covered so far.
     sums: BTreeMap<Option<String>, Totals>,
-    /// Each rule with its scope, and when it began to fail.
-    rules: Vec<(Threshold, Option<String>, Option<Duration>)>,
+    /// Each limit with its scope, and when it began to fail.
+    rules: Vec<(Limit, Option<String>, Option<Duration>)>,
 }
 
 impl Watch {
     pub fn new(manifest: &Manifest) -> Self {
-        let watched = |Limit { rule, .. }| {
-            let scope = scope(&rule, manifest).map(str::to_owned);
-            (rule, scope, None)
+        let watched = |limit: Limit| {
+            let scope = scope(&limit.rule, manifest).map(str::to_owned);
+            (limit, scope, None)
         };
         let rules: Vec<_> = limits(manifest).into_iter().map(watched).collect();
         Self {
@@ -141,8 +148,8 @@ impl Watch {
             covering.for_each(|(_, totals)| totals.add(part));
         }
         let mut broken = None;
-        for (rule, scope, since) in &mut self.rules {
-            let value = self.sums[scope].figure(&rule.figure);
+        for (limit, scope, since) in &mut self.rules {
+            let (rule, value) = (&limit.rule, value_of(limit, &self.sums[scope]));
             let fails = value.is_some_and(|value| is_broken_so_far(rule, value));
             *since = fails.then(|| since.unwrap_or(interval.end()));
             if since.is_some_and(|since| interval.end() >= since + stop_after) {

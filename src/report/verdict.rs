@@ -1,5 +1,6 @@
 //! The one verdict on a run, which its exit code, summary, page, JSON and JUnit all give.
 
+use super::headline::headline;
 use super::health;
 use super::text::{self, amount, clock, counted, number};
 use super::thresholds::{Limit, judge};
@@ -47,6 +48,10 @@ impl RunVerdict {
             [] if manifest.stopped_by.is_some() => (
                 Outcome::Failed,
                 "Failed: a shard stopped early on a threshold.".into(),
+            ),
+            [] if headline(manifest, &[&at_full_load]) == "join" => (
+                Outcome::Passed,
+                "Passed: the load was delivered and every limit held. Nothing was timed in play, so this says only that bots joined and stayed connected.".into(),
             ),
             [] => (
                 Outcome::Passed,

@@ -69,6 +69,8 @@ pub struct Manifest {
     /// This and `counters` are the catalog's names, without those of groups.
     pub metrics: Vec<String>,
     pub counters: Vec<String>,
+    /// Those of `metrics` that a protocol or a script adds as steps of joining.
+    pub join_metrics: Vec<String>,
     /// The writer adds each gauge when it first meets it.
     pub gauges: Vec<Key>,
     pub groups: Vec<String>,
@@ -171,6 +173,7 @@ impl Default for Manifest {
             journal_lines: None,
             metrics: catalog.metric_names().to_vec(),
             counters: catalog.counter_names().to_vec(),
+            join_metrics: Vec::new(),
             gauges: Vec::new(),
             groups: Vec::new(),
             stages: Vec::new(),
@@ -249,7 +252,9 @@ impl Manifest {
                 .map(|it| &it["script"])
         };
         let is_timed_in = |part| scripts().any(|script| times_metric(&script[part], metric));
-        figure.is_about_joining() || is_timed_in("join") && !is_timed_in("repeat")
+        figure.is_about_joining()
+            || self.join_metrics.iter().any(|it| it == metric)
+            || is_timed_in("join") && !is_timed_in("repeat")
     }
 }
 

@@ -8,6 +8,7 @@ const INTRODUCTION: &str = "\
 # Profile reference
 
 Every key of a profile. [Profiles](profiles.md) explains the format, the units, scripts and accounts.
+A table that several places have is listed once: `kcp.status`, for example, has the keys of every message of a described game.
 This page is generated from the code: `REWRITE=1 cargo test --lib profiles::reference` rewrites it.
 ";
 
@@ -79,9 +80,7 @@ impl<'a> Page<'a> {
         let later = std::mem::take(&mut self.unwritten);
         let level = if key.contains('.') { "###" } else { "##" };
         let heading = if key.is_empty() { "Top level" } else { key };
-        let mut text = format!(
-            "\n{level} {heading}\n\n| Key | Value | Default | Meaning |\n|---|---|---|---|\n"
-        );
+        let mut text = String::new();
         let mut shared = BTreeMap::<String, Vec<String>>::new();
         for (name, schema) in table["properties"].as_object().unwrap() {
             let kind = self.kind(schema, format!("{key}.{name}").trim_start_matches('.'));
@@ -122,11 +121,17 @@ impl<'a> Page<'a> {
             self.rows
                 .extend(is_protocols.then(|| (row, key.to_owned())));
         }
+        if !text.is_empty() {
+            text.insert_str(
+                0,
+                "\n| Key | Value | Default | Meaning |\n|---|---|---|---|\n",
+            );
+        }
         for (first, names) in shared {
             text += &format!("\nAs in [{first}](#{first}): {}.\n", names.join(", "));
         }
         self.unwritten.extend(later);
-        text
+        format!("\n{level} {heading}\n{text}")
     }
 }
 

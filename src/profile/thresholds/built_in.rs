@@ -33,6 +33,8 @@ impl Threshold {
                 Figure::Latency(action, Statistic::Percentile(50.0)),
                 SLOWEST_MEDIAN_MS,
             ),
+            // Only where no `action` is asked; `report::thresholds` sees to that.
+            lost(&Key::from("ping")),
         ];
         let engine = Catalog::default();
         for key in names.metrics.iter().filter(|key| key.group().is_none()) {

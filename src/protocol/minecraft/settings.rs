@@ -19,11 +19,11 @@ pub struct Settings {
     pub view_distance: u8,
     /// From 1.20.2: how many chunks a tick each bot says that it can take.
     pub chunks_per_tick: f64,
-    /// How often each bot uses its held item, a second.
+    /// Uses of the held item per bot per second.
     pub item_use_rate: f64,
     /// What measures `action`; `auto` uses `command` only if the server ignores `statistics`.
     pub action_probe: ActionProbe,
-    /// What the `command` probe sends, at most once in 5 s for each bot.
+    /// What the `command` probe sends, at most once in 5 s per bot.
     pub probe_command: String,
     /// Text in the reply to that command. Without it, `pong` or an unknown-command error counts.
     pub probe_reply: Option<String>,

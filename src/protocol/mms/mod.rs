@@ -94,8 +94,8 @@ impl Mms {
         let settings = Settings::read(table, demands)?;
         Ok(Box::new(Self {
             figures: Figures {
-                version_check: catalog.metric("version_check"),
-                download: catalog.metric("download"),
+                version_check: catalog.join_metric("version_check"),
+                download: catalog.join_metric("download"),
                 chat_relay: catalog.metric("chat_relay"),
                 download_bytes: catalog.counter("download_bytes"),
                 chats_received: catalog.counter("chats_received"),

@@ -38,6 +38,8 @@ pub struct Settings {
     /// The bytes that the server's flood guard allows between two sync lists; 0 if it has none.
     pub flood_limit: u32,
     /// Keeps chat and handshakes apart, since together they crash the published server.
+    // Stored runs from before this key lack it, and are to compare with those that leave it alone.
+    #[serde(skip_serializing_if = "Clone::clone")]
     pub hold_chat: bool,
     /// The web server, such as `https://10.0.0.5`. Without it, no version check and no downloads.
     pub web_url: Option<String>,

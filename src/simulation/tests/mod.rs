@@ -4,6 +4,7 @@ mod contents;
 mod links;
 mod regressions;
 mod stalls;
+mod verdicts;
 mod worse_build;
 
 use std::collections::BTreeSet;

@@ -229,7 +229,7 @@ impl<'a> Compiler<'a> {
                     .at("ready")
                     .problem("needs a step of its own, after the wait"));
             }
-            self.script.ready_metric = Some(self.catalog.metric("ready"));
+            self.script.ready_metric = Some(self.catalog.join_metric("ready"));
             actions.push(Instruction::Ready);
         }
         actions.extend(step.wait.map(|time| Instruction::Pause(time.0)));

@@ -101,9 +101,12 @@ impl Compiler<'_> {
     }
 
     /// The latency row of a request.
-    pub fn metric(&mut self, name: &str) -> Metric {
-        self.catalog
-            .metric(&format!("request_{}{name}", self.row_prefix))
+    pub fn metric(&mut self, name: &str, purpose: Purpose) -> Metric {
+        let row = format!("request_{}{name}", self.row_prefix);
+        match purpose {
+            Purpose::Join => self.catalog.join_metric(&row),
+            _ => self.catalog.metric(&row),
+        }
     }
 
     pub fn message(
@@ -196,7 +199,7 @@ impl Compiler<'_> {
                     );
                 }
                 Purpose::Probe(metric) => metric,
-                _ => self.metric(name),
+                _ => self.metric(name, purpose),
             },
         }))
     }

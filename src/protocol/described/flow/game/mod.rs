@@ -8,7 +8,7 @@ mod web;
 use std::sync::Arc;
 use std::time::Duration;
 
-use message::Compiler;
+use message::{Compiler, Purpose};
 pub use message::{Message, MessageId, Outgoing, Pairing, Reply, Rule};
 pub use updates::{Due, RelayRule, Updates, player_key};
 use uses::{TAKEN_NAMES, Uses, step_name};
@@ -126,7 +126,7 @@ fn web_steps(
     ] {
         if let Some(written) = written {
             compiler.check_role(&node.at(name), true)?;
-            let metric = compiler.metric(name);
+            let metric = compiler.metric(name, Purpose::Join);
             steps.push(WebCall::read(
                 name,
                 metric,
@@ -155,7 +155,7 @@ fn web_steps(
             taken.chain(settings.messages.keys().map(String::as_str)),
         )?;
         compiler.check_role(step, true)?;
-        let metric = compiler.metric(&name);
+        let metric = compiler.metric(&name, Purpose::Join);
         steps.push(WebCall::read(
             name.leak(),
             metric,
@@ -220,7 +220,7 @@ impl Game {
             party: party.transpose()?,
             second: None,
             address: None,
-            hello: catalog.metric("opening"),
+            hello: catalog.join_metric("opening"),
             rest: Duration::try_from_secs_f64(2.0 / demands.ticks_per_second)
                 .unwrap_or_default()
                 .max(Duration::from_millis(500)),

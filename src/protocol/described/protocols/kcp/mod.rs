@@ -21,7 +21,7 @@ pub const DEFAULT_PORT: u16 = 7777;
 
 pub const ENTRY: Entry = entry::<Kcp>();
 
-/// A game on KCP. Without `proto` or `payload`, the keys are laid over those for the built-in server, and
+/// A game on KCP. Without `proto` or `payload`, the keys are laid over those for the practice server, and
 /// `false` in place of a step leaves that step out.
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Kcp {

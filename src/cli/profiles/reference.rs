@@ -8,7 +8,7 @@ const INTRODUCTION: &str = "\
 # Profile reference
 
 Every key of a profile. [Profiles](profiles.md) explains the format, the units, scripts and accounts.
-A table that several places have is listed once: `kcp.status`, for example, has the keys of every message of a described game.
+A table that several places have is listed once: that of `status`, for example, has the keys of every message of a described game.
 This page is generated from the code: `REWRITE=1 cargo test --lib profiles::reference` rewrites it.
 ";
 

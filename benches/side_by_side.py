@@ -143,7 +143,9 @@ def measure(setups: Sequence[Setup], settle_seconds: float = 1) -> list[Figures]
             counted = {name: total - before[name] for name, total in side.counts().items()}
             bot_seconds = side.bots * counted.pop("seconds")
             rates = {name: amount / bot_seconds for name, amount in counted.items()}
-            is_delivered &= side.generator.poll() is None and all(rates[name] >= side.least[name] for name in side.least)
+            is_delivered &= side.generator.poll() is None and all(
+                rates[name] >= side.least[name] for name in side.least
+            )
             cost = {"cpu_us": share / side.bots * 1e6, "mib": peak_rss_mib(side.generator.pid)}
             results.append({"bots": side.bots, **rates, **cost})
     return [result | {"delivered": is_delivered} for result in results]

@@ -41,7 +41,9 @@ def main() -> None:
         command += ["--set=websocket.url=wss://{target}/", f"--set=websocket.authority={certificate}", "--duration=2"]
         start(stack, command, GENERATOR_CORE).wait()
         totals = {row["counter"]: int(row["total"]) for row in rows(out / "throughput.csv") if row["stage"] == "all"}
-        lateness = next(row for row in rows(out / "latency.csv") if (row["stage"], row["metric"]) == ("ramp", "lateness"))
+        lateness = next(
+            row for row in rows(out / "latency.csv") if (row["stage"], row["metric"]) == ("ramp", "lateness")
+        )
     figures = {name: float(totals.get(name, 0)) for name in ("joins", "sends_due", "sends_late", "moves_missed")}
     show(figures | {f"lateness_{name}": float(lateness[name]) for name in ("p99_ms", "max_ms")})
 

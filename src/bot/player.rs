@@ -22,6 +22,8 @@ const RELOCATION_BLOCKS: f64 = 16.0;
 /// How long after a join a lobby may still send the bot on, and after a step a queue may.
 const JOIN_EFFECTS: Duration = Duration::from_secs(5);
 const STEP_EFFECTS: Duration = Duration::from_secs(30);
+/// Minestom tells a player its place twice when it moves one to another world.
+const TELEPORT_REPEAT: Duration = Duration::from_secs(1);
 
 pub struct Player {
     bot: u64,
@@ -36,6 +38,8 @@ pub struct Player {
     ready: bool,
     /// Until when the server may be acting on the join, or on a command or verb.
     effects_until: Moment,
+    /// Until when one more teleport is a part of the last that the script asked for.
+    repeat_until: Moment,
     runner: Option<Box<ScriptRunner>>,
 }
 
@@ -59,6 +63,7 @@ impl Player {
             in_world: false,
             ready: false,
             effects_until: Moment::START,
+            repeat_until: Moment::START,
             runner: (!role.script.is_empty()).then(runner),
         }
     }
@@ -74,8 +79,11 @@ impl Player {
         let is_first = self.ticks.is_none();
         let awaited = (self.runner.as_mut())
             .is_some_and(|runner| runner.placed(&role.script, now, tick_output));
-        if placement == Placement::Teleport && !awaited && !is_first {
-            tick_output.count(Counter::SETBACKS, 1);
+        if awaited {
+            self.repeat_until = now + TELEPORT_REPEAT;
+        } else if placement == Placement::Teleport && self.ready {
+            let is_repeat = now < std::mem::take(&mut self.repeat_until);
+            tick_output.count(Counter::SETBACKS, (!is_repeat).into());
         }
         let far = distance(self.walker.pose().position, pose.position) > RELOCATION_BLOCKS;
         if is_first || awaited || far || placement == Placement::Spawn {

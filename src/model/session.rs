@@ -11,6 +11,12 @@ pub trait Session {
         None
     }
 
+    /// Whether a bot that stopped sending at `stopped` should stay for an outcome that no question waits
+    /// for. Each must end by itself, in an answer or on `Input::Timeout`.
+    fn is_owed_outcome(&self, _stopped: Moment) -> bool {
+        false
+    }
+
     /// The terrain around the bot, where the protocol knows it.
     fn ground(&self) -> Option<&dyn Ground> {
         None

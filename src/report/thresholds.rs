@@ -34,9 +34,19 @@ impl Limit {
     }
 
     pub fn amount(&self) -> String {
-        self.value.map_or("no samples".into(), |value| {
-            amount(Some(value), self.rule.figure.unit())
-        })
+        let unit = self.rule.figure.unit();
+        match self.value {
+            None => "no samples".into(),
+            // Rounded to its limit, a value that broke it would seem to hold.
+            Some(value)
+                if !self.holds()
+                    && value != self.rule.limit
+                    && amount(Some(value), unit) == amount(Some(self.rule.limit), unit) =>
+            {
+                format!("{value:.4}{}", unit.symbol())
+            }
+            value => amount(value, unit),
+        }
     }
 
     pub fn judgement(&self) -> Judgement {

@@ -16,6 +16,8 @@ pub enum Note {
     Reached(&'static str),
     Timed(Metric, Duration),
     Lost(Metric),
+    /// Lost, since its answer was an error.
+    Refused(Metric),
     Ready,
     ScriptEnded,
     Erred(Failure),

@@ -75,7 +75,7 @@ impl<'a> BotSlot<'a> {
                 };
                 context.recorder.want(now, 1);
             } else if self.is_wanted && visit.until <= now {
-                self.stop();
+                self.stop(now);
                 self.is_wanted = false;
                 self.visit = context.config.plan.visit(self.bot, Some(visit));
                 context.recorder.want(now, -1);
@@ -107,10 +107,10 @@ impl<'a> BotSlot<'a> {
     }
 
     /// The bot sends nothing more, and stays only for the answers that it is owed.
-    pub fn stop(&mut self) {
+    pub fn stop(&mut self, now: Moment) {
         (self.visit, self.attempt_at) = (None, Moment::NEVER);
         if let Some(driver) = &mut self.driver {
-            driver.is_retired = true;
+            driver.retire(now);
         }
     }
 
@@ -122,7 +122,7 @@ impl<'a> BotSlot<'a> {
         is_run_over: bool,
     ) {
         // At the end all stay until the last answer, so that no slow one meets an emptying server.
-        let may_leave = |it: &Driver<'_>| it.is_retired && !is_run_over && !it.is_owed_answers();
+        let may_leave = |it: &Driver<'_>| it.is_retired() && !is_run_over && !it.is_owed_answers();
         if let Some(driver) = self
             .driver
             .take_if(|it| it.ending.is_some() || may_leave(it))
@@ -130,7 +130,7 @@ impl<'a> BotSlot<'a> {
             self.is_barred |= driver.ending.as_ref().is_some_and(|it| it.is_final);
             self.attempt_at = if self.is_barred {
                 Moment::NEVER
-            } else if driver.is_retired {
+            } else if driver.is_retired() {
                 // A visit that began meanwhile waited for the server, not for us.
                 self.attempt_at.max(now)
             } else if context.config.load.rejoin {

@@ -196,7 +196,7 @@ impl<'a> Worker<'a> {
         let slice = self.context.recorder.end(at);
         self.post(slice);
         self.is_over = true;
-        self.slots.iter_mut().for_each(BotSlot::stop);
+        self.slots.iter_mut().for_each(|slot| slot.stop(at));
     }
 
     fn run_timers(&mut self, end: Moment) {

@@ -93,7 +93,8 @@ impl Thread {
             Some(name) => Err(Failure::new(
                 "missing_value",
                 format!("{{{name}}} has not been captured, so the steps that follow were left out"),
-            )),
+            )
+            .with_hint("Capture it in script.join, or earlier in the same round.")),
         }
     }
 

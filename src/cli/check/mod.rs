@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::source::Source;
 use super::target::{Target, lack_of_room};
 use super::{Exit, Stop, interrupt};
-use crate::model::{ServerFacts, printable};
+use crate::model::{Metric, ServerFacts, printable};
 use crate::profile::Override;
 use crate::scenario::Scenario;
 use lines::{line, millis, trace};
@@ -71,9 +71,7 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     let target = Target::find(&scenario, practice.as_ref(), arguments.source.allow_public)?;
     interrupt::watch();
     if let Ok(found) = &target.found {
-        let kind = practice
-            .as_ref()
-            .map_or("", |_| ", the built-in practice server");
+        let kind = practice.as_ref().map_or("", |_| ", the practice server");
         line(
             "ok",
             "address",
@@ -139,7 +137,15 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     ));
     warnings.extend(Scenario::notices(&factories));
     for (key, value) in factories[0].learned() {
-        line("", key, printable(&value));
+        match key.strip_suffix("_definition") {
+            None => line("", key, printable(&value)),
+            Some("relay") if observer.admitted() > 1 && !observer.has_timed(Metric::RELAY) => line(
+                "warn",
+                "relay",
+                "no bot was told of another's move. Unless they stand still or apart, look for their moves with --trace, and check any `move` and `relay` in the profile",
+            ),
+            Some(_) => {}
+        }
     }
     for warning in &warnings {
         line("warn", "for the run", printable(warning));

@@ -101,6 +101,10 @@ impl<'a> Observer<'a> {
         self.bots.iter().filter(is_online).count() as u64
     }
 
+    pub fn has_timed(&self, metric: Metric) -> bool {
+        self.timed.contains(&metric)
+    }
+
     fn enter(&mut self, phase: Option<&'static str>, moment: Moment) {
         let next = phase.map(|it| (it, moment));
         if let Some((done, since)) = std::mem::replace(&mut self.phase, next) {
@@ -124,7 +128,9 @@ impl<'a> Observer<'a> {
         let bot = &mut self.bots[number];
         bot.is_probed |= matches!(
             note,
-            Note::Timed(Metric::ACTION, _) | Note::Lost(Metric::ACTION)
+            Note::Timed(Metric::ACTION, _)
+                | Note::Lost(Metric::ACTION)
+                | Note::Refused(Metric::ACTION)
         );
         match note {
             Note::Reached(phase) if number == 0 => self.enter(Some(phase), moment),
@@ -135,6 +141,12 @@ impl<'a> Observer<'a> {
             Note::Lost(metric) if bot.ready_since.is_some() => {
                 let failure = self.explain_loss(metric);
                 self.fail(self.name(metric), &failure);
+            }
+            Note::Refused(metric) if bot.ready_since.is_some() => {
+                self.fail(
+                    self.name(metric),
+                    &Failure::new("lost", "the answer was an error"),
+                );
             }
             Note::Ready => bot.ready_since = Some(Instant::now()),
             Note::ScriptEnded => bot.has_ended_script = true,

@@ -200,6 +200,7 @@ pub struct Evidence {
     /// It asked for Velocity's forwarding, and has not gone on.
     pub awaits_forwarding: bool,
     pub sent_bungee_data: bool,
+    pub has_velocity_secret: bool,
     pub has_joined: bool,
 }
 
@@ -237,6 +238,9 @@ impl Evidence {
                 "The backend does not trust its proxy. Set {}.",
                 self.settings().forwarding
             );
+        }
+        if self.has_velocity_secret {
+            return "The backend did not take the forwarded login. Check that minecraft.forwarding_secret is its secret.".to_owned();
         }
         "This backend admits only its proxy. Aim at the proxy, or set minecraft.forwarding to \
          velocity or bungeecord, and minecraft.forwarding_secret to the backend's secret."

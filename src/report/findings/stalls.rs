@@ -31,6 +31,9 @@ pub fn find(stalls: &[Stall]) -> Option<Finding> {
             format!("The game loop stalled at {at}, and never came back.")
         }
         (1, _) => format!("The game loop stalled once, for {most} at {at}."),
+        (_, None) if usual == most => {
+            format!("The game loop stalled {count} times, for up to {most} (at {at}).")
+        }
         (_, Some(rhythm)) => format!(
             "The game loop stalled {rhythm}: {count} times, usually for {usual}, and for {most} at {at}."
         ),

@@ -9,7 +9,7 @@ use crate::profile::thresholds::{Figure, Statistic, Unit};
 use crate::report::headline::is_server_figure;
 use crate::report::text::{abridged, amount, counted, number, span};
 
-const MOST_LISTED: usize = 6;
+const MOST_LISTED: usize = 16;
 
 /// `None` for an empty list.
 fn listed(lead: &str, separator: &str, items: impl Iterator<Item = String>) -> Option<String> {

@@ -20,6 +20,7 @@ pub struct Sent {
     pub peer: Peer,
     /// Counts the packets of this kind.
     pub number: u64,
+    pub length: usize,
     /// For a Minecraft player who is in the world.
     pub packet: Option<Clientbound>,
 }
@@ -96,6 +97,7 @@ impl WorseBuild {
                 second: now.since_start().as_secs_f64(),
                 peer,
                 number: *count,
+                length: whole.len(),
                 packet,
             };
             let (mut whole, mut due) = (whole.to_vec(), now);

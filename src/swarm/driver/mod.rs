@@ -65,8 +65,8 @@ pub struct Driver<'a> {
     phase: &'static str,
     is_placed: bool,
     is_online: bool,
-    /// The bot does nothing more of its own, and stays only for the answers that it is owed.
-    pub is_retired: bool,
+    /// From then on the bot does nothing of its own, and stays only for the answers that it is owed.
+    retired_at: Moment,
     /// Why the session ended. The worker then calls `finish`.
     pub ending: Option<Failure>,
 }
@@ -99,7 +99,7 @@ impl<'a> Driver<'a> {
             phase: "connect",
             is_placed: false,
             is_online: false,
-            is_retired: false,
+            retired_at: Moment::NEVER,
             ending: None,
         };
         driver.ask(Metric::JOIN, 0, now, config.load.join_timeout.0);
@@ -108,7 +108,7 @@ impl<'a> Driver<'a> {
     }
 
     pub fn deadline(&self) -> Moment {
-        let own = if self.is_retired {
+        let own = if self.is_retired() {
             self.player.next_timeout()
         } else {
             self.player.deadline(&self.group_config.role)
@@ -119,13 +119,22 @@ impl<'a> Driver<'a> {
             .min(self.return_by)
     }
 
+    pub fn retire(&mut self, now: Moment) {
+        self.retired_at = self.retired_at.min(now);
+    }
+
+    pub fn is_retired(&self) -> bool {
+        self.retired_at < Moment::NEVER
+    }
+
+    /// For a bot that is retired.
     pub fn is_owed_answers(&self) -> bool {
-        !self.questions.is_empty()
+        !self.questions.is_empty() || self.session.is_owed_outcome(self.retired_at)
     }
 
     /// Does all that is due.
     pub fn wake(&mut self, context: &mut WorkerContext<'a>, now: Moment) {
-        if self.is_retired {
+        if self.is_retired() {
             (self.player).expire(&self.group_config.role, now, &mut context.tick_output);
             self.apply_outputs(context, now);
         } else {
@@ -301,7 +310,7 @@ impl<'a> Driver<'a> {
                 (self.player).report(role, now, ticket, progress, &mut context.tick_output)
             }
             // A session's own heartbeats go on, and waiting for each would keep the bot for ever.
-            Output::Asked(..) if self.is_retired && self.is_placed => {
+            Output::Asked(..) if self.is_retired() && self.is_placed => {
                 self.count(context, Counter::PROBES_WITHDRAWN, 1)
             }
             Output::Asked(metric, ticket) => {

@@ -112,7 +112,11 @@ impl<'a> Driver<'a> {
             context.recorder.actions().note_answer(arrived);
         }
         if let Some(question) = self.take_question(metric, ticket) {
-            self.lose(context, metric, question.asked);
+            context
+                .recorder
+                .latencies(self.group, metric, question.asked)
+                .lost += 1;
+            context.note(self.bot, || Note::Refused(metric));
         }
     }
 

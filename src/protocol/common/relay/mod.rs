@@ -22,6 +22,8 @@ use watch::Watch;
 pub const MOST_WATCHED: usize = 2;
 /// A move is remembered for this many timeouts, so that one that comes after it was lost is known.
 const TIMEOUTS_KEPT: u32 = 3;
+/// Bots that stop do not wait for younger moves: some servers tell of one only with the next.
+const OVERDUE: Duration = Duration::from_secs(1);
 
 /// For `SessionFactory::learned`. Runs without it timed only the newest move of each update.
 pub fn definition() -> (&'static str, String) {
@@ -214,6 +216,11 @@ impl<M: Mark> Relay<M> {
     #[inline]
     pub fn deadline(&self) -> Option<Moment> {
         (self.due != Moment::NEVER).then_some(self.due)
+    }
+
+    /// For `Session::is_owed_outcome`.
+    pub fn is_owed_outcome(&self, channel: &Channel<M>, stopped: Moment) -> bool {
+        (self.watched.iter()).any(|watch| watch.is_open_from(channel, stopped - OVERDUE, stopped))
     }
 
     /// Counts as lost what was sent a timeout ago, and has not been heard of.

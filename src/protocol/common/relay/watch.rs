@@ -120,6 +120,14 @@ impl<M: Mark> Watch<M> {
             .map_or(open, |index| index + 1)
     }
 
+    /// Whether a move that was sent before `limit` has yet to be timed or lost.
+    pub fn is_open_from(&self, channel: &Channel<M>, limit: Moment, now: Moment) -> bool {
+        let history = self.beacon.history();
+        let owed = self.first_owed(channel, &history, history.len(), now);
+        let oldest = history.range(owed..).find(|entry| !entry.is_placement);
+        self.misses == 0 && self.beacon.is_open() && oldest.is_some_and(|it| it.sent < limit)
+    }
+
     /// Returns when the oldest move that is still open was sent, or else `now`.
     pub fn expire(&mut self, channel: &Channel<M>, now: Moment, outbox: &mut Outbox) -> Moment {
         let history = self.beacon.history();

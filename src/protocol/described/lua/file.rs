@@ -185,6 +185,22 @@ impl File {
                 self.name
             ));
         }
+        let is_unused = |name: &str| {
+            interpreter.functions.contains_key(name)
+                && !self
+                    .source
+                    .replacen(&format!("function {name}("), "", 1)
+                    .contains(&format!(" {name}("))
+        };
+        if is_unused("encrypt")
+            && is_unused("decrypt")
+            && !interpreter.functions.contains_key("seal")
+        {
+            return Err(format!(
+                "{}: nothing calls `encrypt` and `decrypt`; a cipher's two functions are `seal` and `open`",
+                self.name
+            ));
+        }
         if interpreter.functions.is_empty() {
             return Err(format!(
                 "{} defines no global function, such as `function seal(bot, bytes)`",

@@ -121,6 +121,10 @@ impl Session for LuaSession {
         }
     }
 
+    fn is_owed_outcome(&self, stopped: Moment) -> bool {
+        self.inner.is_owed_outcome(stopped)
+    }
+
     fn awaited(&self) -> Option<String> {
         self.start
             .as_ref()

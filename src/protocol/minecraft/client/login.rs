@@ -53,6 +53,7 @@ impl Handler<'_> {
             ),
             awaits_forwarding: login.progress.awaits_forwarding,
             sent_bungee_data: self.forwards(Forwarding::BungeeCord),
+            has_velocity_secret: self.forwards(Forwarding::Velocity),
             has_joined: self.player.world.has_joined,
             ..known.unwrap_or_default()
         }

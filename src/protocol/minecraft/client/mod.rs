@@ -158,6 +158,13 @@ impl Session for Client {
         (due != Moment::NEVER).then_some(due)
     }
 
+    fn is_owed_outcome(&self, stopped: Moment) -> bool {
+        self.player
+            .relay
+            .is_owed_outcome(&self.shared.relay, stopped)
+            || (self.player.verbs.as_ref()).is_some_and(|verbs| verbs.deadline() < Moment::NEVER)
+    }
+
     fn awaited(&self) -> Option<String> {
         self.player.awaited_answer()
     }

@@ -102,6 +102,16 @@ impl Session for MmsSession {
         all.into_iter().flatten().min()
     }
 
+    fn is_owed_outcome(&self, stopped: Moment) -> bool {
+        self.neighbours
+            .moves
+            .is_owed_outcome(&self.shared.moves, stopped)
+            || self
+                .neighbours
+                .chat
+                .is_owed_outcome(&self.shared.chat, stopped)
+    }
+
     fn awaited(&self) -> Option<String> {
         self.state.awaited().map(str::to_owned)
     }

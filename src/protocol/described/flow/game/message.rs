@@ -34,7 +34,7 @@ pub struct Reply {
     /// Whether it is a step of the join, and so has as long as that has.
     pub is_in_join: bool,
     pub message_type: MessageType,
-    pub refusal: Option<Key<'static>>,
+    pub refusal: Option<MessageType>,
     pub metric: Metric,
     pub checks: Checks,
 }
@@ -189,7 +189,7 @@ impl Compiler<'_> {
         Ok(Some(Reply {
             pairing,
             is_in_join: purpose == Purpose::Join,
-            refusal: refusal.transpose()?.map(|it| it.key),
+            refusal: refusal.transpose()?,
             checks: Checks::read(node, Some(&*message_type.codec), self.variables)?,
             message_type,
             metric: match purpose {

@@ -103,9 +103,9 @@ impl Turn<'_> {
         decoded.map_err(|cause| {
             Failure::new(
                 "bad_payload",
-                format!("a payload is no {}: {cause}", as_type.name),
+                format!("a payload of type {} cannot be read: {cause}", as_type.name),
             )
-            .with_hint("Check <table>.commands, and that the schema is that of this build.")
+            .with_hint("Check that <table>.payload, any schema, and the key and IV of any cipher are those of this build.")
         })
     }
 

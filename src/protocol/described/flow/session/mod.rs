@@ -226,6 +226,15 @@ impl Session for Bot {
         (self.deadline < Moment::NEVER).then_some(self.deadline)
     }
 
+    fn is_owed_outcome(&self, stopped: Moment) -> bool {
+        let second = self.run.second.as_deref().zip(self.second.as_deref());
+        let mut connections = [(&*self.run, &self.first)].into_iter().chain(second);
+        connections.any(|(run, state)| {
+            (state.watching.as_ref())
+                .is_some_and(|it| it.relay.is_owed_outcome(&run.relay, stopped))
+        })
+    }
+
     fn add_secrets(&self, secrets: &mut Secrets) {
         self.values.add_secrets(secrets);
     }

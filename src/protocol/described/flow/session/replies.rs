@@ -9,6 +9,13 @@ use crate::model::{Direction, Failure, Output};
 use crate::protocol::common::Request;
 use crate::protocol::described::flow::game::{MessageId, Pairing, Reply, Rule};
 use crate::protocol::described::framing::{Kind, Message};
+use crate::protocol::described::stack::MessageType;
+
+impl Reply {
+    fn refusal_in(&self, message: &Message<'_>) -> Option<&MessageType> {
+        self.refusal.as_ref().filter(|it| it.key == message.key)
+    }
+}
 
 impl Turn<'_> {
     /// The requests that a message answers, or refuses by being of another type. Only one that is
@@ -47,7 +54,7 @@ impl Turn<'_> {
         };
         let is_otherwise_ended = |Request { about, .. }: &Request<Awaited>| match about.rpc {
             // Left open, it would take the next one's reply, and so would each after it.
-            0 => game.reply(about.message).refusal.as_ref() == Some(&message.key),
+            0 => game.reply(about.message).refusal_in(message).is_some(),
             rpc => rpc == message.rpc && may_be_reply(),
         };
         requests
@@ -145,15 +152,21 @@ impl Turn<'_> {
     fn check(&mut self, reply: &Reply, message: &Message<'_>) -> Result<(), Failure> {
         let name = &*reply.message_type.name;
         let is_other = match reply.pairing {
-            Pairing::RpcAlone => reply.refusal.as_ref() == Some(&message.key),
+            Pairing::RpcAlone => reply.refusal_in(message).is_some(),
             _ => message.key != reply.message_type.key,
         };
         if is_other {
             let other = self.game.stack.types.name(&message.key, Direction::In);
-            return Err(Failure::new(
-                "bad_reply",
-                format!("{other} came in place of {name}"),
-            ));
+            let failure = Failure::new("bad_reply", format!("{other} came in place of {name}"));
+            let refusal = reply.refusal_in(message).map(|it| self.decode(message, it));
+            return Err(match refusal {
+                Some(Ok(document)) => {
+                    reply
+                        .checks
+                        .explain(&failure, &failure.message, &[], &*document)
+                }
+                _ => failure,
+            });
         }
         let document = self.decode(message, &reply.message_type);
         if message.kind == Kind::Error {

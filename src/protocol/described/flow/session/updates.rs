@@ -105,7 +105,10 @@ impl Turn<'_> {
     }
 
     fn is_update_due(&self, watching: &Watching) -> bool {
-        let is_moving = self.io.now - watching.last_move.0 <= self.game.rest;
+        let moved_at = watching.last_move.0;
+        // To stop, as all do at the end of a run, does not excuse a gap that was long by then.
+        let is_moving =
+            self.io.now - moved_at <= self.game.rest || moved_at - watching.gap_since > NOTABLE_GAP;
         match self.game.updates.as_ref().map(|it| it.due) {
             Some(Due::Always) => true,
             Some(Due::WhileMoving) => is_moving,

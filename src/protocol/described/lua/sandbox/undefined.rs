@@ -179,13 +179,11 @@ pub fn find(chunk: &Function, globals: &Table) -> Option<(usize, String)> {
         };
         let is_missing = !reader.excused.contains(missing) && holder.metatable().is_none();
         is_missing.then(|| {
-            (
-                *line,
-                format!(
-                    "`{shown}` does not exist here; {}",
-                    suggestion(missing, &names(&holder))
-                ),
-            )
+            let advice = match missing.as_str() {
+                "os" | "io" | "getenv" => "the sandbox has no files or environment, so pass values in through <table>.lua_secrets".to_owned(),
+                _ => suggestion(missing, &names(&holder)),
+            };
+            (*line, format!("`{shown}` does not exist here; {advice}"))
         })
     })
 }

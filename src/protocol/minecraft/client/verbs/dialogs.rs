@@ -1,5 +1,7 @@
 //! Answers dialogs: by a step of the script, or by a rule, which also works before the bot has joined.
 
+use std::borrow::Cow;
+
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
@@ -36,6 +38,8 @@ pub struct Dialogs {
     open: Option<Box<[u8]>>,
     /// It in words, until it is answered.
     unanswered: Option<String>,
+    /// Why the last rule did not fit it.
+    misfit: Option<Cow<'static, str>>,
     /// The rules that have answered on this server. A dialog that comes back, as after a wrong
     /// password, would otherwise be answered as fast as the server can ask.
     used_rules: Vec<usize>,
@@ -45,7 +49,7 @@ pub struct Dialogs {
 
 impl Dialogs {
     pub fn leave(&mut self, packet: Clientbound) {
-        (self.open, self.unanswered) = (None, None);
+        (self.open, self.unanswered, self.misfit) = (None, None, None);
         if matches!(
             packet,
             Clientbound::StartConfiguration | Clientbound::Transfer
@@ -71,10 +75,12 @@ impl Player {
     /// For an error that an open dialog may have caused.
     pub fn awaited_answer(&self) -> Option<String> {
         let dialogs = &self.verbs.as_ref()?.dialogs;
-        let remedy = if dialogs.used_rules.is_empty() {
-            "add a rule to minecraft.dialogs"
-        } else {
-            "a rule in minecraft.dialogs has already answered, so check its values"
+        let remedy = match &dialogs.misfit {
+            Some(cause) => format!("no rule in minecraft.dialogs fits it: {cause}"),
+            None if dialogs.used_rules.is_empty() => "add a rule to minecraft.dialogs".to_owned(),
+            None => {
+                "a rule in minecraft.dialogs has already answered, so check its values".to_owned()
+            }
         };
         Some(format!(
             "an answer to {}; {remedy}",
@@ -138,10 +144,14 @@ impl Handler<'_> {
             let texts = Vec::from_iter(
                 templates.map(|it| it.render(&mut random, |name| identity.variable(name))),
             );
-            if !self.verbs().dialogs.used_rules.contains(&index)
-                && self.answer_dialog(rule, &texts).is_ok()
+            if self.verbs().dialogs.used_rules.contains(&index)
+                || self.verbs().dialogs.open.is_none()
             {
-                self.verbs().dialogs.used_rules.push(index);
+                continue;
+            }
+            match self.answer_dialog(rule, &texts) {
+                Ok(()) => self.verbs().dialogs.used_rules.push(index),
+                Err(cause) => self.verbs().dialogs.misfit = Some(cause),
             }
         }
     }

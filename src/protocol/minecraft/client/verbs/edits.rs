@@ -12,8 +12,10 @@ use crate::protocol::minecraft::wire::{Fields, Malformed};
 
 /// A server that has acknowledged a placement shows the block within a tick, if at all.
 const PLACEMENT_GRACE: Duration = Duration::from_secs(1);
+/// So that a step hears of a refusal before it times out.
+const BEFORE_TIMEOUT: Duration = Duration::from_millis(10);
 const REFUSAL_HINT: &str = "The bot needs a solid block in its hand to place, and the right to build there: see spawn protection, \
-    regions and the game mode. Some servers allow digging at once only in creative mode.";
+    regions and the game mode. A player or NPC may have been in the way. Some servers allow digging at once only in creative mode.";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -99,6 +101,7 @@ impl Handler<'_> {
                     if edit.interaction <= upto || block == Some(self.pack(edit.block)) {
                         edit.is_acknowledged = true;
                         self.time_answer(edit.request);
+                        edit.expiry = edit.expiry - BEFORE_TIMEOUT;
                         if edit.kind == Kind::Place {
                             edit.expiry = edit.expiry.min(now + PLACEMENT_GRACE);
                         }
@@ -165,8 +168,9 @@ impl Handler<'_> {
             let edits = &mut self.verbs().blocks;
             edits.has_failed_to_place |=
                 edits.last_placed.take_if(|it| *it == edit.block).is_some();
-            // A dig that has already followed it finds nothing there.
+            // A dig that has already followed it finds nothing there, and so changes nothing either.
             if let Some(dig) = self.take_edit(|it| it.block == edit.block && it.kind == Kind::Dig) {
+                self.writer.count(self.block_figures().refused, 1);
                 self.withdraw(dig.request);
             }
         }

@@ -119,6 +119,13 @@ impl Handler<'_> {
         let menu = self.verbs().menus.open.as_mut().ok_or("no menu was open")?;
         let slot = slot.map_or_else(|| menu.find(&call.texts[0]), Ok)?;
         let item = menu.slots.get(slot).and_then(Option::as_ref);
+        if menu.flaw.is_none() && (1..=slot).contains(&menu.slots.len()) {
+            return Err(format!(
+                "the menu has only {} slots, with the player's own",
+                menu.slots.len()
+            )
+            .into());
+        }
         let may_hold_item = item.is_some() || slot >= menu.slots.len() && menu.flaw.is_some();
         if !may_hold_item && now < menu.opened + FILLING_TIME {
             return Err(format!("slot {slot} of the menu was empty").into());

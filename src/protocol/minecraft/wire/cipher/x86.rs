@@ -1,16 +1,40 @@
-//! CFB8 on x86 processors with AES-NI, and with AVX-512 where there is that too. Every block is kept
+//! CFB8 on x86 processors with AES-NI, and with VAES where there is that too. Every block is kept
 //! in registers. `docs/performance.md` says what this gains over the portable way.
 
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::{Glimpse, Skim, Stretch, Window};
+use super::{Skim, Stretch, Window};
 use crate::model::Volume;
+
+/// Rounds 1 to 9, written out, since the release profile unrolls no loops.
+macro_rules! middle_rounds {
+    ($round:path, $block:expr, $keys:expr) => {
+        middle_rounds!($round, $block, $keys; 1 2 3 4 5 6 7 8 9)
+    };
+    ($round:path, $block:expr, $keys:expr; $($number:literal)*) => {{
+        let block = $block;
+        $(let block = $round(block, $keys[$number]);)*
+        block
+    }};
+}
+
+/// The key byte that follows each window, at the end of a register. The processor overlaps their rounds.
+macro_rules! key_stream {
+    ($keys:expr; $($window:expr),*) => {{
+        let stream = _mm_setzero_si128();
+        $(
+            let block = middle_rounds!(_mm_aesenc_si128, _mm_xor_si128($window, $keys[0]), $keys);
+            let stream = _mm_alignr_epi8::<1>(_mm_aesenclast_si128(block, $keys[10]), stream);
+        )*
+        stream
+    }};
+}
 
 /// The round keys. One exists only on a processor that has the instructions used here.
 pub struct Key {
     rounds: [__m128i; 11],
-    /// Whether one instruction can do a round of four blocks.
+    /// Whether one instruction can do a round of two blocks.
     is_wide: bool,
 }
 
@@ -20,15 +44,11 @@ impl Key {
         is_supported.then(|| Self {
             // SAFETY: the processor has the features, as checked above.
             rounds: unsafe { expand(*secret) },
-            is_wide: is_x86_feature_detected!("vaes")
-                && is_x86_feature_detected!("avx512bw")
-                && is_x86_feature_detected!("avx512vl")
-                && is_x86_feature_detected!("avx512vbmi")
-                && is_x86_feature_detected!("bmi2"),
+            is_wide: is_x86_feature_detected!("vaes"),
         })
     }
 
-    /// The same key on a processor without AVX-512.
+    /// The same key on a processor without VAES.
     #[cfg(test)]
     pub fn narrow(mut self) -> Self {
         self.is_wide = false;
@@ -87,10 +107,7 @@ fn expand(secret: [u8; 16]) -> [__m128i; 11] {
 fn encrypt(keys: &[__m128i; 11], window: &mut Window, bytes: &mut [u8]) {
     let mut before = vector(*window);
     for byte in bytes {
-        let mut block = _mm_xor_si128(before, keys[0]);
-        for &key in &keys[1..10] {
-            block = _mm_aesenc_si128(block, key);
-        }
+        let mut block = middle_rounds!(_mm_aesenc_si128, _mm_xor_si128(before, keys[0]), keys);
         // Each byte waits for the one before; folded into the last key, the XOR adds no wait.
         let last_key = _mm_xor_si128(keys[10], _mm_cvtsi32_si128(i32::from(*byte)));
         block = _mm_aesenclast_si128(block, last_key);
@@ -111,78 +128,59 @@ fn skim_narrow<'a>(
         #[inline(always)]
         |start| {
             let stretch = stretch_at(start)?;
-            let mut blocks = [keys[0]; size_of::<Glimpse>()];
-            for (at, block) in blocks.iter_mut().enumerate() {
-                *block = _mm_xor_si128(*block, vector(*stretch[at..].first_chunk()?));
-            }
-            let stream = _mm_extract_epi32::<3>(first_bytes(keys, blocks));
+            let window = |at: usize| stretch[at..].first_chunk().map(|bytes| vector(*bytes));
+            let stream = key_stream!(keys; window(0)?, window(1)?, window(2)?, window(3)?);
+            let stream = _mm_extract_epi32::<3>(stream);
             Some((i32::from_le_bytes(*stretch.last_chunk()?) ^ stream).to_le_bytes())
         },
     )
 }
 
-#[target_feature(enable = "vaes,avx512bw,avx512vl,avx512vbmi,bmi2")]
+#[target_feature(enable = "vaes,avx2")]
 fn skim_wide<'a>(
     keys: &[__m128i; 11],
     stretch_at: impl Fn(usize) -> Option<&'a Stretch>,
     skim: &mut Skim<impl FnMut(i32, Volume)>,
 ) -> usize {
-    // Each quarter of a register holds the window of one byte, and then gives that byte's key.
-    let windows: [u8; 64] = std::array::from_fn(|at| (at / 16 + at % 16) as u8);
-    // SAFETY: both types are 64 bytes for which any value is valid.
-    let windows = unsafe { transmute::<[u8; 64], __m512i>(windows) };
-    let first_bytes = _mm512_set1_epi32(i32::from_le_bytes([0, 16, 32, 48]));
-    let mut wide_keys = [_mm512_setzero_si512(); 11];
+    let mut wide_keys = [_mm256_setzero_si256(); 11];
     for (wide, &key) in wide_keys.iter_mut().zip(keys) {
-        *wide = _mm512_broadcast_i32x4(key);
+        *wide = _mm256_broadcastsi128_si256(key);
     }
     skim.run(
         #[inline(always)]
         |start| {
             let stretch = stretch_at(start)?;
-            let mask = (1 << size_of::<Stretch>()) - 1;
-            // SAFETY: the mask covers just the bytes of the stretch.
-            let bytes = unsafe { _mm256_maskz_loadu_epi8(mask, stretch.as_ptr().cast()) };
-            let mut blocks = _mm512_permutexvar_epi8(windows, _mm512_castsi256_si512(bytes));
-            blocks = _mm512_xor_si512(blocks, wide_keys[0]);
-            for &key in &wide_keys[1..10] {
-                blocks = _mm512_aesenc_epi128(blocks, key);
+            // Each half of a register holds the window of one byte, and then gives that byte's key.
+            macro_rules! keys_of {
+                ($low:literal, $high:literal) => {{
+                    let (low, high) = (
+                        stretch[$low..].first_chunk()?,
+                        stretch[$high..].first_chunk()?,
+                    );
+                    let windows = _mm256_set_m128i(vector(*high), vector(*low));
+                    let blocks = _mm256_xor_si256(windows, wide_keys[0]);
+                    let blocks = middle_rounds!(_mm256_aesenc_epi128, blocks, wide_keys);
+                    _mm256_aesenclast_epi128(blocks, wide_keys[10])
+                }};
             }
-            blocks = _mm512_aesenclast_epi128(blocks, wide_keys[10]);
-            let stream = _mm512_cvtsi512_si32(_mm512_permutexvar_epi8(first_bytes, blocks));
+            let pairs = _mm256_unpacklo_epi8(keys_of!(0, 2), keys_of!(1, 3));
+            let high = _mm256_extracti128_si256::<1>(pairs);
+            let stream = _mm_cvtsi128_si32(_mm_unpacklo_epi16(_mm256_castsi256_si128(pairs), high));
             Some((i32::from_le_bytes(*stretch.last_chunk()?) ^ stream).to_le_bytes())
         },
     )
 }
 
-/// Encrypts blocks that have had the first key, and gives the first byte of each, at the end of a register.
-#[inline]
-#[target_feature(enable = "aes,avx2")]
-fn first_bytes<const N: usize>(keys: &[__m128i; 11], mut blocks: [__m128i; N]) -> __m128i {
-    for &key in &keys[1..10] {
-        for block in &mut blocks {
-            *block = _mm_aesenc_si128(*block, key);
-        }
-    }
-    let mut stream = _mm_setzero_si128();
-    for block in blocks {
-        stream = _mm_alignr_epi8::<1>(_mm_aesenclast_si128(block, keys[10]), stream);
-    }
-    stream
-}
-
 #[target_feature(enable = "aes,avx2")]
 fn decrypt(keys: &[__m128i; 11], window: Window, bytes: &mut [u8]) {
     let mut before = vector(window);
-    // Eight blocks at a time keep the AES unit busy and still fit in the registers.
+    // Eight blocks at a time keep the AES unit busy.
     let mut decrypt_group = |group: &mut [u8; 8]| {
         let ciphertext = _mm_cvtsi64_si128(i64::from_le_bytes(*group));
-        macro_rules! blocks_at {
-            ($($offset:literal)*) => {
-                [$(_mm_xor_si128(_mm_alignr_epi8::<$offset>(ciphertext, before), keys[0])),*]
-            };
+        macro_rules! key_stream_at {
+            ($($offset:literal)*) => { key_stream!(keys; $(_mm_alignr_epi8::<$offset>(ciphertext, before)),*) };
         }
-        let stream = first_bytes(keys, blocks_at!(0 1 2 3 4 5 6 7));
+        let stream = key_stream_at!(0 1 2 3 4 5 6 7);
         before = _mm_alignr_epi8::<8>(ciphertext, before);
         *group = (i64::from_le_bytes(*group) ^ _mm_extract_epi64::<1>(stream)).to_le_bytes();
     };

@@ -197,6 +197,7 @@ impl Player {
         }
     }
 
+    #[inline]
     pub fn deadline(&self, role: &Role) -> Moment {
         let probes = self.probes.as_ref().filter(|_| !role.probes_share_ticks);
         let script = self.runner.as_ref().filter(|_| self.in_world);

@@ -16,11 +16,13 @@ pub struct Outbox {
 }
 
 impl Outbox {
+    #[inline]
     pub fn push(&mut self, output: Output) {
         self.is_timed |= matches!(output, Output::Asked(..));
         self.outputs.push(output);
     }
 
+    #[inline]
     pub fn count(&mut self, counter: Counter, amount: u64) {
         self.push(Output::Counted(counter, amount));
     }
@@ -52,6 +54,7 @@ impl Outbox {
     }
 
     /// Sends what `fill` appends on a stream. Writes to one link in a row share a system call.
+    #[inline]
     pub fn write(&mut self, link: Link, fill: impl FnOnce(&mut Vec<u8>)) {
         let added = self.append(fill);
         let last = self.outputs.iter_mut().rev().find(|output| {
@@ -76,6 +79,7 @@ impl Outbox {
         self.push(Output::Transmit { link, length });
     }
 
+    #[inline]
     fn append(&mut self, fill: impl FnOnce(&mut Vec<u8>)) -> usize {
         let before = self.wire.len();
         fill(&mut self.wire);
@@ -83,6 +87,7 @@ impl Outbox {
     }
 
     /// Describes a packet for `check --trace`; `line` runs only then.
+    #[inline]
     pub fn trace(&mut self, line: impl FnOnce() -> String) {
         if self.tracing {
             self.push(Output::Traced(line()));

@@ -135,6 +135,7 @@ impl<'a> Recorder<'a> {
         presence.bots = presence.bots.saturating_add_signed(change);
     }
 
+    #[inline]
     pub fn count(&mut self, group: usize, counter: Counter, amount: u64) {
         let total = &mut self.slice.counters[group][counter.index()];
         *total = total.saturating_add(amount);

@@ -31,16 +31,19 @@ fn wheel_index(millis: u64) -> usize {
 
 impl Timers {
     /// The first millisecond still to come that is not before `due`.
+    #[inline]
     pub fn round(&self, due: Moment) -> u64 {
         due.as_nanos().div_ceil(1_000_000).max(self.cursor)
     }
 
     /// Whether a timer for then is cheap, and soon gone.
+    #[inline]
     pub fn is_near(&self, millis: u64) -> bool {
         millis - self.cursor < WHEEL_MILLIS
     }
 
     /// `millis` comes from `round`.
+    #[inline]
     pub fn set(&mut self, millis: u64, slot: u32) {
         if self.is_near(millis) {
             self.wheel[wheel_index(millis)].push(slot)

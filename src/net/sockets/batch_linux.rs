@@ -93,14 +93,15 @@ impl Batch {
         if wanted.len() <= 2 {
             return;
         }
-        let buffers = self.buffers.iter_mut().take(wanted.len());
-        let mut parts: SmallVec<[_; MOST_READS]> = buffers
-            .map(|room| (vector(&mut room[..]), Control::default()))
-            .collect();
-        let headers = parts
-            .iter_mut()
-            .map(|(vector, control)| header(vector, control));
-        let mut headers: SmallVec<[_; MOST_READS]> = headers.collect();
+        // Filled in place, since to move them would copy all their room.
+        let mut parts = SmallVec::<[_; MOST_READS]>::new();
+        for room in &mut self.buffers[..wanted.len()] {
+            parts.push((vector(&mut room[..]), Control::default()));
+        }
+        let mut headers = SmallVec::<[_; MOST_READS]>::new();
+        for (vector, control) in parts.iter_mut() {
+            headers.push(header(vector, control));
+        }
         let reads = wanted
             .iter()
             .zip(&mut headers)

@@ -41,6 +41,7 @@ impl Sockets {
     }
 
     /// Nothing may overtake a socket's bytes in the batch, and those may yet become a backlog.
+    #[inline]
     pub(super) fn keep_order(&mut self, index: u32) {
         if self.slot(index).is_some_and(|slot| slot.batched) {
             self.send_batch();

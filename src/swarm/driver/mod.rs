@@ -107,6 +107,7 @@ impl<'a> Driver<'a> {
         driver
     }
 
+    #[inline]
     pub fn deadline(&self) -> Moment {
         let own = if self.is_retired() {
             self.player.next_timeout()
@@ -123,6 +124,7 @@ impl<'a> Driver<'a> {
         self.retired_at = self.retired_at.min(now);
     }
 
+    #[inline]
     pub fn is_retired(&self) -> bool {
         self.retired_at < Moment::NEVER
     }
@@ -392,6 +394,7 @@ impl<'a> Driver<'a> {
         );
     }
 
+    #[inline]
     fn count(&self, context: &mut WorkerContext<'a>, counter: Counter, amount: u64) {
         context.recorder.count(self.group, counter, amount);
     }

@@ -1,7 +1,5 @@
 //! Sorts what the server sends: most is only counted, from its first bytes, and never read.
 
-use smallvec::SmallVec;
-
 use super::packet_writer::describe;
 use super::{Handler, Outcome, screen};
 use crate::model::{Counter, Direction, Failure, Moment, Volume};
@@ -72,8 +70,11 @@ impl Handler<'_> {
                 return Ok(());
             }
             let (player, outbox) = (&mut *self.player, &mut *self.writer.outbox);
-            let watched: SmallVec<[_; MOST_WATCHED]> =
-                player.relay.watched().map(|id| id as i32).collect();
+            let (mut watched, mut watched_count) = ([0; MOST_WATCHED], 0);
+            for id in player.relay.watched() {
+                watched[watched_count] = id as i32;
+                watched_count += 1;
+            }
             let may_skim = state == State::Play && !outbox.tracing;
             let (mut traffic, packets) = (outbox.traffic.take(), &mut counts.packets);
             let count = |id, volume: Volume| {
@@ -91,7 +92,7 @@ impl Handler<'_> {
             };
             let wanted = self.writer.connection.codec.skim_and_read(
                 incoming,
-                may_skim.then_some((&shared.interests, &watched)),
+                may_skim.then_some((&shared.interests, &watched[..watched_count])),
                 |id, head| {
                     let packet = dialect.received.packet(state, id);
                     outbox.trace(|| describe("<-", state, id, packet));

@@ -6,6 +6,8 @@
 use std::cell::Cell;
 use std::time::Duration;
 
+use smallvec::SmallVec;
+
 use crate::model::{Column, Failure, Metric, Moment, Outbox, Output, Point};
 use crate::world::{ChunkPosition, Supply, Surroundings};
 
@@ -21,7 +23,8 @@ struct Wait {
 
 #[derive(Default)]
 pub struct Waits {
-    open: Vec<Wait>,
+    /// Each tick reads it, and on a server without terrain one stays for good; so that one is inline.
+    open: SmallVec<[Wait; 1]>,
     /// The server has said that chunks follow.
     pub is_announced: bool,
     /// A chunk could not be read, so one that is not stored need not have been evicted.
@@ -135,7 +138,7 @@ impl Waits {
             surroundings.has_received_any()
                 && (wait.is_dormant || surroundings.has_received(wait.chunk))
         };
-        for wait in self.open.extract_if(.., is_over) {
+        for wait in self.open.drain_filter(is_over) {
             outbox.measure(Metric::CHUNK_WAIT, wait.since);
         }
     }

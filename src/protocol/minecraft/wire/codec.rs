@@ -158,6 +158,7 @@ impl Codec {
     }
 
     /// Makes frames from `frame` ready to send.
+    #[inline]
     pub fn seal(&mut self, frames: &mut [u8]) {
         if let Some(cipher) = &mut self.cipher {
             cipher.encrypt(frames);

@@ -52,6 +52,7 @@ impl Cipher {
         }
     }
 
+    #[inline]
     pub fn encrypt(&mut self, bytes: &mut [u8]) {
         match &self.key {
             #[cfg(target_arch = "x86_64")]
@@ -89,6 +90,7 @@ impl Cipher {
     }
 
     /// Passes over received bytes without decrypting them.
+    #[inline]
     pub fn skip(&mut self, ciphertext: &[u8]) {
         self.received = window_after(self.received, ciphertext);
     }

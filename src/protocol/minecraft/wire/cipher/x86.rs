@@ -7,7 +7,7 @@ use std::mem::transmute;
 use super::{Skim, Stretch, Window};
 use crate::model::Volume;
 
-/// Rounds 1 to 9, written out, since the release profile unrolls no loops.
+/// Rounds 1 to 9, written out so that no optimisation level leaves them a loop.
 macro_rules! middle_rounds {
     ($round:path, $block:expr, $keys:expr) => {
         middle_rounds!($round, $block, $keys; 1 2 3 4 5 6 7 8 9)

@@ -15,7 +15,7 @@ fi
 repository=$(realpath "$(dirname "$0")/../..")
 TICKSWARM=$(realpath "${TICKSWARM:-$repository/target/release/tickswarm}")
 export TICKSWARM LEAD=${LEAD:-15} PATH=$PATH:/usr/sbin
-witness=$(python3 "$repository/benches/witness/witness.py" path)
+witness=$(python3 "$repository/benches/witness/witness.py")
 ip link set lo up
 # Slurm resolves no name on a machine whose only address is 127.0.0.1.
 ip address add 10.0.0.1/32 dev lo

@@ -37,6 +37,18 @@ reason = "error"
 const WEB_PLACES: &str =
     "password column cell flag field userinfo query header variable body captured";
 
+const SOCKET_GAME: &str = r#"
+protocol = "websocket"
+
+[websocket]
+url = "ws://{target}/play?token=<%address>"
+headers = { authorization = "Bearer <upgrade>" }
+lua = "game.lua"
+lua_secrets = { signing = "<lua>", other = "env:lua_variable" }
+auth = { url = "http://{target}/login", body = "{name}", reason = "error" }
+"#;
+const SOCKET_PLACES: &str = "address upgrade lua lua_variable";
+
 const MINECRAFT: &str = r#"
 accounts.password = "env:password"
 minecraft = { version = "1.21.1", forwarding = "bungeecord", forwarding_secret = "<forwarding>" }
@@ -136,6 +148,7 @@ fn assert_kept(profile: &str, secrets: &Secrets, address: &str) {
             .replace(&format!("<\\{place}>"), &unquoted(&unquoted(secret)));
     }
     folder.write("game.toml", profile);
+    folder.write("game.lua", "function start() print(secrets.signing) end");
     let cell = secrets
         .get("cell")
         .map_or(String::new(), |it| it.replace('"', "\"\""));
@@ -194,6 +207,13 @@ proptest! {
             }
         });
         assert_kept(WEB_GAME, &secrets, &address);
+    }
+
+    #[test]
+    fn no_secret_of_a_websocket_or_of_lua_reaches_any_output(values in prop::collection::vec(SECRET, 20)) {
+        let secrets: Secrets = SOCKET_PLACES.split(' ').zip(values).collect();
+        let address = serve(&secrets, |_, one, all| http(400, json!({ "error": one, "details": all })));
+        assert_kept(SOCKET_GAME, &secrets, &address);
     }
 
     #[test]

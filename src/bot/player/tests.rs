@@ -134,11 +134,11 @@ fn a_script_walks_to_a_point_and_changes_pattern_there() {
 }
 
 #[test]
-fn only_a_teleport_that_no_script_waits_for_is_a_set_back() {
+fn a_teleport_that_a_script_waits_for_and_one_repeat_of_it_are_no_set_backs() {
     let role = role("script.join = [{ command = 'rtp', wait_for_teleport = true }]");
     let mut player = player(&role, 1, SPAWN);
     walk(&role, &mut player, 1);
-    let set_backs = [0, 1].map(|_| {
+    let set_backs = [0, 1, 2].map(|_| {
         let mut tick_output = TickOutput::default();
         player.place(
             &role,
@@ -151,7 +151,7 @@ fn only_a_teleport_that_no_script_waits_for_is_a_set_back() {
             .iter()
             .any(|it| matches!(it, Output::Counted(Counter::SETBACKS, 1)))
     });
-    assert_eq!(set_backs, [false, true]);
+    assert_eq!(set_backs, [false, false, true]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use tempfile::tempdir;
 
-use super::worse_build::{Fate, WorseBuild, stored_run};
+use super::worse_build::{WorseBuild, stored_run};
 use crate::practice::rooms::{Rooms, Wire};
 use crate::simulation::Simulation;
 use crate::store::Outcome;
@@ -13,11 +13,9 @@ const GAME: &str = "protocol = 'tcp'
     [tcp]
     payload = 'json'
     envelope = { type = 't', rpc = 'id', body = 'd' }
-    login = { type = 'hello', fields = { name = '{name}' }, reply = 'welcome', capture = { player = 'player' } }
+    login = { type = 'hello', fields = { name = '{name}' }, reply = 'welcome' }
     move = { type = 'move', fields = { x = '{x}', z = '{z}' } }";
 const PING: &str = "ping = { type = 'ping', reply = 'pong' }";
-const RELAY: &str =
-    "relay = { type = 'state', each = 'players', who = 'id', me = '{player}', x = 'x', z = 'z' }";
 const HANG: [(u64, u64); 1] = [(5000, 600_000)];
 
 #[track_caller]
@@ -40,33 +38,6 @@ fn is(more: &str, pauses_ms: &[(u64, u64)], outcome: Outcome, words: &str) {
 fn without_an_action_lost_pings_fail_the_run() {
     is(PING, &[], Outcome::Passed, "every limit held.");
     is(PING, &HANG, Outcome::Failed, "`ping` got no answer");
-}
-
-#[test]
-fn moves_that_are_not_relayed_in_the_last_seconds_are_lost() {
-    let profile = format!("{GAME}\n{PING}\n{RELAY}\n[thresholds]\nrelay.lost = 0");
-    let mut build = WorseBuild::new(Box::new(Rooms::new(Wire::Lines)), false);
-    is(
-        &profile[GAME.len()..],
-        &[],
-        Outcome::Passed,
-        "every limit held.",
-    );
-    // Only a state is that long. They stop two seconds before the end, which is less than the timeout.
-    build.fate = |sent| {
-        if sent.second > 20.0 && sent.length > 60 {
-            Fate::Dropped
-        } else {
-            Fate::Sent
-        }
-    };
-    let folder = tempdir().unwrap();
-    let verdict = stored_run(Simulation::of(profile), &mut build, folder.path(), None).verdict;
-    assert!(
-        verdict.sentence.contains("relay.lost <= 0 did not hold"),
-        "{}",
-        verdict.sentence
-    );
 }
 
 #[test]

@@ -20,7 +20,6 @@ pub struct Sent {
     pub peer: Peer,
     /// Counts the packets of this kind.
     pub number: u64,
-    pub length: usize,
     /// For a Minecraft player who is in the world.
     pub packet: Option<Clientbound>,
 }
@@ -97,7 +96,6 @@ impl WorseBuild {
                 second: now.since_start().as_secs_f64(),
                 peer,
                 number: *count,
-                length: whole.len(),
                 packet,
             };
             let (mut whole, mut due) = (whole.to_vec(), now);

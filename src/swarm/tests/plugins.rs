@@ -109,10 +109,8 @@ fn builders_on_hills_are_seldom_refused() {
         "{placed} {dug} {refused} {:?}",
         results.errors()
     );
-    assert_eq!(
-        answered(&results, "block_place") + answered(&results, "block_dig"),
-        placed + dug + refused
-    );
+    assert_eq!(results.total("block_edits"), placed + dug + refused);
+    assert!(answered(&results, "block_place") + answered(&results, "block_dig") >= placed + dug);
 }
 
 #[test]

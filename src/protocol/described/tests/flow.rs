@@ -82,8 +82,33 @@ fn updates_that_pause_show_in_both_figures_and_updates_that_stop_are_lost() {
             ..Room::default()
         },
     );
-    assert_eq!(counts(&stopped, "update_gap").1, 3);
+    // For each bot, the timeouts from second 4 and from second 14.
+    assert_eq!(counts(&stopped, "update_gap").1, 6);
     assert!(counts(&stopped, "relay").1 > 500 && counts(&stopped, "action").1 == 0);
+}
+
+#[test]
+fn updates_that_stop_shortly_before_the_end_are_waited_for() {
+    let profile = game("tcp", (3, 6), &[ENVELOPE, LOGIN, MOVE, SKILL, RELAY]);
+    let mut room = Room {
+        pause_ms: (4000, 99_000),
+        ..Room::default()
+    };
+    let results = run(profile, &mut room);
+    // Three bots each watch two others, through at least the first two of the last three seconds.
+    assert!(counts(&results, "relay").1 >= 3 * 2 * 39);
+    assert_eq!(counts(&results, "update_gap").1, 3);
+}
+
+#[test]
+fn a_refusal_gives_the_servers_reason() {
+    let login = "login = { type = 'hello', fields.name = 'ann', reply = 'ok', refusal = 'welcome', reason = 'player' }";
+    let results = run(game("tcp", (1, 1), &[NO_RPC, login]), &mut Room::default());
+    assert!(
+        errors(&results)[0].contains("welcome came in place of ok: "),
+        "{:?}",
+        errors(&results)
+    );
 }
 
 #[test]

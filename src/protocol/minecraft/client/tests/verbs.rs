@@ -229,7 +229,7 @@ fn a_bot_keeps_a_crowd_of_200_named_players_in_under_24_kib_and_finds_one() {
 #[test]
 fn a_dig_goes_for_a_placement_that_has_no_verdict_yet_and_falls_with_it() {
     let block: i64 = 2 << 12 | 64;
-    for (states, counts) in [([1, 0], [1, 1, 0]), ([0, 0], [0, 0, 1])] {
+    for (states, counts) in [([1, 0], [1, 1, 0]), ([0, 0], [0, 0, 2])] {
         let (mut bot, place) = scripted("1.21.1", "place = true");
         bot.act(place);
         bot.forget();

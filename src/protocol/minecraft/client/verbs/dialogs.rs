@@ -76,11 +76,11 @@ impl Player {
     pub fn awaited_answer(&self) -> Option<String> {
         let dialogs = &self.verbs.as_ref()?.dialogs;
         let remedy = match &dialogs.misfit {
-            Some(cause) => format!("no rule in minecraft.dialogs fits it: {cause}"),
-            None if dialogs.used_rules.is_empty() => "add a rule to minecraft.dialogs".to_owned(),
-            None => {
+            _ if !dialogs.used_rules.is_empty() => {
                 "a rule in minecraft.dialogs has already answered, so check its values".to_owned()
             }
+            Some(cause) => format!("no rule in minecraft.dialogs fits it: {cause}"),
+            None => "add a rule to minecraft.dialogs".to_owned(),
         };
         Some(format!(
             "an answer to {}; {remedy}",

@@ -18,6 +18,8 @@ pub struct Failure {
 impl Failure {
     /// The kind of a failure that is this machine's and not the server's, so the run is not valid.
     pub const OWN_LIMIT: &str = "generator_limit";
+    /// The server did not allow a change to the world. A working one does so too, as when a player is in the way.
+    pub const BLOCK_REFUSED: &'static str = "block_refused";
 
     pub fn new(kind: &'static str, message: impl Into<String>) -> Self {
         Self {

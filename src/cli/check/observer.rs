@@ -22,6 +22,7 @@ struct Bot<'a> {
     /// An `action` probe has been answered or lost.
     is_probed: bool,
     is_gone: bool,
+    refusal: Option<Failure>,
 }
 
 impl Bot<'_> {
@@ -66,6 +67,7 @@ impl<'a> Observer<'a> {
                 has_ended_script: group.script.is_empty(),
                 is_probed: false,
                 is_gone: false,
+                refusal: None,
             }
         };
         Self {
@@ -150,6 +152,9 @@ impl<'a> Observer<'a> {
             }
             Note::Ready => bot.ready_since = Some(Instant::now()),
             Note::ScriptEnded => bot.has_ended_script = true,
+            Note::Erred(failure) if failure.kind == Failure::BLOCK_REFUSED => {
+                bot.refusal = Some(failure)
+            }
             Note::Erred(failure) => self.fail(failure.kind, &failure),
             Note::Ended(_, mut failure) => {
                 bot.is_gone = true;
@@ -191,7 +196,24 @@ impl<'a> Observer<'a> {
         ))
     }
 
-    fn conclude(&self) -> Exit {
+    /// As in a run, refusals are a failure only where they are the rule.
+    fn judge_refusals(&mut self) {
+        for group in &self.scenario.groups {
+            let bots = self
+                .bots
+                .iter()
+                .filter(|bot| std::ptr::eq(bot.group, group));
+            let refusals = Vec::from_iter(bots.clone().filter_map(|bot| bot.refusal.clone()));
+            match refusals.first() {
+                Some(first) if 2 * refusals.len() > bots.count() => self.fail(first.kind, first),
+                Some(first) => line("warn", first.kind, first),
+                None => {}
+            }
+        }
+    }
+
+    fn conclude(&mut self) -> Exit {
+        self.judge_refusals();
         let first = &self.bots[0];
         if first.group.settings.probes.rate > 0.0 && !first.is_probed {
             line("none", "action", "the bot sent no probe that it could time");

@@ -180,7 +180,7 @@ impl Handler<'_> {
             "place"
         };
         let failure = Failure::new(
-            "block_refused",
+            Failure::BLOCK_REFUSED,
             format!("the server did not let the bot {verb} a block"),
         );
         self.conclude(edit.request, Err(failure.with_hint(REFUSAL_HINT)));

@@ -185,6 +185,7 @@ impl Player {
     }
 
     /// When `expire` is next due.
+    #[inline]
     pub fn next_timeout(&self) -> Moment {
         let soonest = self.runner.as_ref().and_then(|it| it.timeouts().min());
         soonest.unwrap_or(Moment::NEVER)
@@ -207,6 +208,7 @@ impl Player {
     }
 
     /// Does all that is due.
+    #[inline]
     pub fn act(
         &mut self,
         role: &Role,
@@ -258,6 +260,7 @@ impl Player {
         }
     }
 
+    #[inline]
     fn walk(&mut self, role: &Role, ground: Option<&dyn Ground>, tick_output: &mut TickOutput) {
         let pose = self.walker.pose();
         let stride = self.steering.stride(role, pose.position, self.ready);

@@ -51,6 +51,7 @@ impl Schedule {
     }
 
     /// Takes the event that is due, if one is: gives when it was due, and the events skipped before.
+    #[inline]
     pub fn take(&mut self, now: Moment) -> Option<(Moment, u64)> {
         if now < self.next {
             return None;
@@ -67,6 +68,7 @@ impl Schedule {
     }
 
     /// Like `take`, and notes the event's timing. Gives the events skipped.
+    #[inline]
     pub fn poll(&mut self, now: Moment, tick_output: &mut TickOutput) -> Option<u64> {
         let oldest = self.next;
         let (due, skipped) = self.take(now)?;

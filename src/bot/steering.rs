@@ -99,6 +99,7 @@ impl Steering {
     }
 
     /// Degrees below the horizon, while the bot faces a target.
+    #[inline]
     pub fn pitch(&self, here: Point) -> Option<f32> {
         let (point, _) = **self.target.as_ref()?;
         Some((here.y - point.y).atan2(distance(here, point)).to_degrees() as f32)
@@ -115,6 +116,7 @@ impl Steering {
     }
 
     /// `None` stands still. A bot that is not `free` walks only where its script sends it.
+    #[inline]
     pub fn stride(&mut self, role: &Role, here: Point, free: bool) -> Option<Stride> {
         if let Some(&(point, within)) = self.target.as_deref()
             && distance(here, point) <= within

@@ -32,6 +32,7 @@ impl TickOutput {
     }
 
     /// Forgets all but the outputs, which the driver takes one by one.
+    #[inline]
     pub fn clear(&mut self) {
         (self.ticked, self.pose, self.due) = (false, None, None);
         (self.skipped, self.moves_missed) = (0, 0);

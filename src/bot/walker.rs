@@ -119,6 +119,7 @@ impl Walker {
         (self.footing, self.summit) = (height, height);
     }
 
+    #[inline]
     pub fn step(&mut self, stride: Stride, tick: Duration, ground: Option<&dyn Ground>) -> Step {
         self.pose.yaw = stride.yaw;
         self.pose.flying = stride.fly;

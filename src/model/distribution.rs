@@ -153,6 +153,7 @@ pub struct Samples {
 }
 
 impl Samples {
+    #[inline]
     pub fn record(&mut self, latency: Duration) {
         let micros = u64::try_from(latency.as_micros()).unwrap_or(u64::MAX);
         self.buckets

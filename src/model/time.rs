@@ -35,6 +35,7 @@ impl Moment {
     }
 }
 
+#[inline]
 fn nanos(duration: Duration) -> u64 {
     u64::try_from(duration.as_nanos()).unwrap_or(u64::MAX)
 }
@@ -42,6 +43,7 @@ fn nanos(duration: Duration) -> u64 {
 impl Add<Duration> for Moment {
     type Output = Self;
 
+    #[inline]
     fn add(self, duration: Duration) -> Self {
         Self::from_nanos(self.nanos.saturating_add(nanos(duration)))
     }
@@ -56,6 +58,7 @@ impl AddAssign<Duration> for Moment {
 impl Sub<Duration> for Moment {
     type Output = Self;
 
+    #[inline]
     fn sub(self, duration: Duration) -> Self {
         Self::from_nanos(self.nanos.saturating_sub(nanos(duration)))
     }
@@ -65,6 +68,7 @@ impl Sub<Duration> for Moment {
 impl Sub for Moment {
     type Output = Duration;
 
+    #[inline]
     fn sub(self, earlier: Self) -> Duration {
         Duration::from_nanos(self.nanos.saturating_sub(earlier.nanos))
     }

@@ -30,6 +30,7 @@ pub fn overlap(
 }
 
 impl PollGaps {
+    #[inline]
     pub fn look(&mut self, now: Moment) {
         if now - self.last_look > LATE {
             if self.spans.len() == MOST_SPANS {
@@ -84,6 +85,7 @@ impl ReadBacklog {
         }
     }
 
+    #[inline]
     pub fn note_read(&mut self, now: Moment, length: usize) {
         *self = if length == MOST_READ_BYTES {
             Self {

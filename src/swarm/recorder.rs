@@ -141,6 +141,7 @@ impl<'a> Recorder<'a> {
         *total = total.saturating_add(amount);
     }
 
+    #[inline]
     pub fn lateness(&mut self, group: usize) -> &mut Samples {
         &mut self.lateness[group]
     }

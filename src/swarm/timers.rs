@@ -52,6 +52,7 @@ impl Timers {
         }
     }
 
+    #[inline]
     pub fn next(&self) -> Moment {
         let mut near = self.cursor..self.cursor + WHEEL_MILLIS;
         let near = near.find(|&millis| !self.wheel[wheel_index(millis)].is_empty());
@@ -63,6 +64,7 @@ impl Timers {
     }
 
     /// Fills `slots` with those of the next millisecond up to `limit` that has any, and gives it.
+    #[inline]
     pub fn take(&mut self, limit: Moment, slots: &mut Vec<u32>) -> Option<u64> {
         slots.clear();
         while self.cursor <= limit.as_millis() {

@@ -95,6 +95,7 @@ impl Chunk {
     }
 
     /// `height` counts from the world's floor. Beyond the chunk's ends there is nothing.
+    #[inline]
     pub fn block(&self, x: i32, height: usize, z: i32) -> Block {
         let Some(section) = self.sections.get(height >> 4) else {
             return Block::Free;

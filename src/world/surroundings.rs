@@ -160,6 +160,7 @@ impl Surroundings {
 }
 
 impl Ground for Surroundings {
+    #[inline]
     fn block(&self, x: i32, y: i32, z: i32) -> Option<Block> {
         let chunk = self.chunk(ChunkPosition::of_block(x, z));
         Some(chunk.as_ref()?.block(x, self.height(y), z))

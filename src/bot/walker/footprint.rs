@@ -9,6 +9,7 @@ const HALF_WIDTH: f64 = 0.3001;
 const SAFE_FALL: f64 = 3.0;
 
 /// The block that holds a coordinate, far enough from the integers' ends for sums not to overflow.
+#[inline]
 pub fn cell(coordinate: f64) -> i32 {
     // Without SSE4.1, `floor` is a library call.
     let toward_zero = (coordinate as i32).clamp(-(1 << 30), 1 << 30);
@@ -37,6 +38,7 @@ pub struct Footprint {
 }
 
 impl Footprint {
+    #[inline]
     pub fn at(x: f64, z: f64) -> Self {
         Self {
             west: cell(x - HALF_WIDTH),

@@ -54,6 +54,7 @@ impl Batch {
     }
 
     /// The endpoint must stay open until `submit`. Says whether the batch is now full.
+    #[inline]
     pub fn add(&mut self, number: u32, endpoint: &Endpoint, bytes: &[u8]) -> bool {
         let start = self.bytes.len();
         self.bytes.extend_from_slice(bytes);
@@ -81,6 +82,7 @@ impl Batch {
     }
 
     /// Reads from each of the first few sockets. `take_read` then gives each outcome.
+    #[inline]
     pub fn read<'a>(&mut self, sockets: impl Iterator<Item = (u32, &'a Endpoint)>) {
         let mut wanted = SmallVec::<[_; MOST_READS]>::new();
         for (number, endpoint) in sockets.take(MOST_SOCKETS_READ) {
@@ -140,6 +142,7 @@ impl Batch {
     }
 
     /// The outcome of this socket's oldest read; `buffer` changes places with the one that holds it.
+    #[inline]
     pub fn take_read(
         &mut self,
         number: u32,

@@ -9,6 +9,7 @@ use crate::net::{Event, EventKind, ReadBuffer, Socket, Transport};
 
 impl Sockets {
     /// Reads in one batch from the open sockets whose turns come next.
+    #[inline]
     pub(super) fn read_ahead(&mut self) {
         let is_free = |batch: &&mut Batch| !batch.holds_reads() && !self.receiver.holds_more();
         let Some(batch) = self.batch.as_mut().filter(is_free) else {
@@ -30,6 +31,7 @@ impl Sockets {
         }
     }
 
+    #[inline]
     pub(super) fn read_socket(&mut self, index: u32, buffer: &mut ReadBuffer) -> Option<Event> {
         let early = (self.batch.as_mut()).and_then(|batch| batch.take_read(index, buffer));
         let slot = self.slots[index as usize].as_mut()?;
@@ -75,6 +77,7 @@ impl Sockets {
         }
     }
 
+    #[inline]
     pub(super) fn received_event(&mut self, index: u32, reading: &Reading) -> Option<Event> {
         let (now, (polled, polled_by_kernel)) = (self.now(), self.clocks);
         let slot = self.slot(index)?;

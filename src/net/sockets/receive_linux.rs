@@ -57,6 +57,7 @@ pub fn vector(buffer: &mut [u8]) -> libc::iovec {
     }
 }
 
+#[inline]
 pub fn header(vector: &mut libc::iovec, control: &mut Control) -> libc::msghdr {
     // SAFETY: all zeros is a valid, empty `msghdr`.
     let mut header: libc::msghdr = unsafe { zeroed() };
@@ -70,6 +71,7 @@ pub fn header(vector: &mut libc::iovec, control: &mut Control) -> libc::msghdr {
 ///
 /// # Safety
 /// The kernel has filled in `header`, and its control buffer is still alive.
+#[inline]
 unsafe fn annotations(header: &libc::msghdr) -> (Option<SystemTime>, Option<u32>) {
     let (mut stamp, mut drops) = (None, None);
     // SAFETY: the macros stay inside the control buffer, and each type fixes what its data is.
@@ -96,6 +98,7 @@ unsafe fn annotations(header: &libc::msghdr) -> (Option<SystemTime>, Option<u32>
 
 /// # Safety
 /// As for `annotations`.
+#[inline]
 pub unsafe fn reading(header: &libc::msghdr, length: usize, drained: bool) -> Reading {
     // SAFETY: the caller vouches for it.
     let (stamp, drops) = unsafe { annotations(header) };

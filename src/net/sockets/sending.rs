@@ -24,6 +24,7 @@ impl Sockets {
         self.after_send(index, bytes, outcome);
     }
 
+    #[inline]
     pub(super) fn send_in_batch(&mut self, index: u32, bytes: &[u8]) {
         self.keep_order(index);
         if let (Some(batch), Some(slot)) = (&mut self.batch, &mut self.slots[index as usize])

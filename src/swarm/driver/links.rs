@@ -35,6 +35,7 @@ struct Opening {
 
 impl<'a> Driver<'a> {
     /// Starts to load what the next tick or read will need.
+    #[inline]
     pub fn prefetch(&self, transport: &dyn Transport) {
         prefetch(&*self.session);
         if let Some(socket) = self.links.first().and_then(|it| it.socket) {
@@ -192,6 +193,7 @@ impl<'a> Driver<'a> {
         }
     }
 
+    #[inline]
     pub fn on_event(
         &mut self,
         context: &mut WorkerContext<'a>,

@@ -135,6 +135,7 @@ impl<'a> Driver<'a> {
     }
 
     /// Does all that is due.
+    #[inline]
     pub fn wake(&mut self, context: &mut WorkerContext<'a>, now: Moment) {
         if self.is_retired() {
             (self.player).expire(&self.group_config.role, now, &mut context.tick_output);
@@ -157,6 +158,7 @@ impl<'a> Driver<'a> {
         }
     }
 
+    #[inline]
     fn act(&mut self, context: &mut WorkerContext<'a>, now: Moment) {
         (self.player).act(
             &self.group_config.role,

@@ -23,6 +23,7 @@ pub struct Question {
 impl WorkerContext<'_> {
     /// Records a send that was made at `now`. `due` holds when the oldest of the `skipped` sends
     /// before it was due, and when it was due itself.
+    #[inline]
     pub fn record_lateness(
         &mut self,
         group: usize,

@@ -11,6 +11,7 @@ const MOST_SILENT_SECONDS: f64 = 30.0;
 const MOST_POSTPONED_ACTS: usize = 32;
 
 impl Handler<'_> {
+    #[inline]
     pub fn act(&mut self, intent: Intent<'_>) -> Outcome {
         let is_in_world = self.player.world.is_in_world();
         if is_in_world && !self.player.postponed.is_empty() {

@@ -56,6 +56,7 @@ impl PacketWriter<'_> {
     }
 
     /// Sends a packet whose fields are these bytes.
+    #[inline]
     pub fn send_raw(&mut self, packet: Serverbound, fields: &[u8]) -> bool {
         self.send(packet, |body| body.extend_from_slice(fields))
     }

@@ -34,6 +34,7 @@ struct Counts {
 }
 
 impl Handler<'_> {
+    #[inline]
     pub fn receive(&mut self, bytes: &mut [u8], arrived: Moment) -> Outcome {
         self.player.silent_ticks = 0;
         let mut counts = Counts::default();

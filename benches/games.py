@@ -154,7 +154,7 @@ GAMES = {
     "websocket": Game(
         floor("websocket", ("websocket",)),
         on_practice_server(("websocket",), JOINS_PER_SECOND, "websocket-smoke"),
-        2000,
+        1000,
     ),
     # Players are relayed to each other from their first sync list.
     "mms": Game(

@@ -100,7 +100,7 @@ def swarm(stack: ExitStack, server: Process, port: int, bots: int, ramp_seconds:
 
     def counts() -> Figures:
         seconds = journal()
-        return {"seconds": len(seconds), "moves": sum(it["counters"].get("moves_sent", 0) for it in seconds)}
+        return {"seconds": len(seconds), "moves": sum(it.get("counters", {}).get("moves_sent", 0) for it in seconds)}
 
     def has_joined() -> bool:
         return any(second["bots_online"] >= bots for second in journal())

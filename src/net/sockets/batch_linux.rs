@@ -1,36 +1,24 @@
-//! Makes the sends or the reads of many sockets in one system call, through io_uring.
+//! Makes the sends of many sockets in one system call, through io_uring. To batch reads gains under 3%.
 //!
 //! None of them waits, so each is done when that call returns, just as a plain one would be.
 
-use std::collections::VecDeque;
 use std::io;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 
 use io_uring::{EnterFlags, IoUring, Probe, opcode, squeue, types};
-use smallvec::SmallVec;
 
-use super::Reading;
 use super::open::Endpoint;
-use super::receive::{Control, header, reading, vector};
 use crate::model::portable_paths_only;
-use crate::net::{MOST_READ_BYTES, ReadBuffer, read_buffer};
 
 /// The first send waits for the last to be ready, so this bounds how late batching makes it.
 const MOST_SENDS: usize = 64;
-const MOST_SOCKETS_READ: usize = 16;
-const MOST_READS: usize = 2 * MOST_SOCKETS_READ;
-const NOTHING_TO_READ: i32 = -libc::EAGAIN;
 
 pub struct Batch {
     ring: Option<IoUring>,
     bytes: Vec<u8>,
     /// The socket's number, its descriptor, and its part of `bytes`.
     sends: Vec<(u32, types::Fd, Range<usize>)>,
-    /// Room for each read, of which only the pages that get written take memory.
-    buffers: Vec<ReadBuffer>,
-    /// The socket's number, its place in `buffers`, and the outcome.
-    reads: VecDeque<(u32, usize, io::Result<Reading>)>,
 }
 
 impl Batch {
@@ -41,13 +29,11 @@ impl Batch {
         }
         let (ring, mut probe) = (IoUring::new(MOST_SENDS as u32).ok()?, Probe::new());
         ring.submitter().register_probe(&mut probe).ok()?;
-        // The feature marks Linux 5.12. Earlier ones refuse a read that asks for its stamp.
+        // The feature marks Linux 5.12. Earlier ones have not been tried.
         let is_new = ring.params().is_feature_native_workers();
         let is_fit = is_new && probe.is_supported(opcode::Send::CODE);
         is_fit.then(|| Self {
             ring: Some(ring),
-            buffers: (0..MOST_READS).map(|_| read_buffer()).collect(),
-            reads: VecDeque::new(),
             bytes: Vec::new(),
             sends: Vec::new(),
         })
@@ -79,84 +65,6 @@ impl Batch {
             done(number, &self.bytes[part], result.map(outcome));
         }
         self.bytes.clear();
-    }
-
-    /// Reads from each of the first few sockets. `take_read` then gives each outcome.
-    #[inline]
-    pub fn read<'a>(&mut self, sockets: impl Iterator<Item = (u32, &'a Endpoint)>) {
-        let mut wanted = SmallVec::<[_; MOST_READS]>::new();
-        for (number, endpoint) in sockets.take(MOST_SOCKETS_READ) {
-            wanted.push((number, endpoint));
-            // Only a read that finds nothing shows that no datagram is left.
-            if let Endpoint::Datagrams(_) = endpoint {
-                wanted.push((number, endpoint));
-            }
-        }
-        if wanted.len() <= 2 {
-            return;
-        }
-        // Filled in place, since to move them would copy all their room.
-        let mut parts = SmallVec::<[_; MOST_READS]>::new();
-        for room in &mut self.buffers[..wanted.len()] {
-            parts.push((vector(&mut room[..]), Control::default()));
-        }
-        let mut headers = SmallVec::<[_; MOST_READS]>::new();
-        for (vector, control) in parts.iter_mut() {
-            headers.push(header(vector, control));
-        }
-        let reads = wanted
-            .iter()
-            .zip(&mut headers)
-            .map(|((_, endpoint), header)| {
-                let read = opcode::RecvMsg::new(descriptor(endpoint), header);
-                read.flags(libc::MSG_DONTWAIT as u32).build()
-            });
-        // SAFETY: each read points at its own header and its parts, which stay put.
-        let results = unsafe { run_operations(&mut self.ring, reads) };
-        for (place, (&(number, endpoint), header)) in wanted.iter().zip(&headers).enumerate() {
-            match (results[place], self.reads.back_mut()) {
-                (None, _) => {}
-                (Some(NOTHING_TO_READ), Some((same, _, Ok(last)))) if *same == number => {
-                    last.drained = true
-                }
-                (Some(NOTHING_TO_READ), _) => {}
-                (Some(code), _) => {
-                    let drained = |length| {
-                        matches!(endpoint, Endpoint::Stream(_)) && length < MOST_READ_BYTES
-                    };
-                    // SAFETY: it gave a length, so the kernel filled in the header.
-                    let read = |length| unsafe { reading(header, length, drained(length)) };
-                    self.reads
-                        .push_back((number, place, outcome(code).map(read)));
-                }
-            }
-        }
-    }
-
-    pub fn holds_read_of(&self, number: u32) -> bool {
-        self.reads.front().is_some_and(|it| it.0 == number)
-    }
-
-    pub fn holds_reads(&self) -> bool {
-        !self.reads.is_empty()
-    }
-
-    /// The outcome of this socket's oldest read; `buffer` changes places with the one that holds it.
-    #[inline]
-    pub fn take_read(
-        &mut self,
-        number: u32,
-        buffer: &mut ReadBuffer,
-    ) -> Option<io::Result<Reading>> {
-        let (_, place, outcome) =
-            (self.reads).remove(self.reads.iter().position(|it| it.0 == number)?)?;
-        std::mem::swap(buffer, &mut self.buffers[place]);
-        Some(outcome)
-    }
-
-    /// Drops what was read from a socket that is gone.
-    pub fn forget(&mut self, number: u32) {
-        self.reads.retain(|it| it.0 != number);
     }
 }
 
@@ -207,7 +115,7 @@ unsafe fn run_operations(
         if unsafe { (ring.submitter()).enter::<libc::sigset_t>(0, open as u32, wait, None) }
             .is_err()
         {
-            // The kernel may still write to the caller's memory, so there is no giving up.
+            // The kernel may still read the caller's memory, so there is no giving up.
             std::thread::yield_now();
         }
     }

@@ -150,7 +150,7 @@ impl Sockets {
 
     fn release(&mut self, index: u32) {
         self.change_state(index, State::Failed);
-        self.forget_reads(index);
+        self.receiver.forget(index);
         self.slots[index as usize] = None;
         self.free.push(index);
     }
@@ -254,10 +254,6 @@ impl Transport for Sockets {
 
     fn wait(&mut self, until: Moment) {
         self.send_batch();
-        // A poll now could tell of bytes that came after such a read, and would not tell again.
-        if self.batch.as_ref().is_some_and(Batch::holds_reads) {
-            return;
-        }
         let has_news = !self.ready.is_empty() || !self.known.is_empty();
         let mut timeout = if has_news {
             Duration::ZERO
@@ -310,7 +306,6 @@ impl Transport for Sockets {
             if let Some(event) = self.known.pop_front() {
                 return Some(event);
             }
-            self.read_ahead();
             self.turns = self.turns.checked_sub(1)?;
             let index = self.ready.pop_front()?;
             if let Some(event) = self.read_socket(index, buffer) {

@@ -2,44 +2,19 @@
 
 use std::io::ErrorKind;
 
-use super::batch::Batch;
 use super::open::Endpoint;
 use super::{MILLISECOND, Reading, Sockets, State};
 use crate::net::{Event, EventKind, ReadBuffer, Socket, Transport};
 
 impl Sockets {
-    /// Reads in one batch from the open sockets whose turns come next.
-    #[inline]
-    pub(super) fn read_ahead(&mut self) {
-        let is_free = |batch: &&mut Batch| !batch.holds_reads() && !self.receiver.holds_more();
-        let Some(batch) = self.batch.as_mut().filter(is_free) else {
-            return;
-        };
-        batch.read(self.ready.iter().take(self.turns).map_while(|&index| {
-            let slot = self.slots[index as usize].as_ref()?;
-            match (&slot.endpoint, slot.state, slot.allowance) {
-                (Some(endpoint), State::Open, usize::MAX) => Some((index, endpoint)),
-                _ => None,
-            }
-        }));
-    }
-
-    pub(super) fn forget_reads(&mut self, index: u32) {
-        self.receiver.forget(index);
-        if let Some(batch) = &mut self.batch {
-            batch.forget(index);
-        }
-    }
-
     #[inline]
     pub(super) fn read_socket(&mut self, index: u32, buffer: &mut ReadBuffer) -> Option<Event> {
-        let early = (self.batch.as_mut()).and_then(|batch| batch.take_read(index, buffer));
         let slot = self.slots[index as usize].as_mut()?;
         slot.queued = false;
         let endpoint = slot.endpoint.as_ref()?;
         let reading = match (slot.state, endpoint) {
             (State::Failed, _) => {
-                self.forget_reads(index);
+                self.receiver.forget(index);
                 return None;
             }
             (State::Connecting, _) => {
@@ -54,16 +29,16 @@ impl Sockets {
                 }
                 return None;
             }
-            _ if slot.allowance == 0 && early.is_none() => return None,
+            _ if slot.allowance == 0 => return None,
             (_, Endpoint::Stream(stream)) => {
                 let room = buffer.len().min(slot.allowance);
-                match early.unwrap_or_else(|| self.receiver.read(stream, &mut buffer[..room])) {
+                match self.receiver.read(stream, &mut buffer[..room]) {
                     Ok(Reading { length: 0, .. }) => Err(ErrorKind::UnexpectedEof.into()),
                     other => other,
                 }
             }
             (_, Endpoint::Datagrams(socket)) => {
-                early.unwrap_or_else(|| self.receiver.receive(socket, index, &mut buffer[..]))
+                self.receiver.receive(socket, index, &mut buffer[..])
             }
         };
         match reading {
@@ -71,7 +46,7 @@ impl Sockets {
             Err(error) if error.kind() == ErrorKind::WouldBlock => None,
             Err(error) => {
                 self.fail(index, &error);
-                self.forget_reads(index);
+                self.receiver.forget(index);
                 None
             }
         }
@@ -91,12 +66,7 @@ impl Sockets {
         if dropped > 0 {
             self.push_event(index, EventKind::Overflowed(dropped));
         }
-        if self.receiver.holds_more()
-            || self
-                .batch
-                .as_ref()
-                .is_some_and(|it| it.holds_read_of(index))
-        {
+        if self.receiver.holds_more() {
             self.ready.push_front(index);
             self.turns += 1;
         } else if more {

@@ -22,7 +22,7 @@ const IP_LOCAL_PORT_RANGE: c_int = 51;
 const ALL_PORTS: u32 = 65_535 << 16 | 1;
 
 /// Room for a stamp and a drop count, aligned as control messages must be.
-pub type Control = [u64; 8];
+type Control = [u64; 8];
 
 pub fn prepare(socket: &socket2::Socket, carrier: Carrier) {
     let set = |level: c_int, option: c_int, value: u32| {
@@ -50,7 +50,7 @@ pub struct Receiver {
     batch_socket: u32,
 }
 
-pub fn vector(buffer: &mut [u8]) -> libc::iovec {
+fn vector(buffer: &mut [u8]) -> libc::iovec {
     libc::iovec {
         iov_base: buffer.as_mut_ptr().cast(),
         iov_len: buffer.len(),
@@ -58,7 +58,7 @@ pub fn vector(buffer: &mut [u8]) -> libc::iovec {
 }
 
 #[inline]
-pub fn header(vector: &mut libc::iovec, control: &mut Control) -> libc::msghdr {
+fn header(vector: &mut libc::iovec, control: &mut Control) -> libc::msghdr {
     // SAFETY: all zeros is a valid, empty `msghdr`.
     let mut header: libc::msghdr = unsafe { zeroed() };
     (header.msg_iov, header.msg_iovlen) = (vector, 1);
@@ -99,7 +99,7 @@ unsafe fn annotations(header: &libc::msghdr) -> (Option<SystemTime>, Option<u32>
 /// # Safety
 /// As for `annotations`.
 #[inline]
-pub unsafe fn reading(header: &libc::msghdr, length: usize, drained: bool) -> Reading {
+unsafe fn reading(header: &libc::msghdr, length: usize, drained: bool) -> Reading {
     // SAFETY: the caller vouches for it.
     let (stamp, drops) = unsafe { annotations(header) };
     Reading {

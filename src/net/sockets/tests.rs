@@ -241,7 +241,7 @@ fn many_connected() -> (Sockets, Vec<(Socket, std::net::TcpStream)>) {
 }
 
 #[test]
-fn reads_in_a_batch_keep_each_streams_bytes_apart_and_whole_and_dated() {
+fn reads_of_many_sockets_keep_each_streams_bytes_apart_and_whole_and_dated() {
     let (mut sockets, mut pairs) = many_connected();
     let content = |socket: Socket| vec![socket.0 as u8; 1 + socket.0 as usize * 600];
     // The kernel switches its stamps on a moment after the first socket asks for them.

@@ -15,8 +15,6 @@ use crate::model::Volume;
 
 /// How much of a frame always yields a packet's head: deflate's code tables take up to 290 bytes.
 const FRONT_BYTES: usize = 400;
-/// Most take under half of that, so this much is tried first.
-const USUAL_FRONT_BYTES: usize = 160;
 
 thread_local! {
     static INFLATED: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
@@ -219,12 +217,9 @@ impl Codec {
                 && let Some(content) = content(incoming.peek(3, &mut self.cipher))?
                 && content.end <= unread
             {
-                let mut judge = |bytes: usize| {
-                    let end = content.end.min(content.start + bytes);
-                    let front = &incoming.peek(end, &mut self.cipher)[content.start..];
-                    self.is_wanted(front, content.end, &mut wants, &mut count)
-                };
-                if judge(USUAL_FRONT_BYTES).or_else(|_| judge(FRONT_BYTES))? {
+                let end = content.end.min(content.start + FRONT_BYTES);
+                let front = &incoming.peek(end, &mut self.cipher)[content.start..];
+                if self.is_wanted(front, content.end, &mut wants, &mut count)? {
                     incoming.peek(content.end, &mut self.cipher);
                     let start = incoming.position;
                     incoming.position += content.end;

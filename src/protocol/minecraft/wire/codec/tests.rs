@@ -129,11 +129,11 @@ fn huge_empty_and_lying_frames_are_refused() {
 }
 
 #[test]
-fn a_head_that_lies_beyond_the_usual_front_is_found() {
+fn a_head_that_lies_far_into_its_frame_is_found() {
     const EMPTY_BLOCK: [u8; 5] = [0, 0, 0, 0xff, 0xff];
     let (mut deflated, mut stream) = (Vec::new(), Vec::new());
     deflate(&[7; 300], &mut deflated);
-    deflated.splice(2..2, EMPTY_BLOCK.repeat(USUAL_FRONT_BYTES / 4));
+    deflated.splice(2..2, EMPTY_BLOCK.repeat(FRONT_BYTES / 10));
     stream.bytes(Vec::new().length(300).raw(&deflated));
     codec(256, true).seal(&mut stream);
     let (mut reader, mut incoming) = (codec(256, true), Incoming::new(&mut stream));

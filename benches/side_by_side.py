@@ -23,8 +23,8 @@ from binary import BINARY
 from witness.witness import pinned
 
 SERVER_CORE, GENERATOR_CORE = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
-ROUNDS = 6
-WINDOW_SECONDS = float(os.environ.get("WINDOW_SECONDS", "8"))
+ROUNDS = 8
+WINDOW_SECONDS = float(os.environ.get("WINDOW_SECONDS", "4"))
 JOIN_LIMIT_SECONDS = 150
 # Past this share of a core, some of the load may not have been sent.
 FULL_CORE = 0.95

@@ -160,7 +160,7 @@ impl Target {
 }
 
 /// A warning if the server says that it has no room for the bots, and that is not only for show.
-/// `admitted` is how many a trial got in. A single free slot is taken for show, since
+/// `admitted` is how many a trial got in. Without one, a single free slot is taken for show, since
 /// some servers always name one more than are online.
 pub fn lack_of_room(survey: &Survey, bots: u64, admitted: Option<u64>) -> Option<String> {
     let facts = survey.as_ref()?.as_ref().ok()?;
@@ -168,7 +168,7 @@ pub fn lack_of_room(survey: &Survey, bots: u64, admitted: Option<u64>) -> Option
         .players_max?
         .saturating_sub(facts.players_online.unwrap_or(0));
     let is_for_show =
-        facts.is_limit_cosmetic || free == 1 || admitted.is_some_and(|admitted| admitted > free);
+        facts.is_limit_cosmetic || admitted.map_or(free == 1, |admitted| admitted > free);
     (free < bots && !is_for_show).then(|| {
         format!("the server has {free} free slots for {bots} bots; raise its player limit (max-players), or lower --bots")
     })

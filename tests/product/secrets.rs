@@ -43,6 +43,7 @@ protocol = "websocket"
 [websocket]
 url = "ws://{target}/play?token=<%address>"
 headers = { authorization = "Bearer <upgrade>" }
+envelope = { type = "t" }
 lua = "game.lua"
 lua_secrets = { signing = "<lua>", other = "env:lua_variable" }
 auth = { url = "http://{target}/login", body = "{name}", reason = "error" }

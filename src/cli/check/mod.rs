@@ -133,7 +133,8 @@ pub fn execute(arguments: &Arguments) -> Result<Exit, Stop> {
     warnings.extend(lack_of_room(
         &survey,
         scenario.plan.bots(),
-        Some(observer.admitted()),
+        // A trial that ended early says nothing of the room.
+        exit.is_ok().then(|| observer.admitted()),
     ));
     warnings.extend(Scenario::notices(&factories));
     for (key, value) in factories[0].learned() {

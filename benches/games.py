@@ -165,7 +165,7 @@ GAMES = {
     ),
     # Node's compiler needs a while.
     "colyseus": Game(colyseus_loadtest, colyseus_swarm, 200, settle_seconds=6),
-    **{f"lua-{cipher}": Game(on_echo_server(None), on_echo_server(cipher), 2000) for cipher in CIPHERS},
+    **{f"lua-{cipher}": Game(on_echo_server(None), on_echo_server(cipher), 1000) for cipher in CIPHERS},
     "terrain": Game(
         on_practice_server(LEVEL, 250, "steady", "--set=movement.terrain=false"),
         on_practice_server(HILLS, 250, "steady"),

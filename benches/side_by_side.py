@@ -105,7 +105,8 @@ def swarm(stack: ExitStack, server: Process, port: int, bots: int, ramp_seconds:
     def has_joined() -> bool:
         return any(second["bots_online"] >= bots for second in journal())
 
-    return Side(start(stack, command, GENERATOR_CORE), bots, has_joined, counts, {"moves": 19.8}, server)
+    # A Minecraft bot that meets a wall has no move to send on that tick.
+    return Side(start(stack, command, GENERATOR_CORE), bots, has_joined, counts, {"moves": 19.5}, server)
 
 
 def rows(path: Path) -> list[dict[str, str]]:

@@ -23,7 +23,7 @@ from binary import BINARY
 from witness.witness import pinned
 
 SERVER_CORE, GENERATOR_CORE = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
-ROUNDS = 8
+ROUNDS = 6
 WINDOW_SECONDS = float(os.environ.get("WINDOW_SECONDS", "4"))
 JOIN_LIMIT_SECONDS = 150
 # Past this share of a core, some of the load may not have been sent.

@@ -119,8 +119,10 @@ fn put(value: &Value, wire: &mut Vec<u8>) -> Result<(), String> {
 struct PackSeeker(Path);
 
 fn take_value<'a>(pack: &mut &'a [u8]) -> Option<&'a [u8]> {
-    let mut length = decode::MessageLen::with_limits(MOST_DEPTH, pack.len());
-    pack.split_off(..length.incremental_len(pack).ok()?)
+    // `rmp`'s `MessageLen` would not allocate, but panics on an extension type.
+    let mut rest = *pack;
+    rmpv::decode::read_value_ref_with_max_depth(&mut rest, MOST_DEPTH).ok()?;
+    pack.split_off(..pack.len() - rest.len())
 }
 
 fn key(mut pack: &[u8]) -> Option<Key<'_>> {
@@ -156,5 +158,26 @@ impl Seeker for PackSeeker {
 
     fn key<'a>(&self, payload: &'a [u8]) -> Option<Key<'a>> {
         key(self.bytes(payload)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_is_found_after_one_of_any_type() {
+        let extensions: [&[u8]; 3] = [&[0xd4, 0, 0], &[0xd6, 0xff, 0, 0, 0, 1], &[0xc7, 1, 5, 9]];
+        for value in extensions {
+            let pack = [&[0x92], value, &[7]].concat();
+            assert_eq!(child(&pack, "1"), Some(&[7][..]));
+        }
+        for marker in 0..=u8::MAX {
+            let pack = [&[marker][..], &[0; 40]].concat();
+            assert!(
+                take_value(&mut &pack[..]).is_some() || marker == 0xc1,
+                "{marker:#x}"
+            );
+        }
     }
 }

@@ -38,13 +38,7 @@ pub struct Limits {
 
 /// Processor time, since a frozen or crowded machine is not the file's fault.
 fn thread_time() -> Duration {
-    // SAFETY: All zeros are a valid `timespec`, and the call writes only to it.
-    let time = unsafe {
-        let mut time: libc::timespec = std::mem::zeroed();
-        libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time);
-        time
-    };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+    cpu_time::ThreadTime::now().as_duration()
 }
 
 /// The innermost line of the user's file that is running.
